@@ -1,0 +1,75 @@
+package host
+
+import (
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"sync"
+	"time"
+)
+
+// keepBuilds is longer than any test process lives.
+const keepBuilds = 2 * time.Hour
+
+var build struct {
+	sync.Mutex
+	path string
+}
+
+// Checkout returns the root folder of the source tree.
+func Checkout() string {
+	_, file, _, _ := runtime.Caller(0)
+	return filepath.Join(filepath.Dir(file), "..", "..")
+}
+
+// Binary returns the path of the tare binary, built from the checkout once per
+// process. TARE_TEST_BINARY names one to use instead.
+func Binary(t T) string {
+	t.Helper()
+	if path := os.Getenv("TARE_TEST_BINARY"); path != "" {
+		return path
+	}
+	build.Lock()
+	defer build.Unlock()
+	if build.path != "" {
+		return build.path
+	}
+	DependOn(t, "bridge", "handlers", "seeds", "js-loader")
+
+	// Building to one shared path lets Go skip the link when nothing changed. The
+	// hard link keeps this process's binary when another process builds a newer one.
+	builds := cacheFolder(t, "builds")
+	defer lock(t, builds+".lock")()
+	removeOldBuilds(builds)
+	shared := filepath.Join(builds, executable("tare"))
+	cmd := exec.Command("go", "build", "-buildvcs=false", "-o", shared, "./bridge/cmd/tare")
+	cmd.Dir = Checkout()
+	check(t, runWithProgress("Building tare", cmd))
+	own, err := os.MkdirTemp(builds, "")
+	check(t, err)
+	path := filepath.Join(own, executable("tare"))
+	check(t, os.Link(shared, path))
+	build.path = path
+	return path
+}
+
+// DependOn makes `go test` rerun the calling test when a file in these folders
+// of the checkout changes. Its cache sees only what the test process itself
+// opens, not what a child reads.
+func DependOn(t T, folders ...string) {
+	for _, folder := range folders {
+		// Listing a folder is enough: the cache hashes its entries' sizes and times.
+		check(t, filepath.WalkDir(filepath.Join(Checkout(), folder), func(_ string, _ fs.DirEntry, err error) error { return err }))
+	}
+}
+
+func removeOldBuilds(builds string) {
+	entries, _ := os.ReadDir(builds)
+	for _, entry := range entries {
+		if info, err := entry.Info(); err == nil && time.Since(info.ModTime()) > keepBuilds {
+			_ = os.RemoveAll(filepath.Join(builds, entry.Name()))
+		}
+	}
+}

@@ -1,0 +1,215 @@
+// Package model is a scripted language model on loopback. It speaks the OpenAI
+// chat-completions and Anthropic messages formats, records every request, and
+// bills them under a simulated prompt cache.
+//
+// Package host starts one for each scratch project, so a test only writes steps
+// and reads requests:
+//
+//	h.Model.Route(model.Asked("survey the repo"), model.Do(h.Glob("*.go"))) // a subagent's steps
+//	turn := h.Run("fix it",
+//		model.Do(h.Read("a.go"), h.Read("b.go")),
+//		model.Func(func(r *model.Request) model.Step {
+//			return model.Do(model.Tool("recall", model.Args{"id": idIn(r.NewestResults()[0].Text)}))
+//		}),
+//		model.Step{Thinking: "hm", Calls: []model.Call{h.Subagent("general", "survey the repo")}},
+//	)
+//	turn.Last().Results()                        // what the model saw in the end
+//	model.Total(turn.Requests).Bill(model.Sonnet) // what that cost
+//
+// Each main request takes the next step. When none is left the model says
+// "done", which ends the turn. Titles and summaries get a fixed answer unless a
+// route takes them: Route(OfKind(Other), Say(`["a1"]`)) answers a side call.
+//
+// On the OpenAI wire a request reads the longest prefix that it shares with any
+// earlier one. On the Anthropic wire it reads only what an earlier breakpoint
+// wrote, at most 20 blocks before one of its own. There it is also refused with
+// a 400 for more than four breakpoints, calls and results that do not pair, a
+// trailing assistant message, or thinking that was changed.
+package model
+
+import (
+	"cmp"
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"slices"
+	"strings"
+	"sync"
+)
+
+// A Server is a running scripted model. Its methods are safe for concurrent use.
+type Server struct {
+	// URL is the base URL for both wires.
+	URL string
+
+	http *httptest.Server
+
+	mu            sync.Mutex
+	script        script
+	cache         cache
+	requests      []*Request
+	boundThinking bool
+	thoughtBefore map[string]bool
+}
+
+// Start starts a server with an empty script.
+func Start() *Server {
+	s := &Server{cache: newCache(), thoughtBefore: map[string]bool{}}
+	mux := http.NewServeMux()
+	mux.HandleFunc("POST /v1/chat/completions", func(w http.ResponseWriter, r *http.Request) { s.serve(w, r, OpenAI) })
+	mux.HandleFunc("POST /v1/messages", func(w http.ResponseWriter, r *http.Request) { s.serve(w, r, Anthropic) })
+	s.http = httptest.NewServer(mux)
+	s.URL = s.http.URL + "/v1"
+	return s
+}
+
+// Close stops the server without waiting for steps that block.
+func (s *Server) Close() { _ = s.http.Config.Close() }
+
+// Script sets the steps that answer the main requests which no route matches.
+func (s *Server) Script(steps ...Step) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.script.main = steps
+}
+
+// Route adds steps for the requests that match. Earlier routes come first.
+func (s *Server) Route(match Match, steps ...Step) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.script.routes = append(s.script.routes, &route{match, steps})
+}
+
+// Unplayed returns how many steps of the main script are left.
+func (s *Server) Unplayed() int {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return len(s.script.main)
+}
+
+// BindThinking makes signatures depend on everything before their block, as
+// Claude's do from version 5.1. A changed prefix is then refused, unless the
+// request asks for such blocks to be dropped.
+func (s *Server) BindThinking() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.boundThinking = true
+}
+
+// ExpireCache empties the prompt cache, as a long pause would.
+func (s *Server) ExpireCache() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.cache = newCache()
+}
+
+// Requests returns the requests so far in order of arrival: those of the given
+// kinds, or all.
+func (s *Server) Requests(kinds ...Kind) []*Request {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	var requests []*Request
+	for _, r := range s.requests {
+		if len(kinds) == 0 || slices.Contains(kinds, r.Kind) {
+			snapshot := *r
+			requests = append(requests, &snapshot)
+		}
+	}
+	return requests
+}
+
+func (s *Server) serve(w http.ResponseWriter, in *http.Request, wire Wire) {
+	r := &Request{Wire: wire, Header: in.Header, Session: cmp.Or(in.Header.Get("X-Session-Id"), in.Header.Get("X-Session-Affinity"))}
+	var err error
+	if r.Body, err = io.ReadAll(in.Body); err != nil {
+		return // The host hung up.
+	}
+	step := s.receive(r)
+	for step.decide != nil {
+		step = step.decide(r)
+	}
+	if step.Status != 0 {
+		w.Header().Set("Content-Type", "application/json")
+		w.WriteHeader(step.Status)
+		fmt.Fprint(w, encode(object{"type": "error", "error": object{"type": "invalid_request_error", "message": step.Text}}))
+		return
+	}
+	step = s.settle(r, step)
+	w.Header().Set("Content-Type", "text/event-stream")
+	if wire == Anthropic {
+		streamAnthropic(w, r, step)
+	} else {
+		streamOpenAI(w, r, step)
+	}
+}
+
+// receive records a request and picks its step.
+func (s *Server) receive(r *Request) Step {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.requests = append(s.requests, r)
+	err := parse(r)
+	if err == nil && r.Wire == Anthropic {
+		err = validateAnthropic(r, s.boundThinking, s.thoughtBefore)
+	}
+	r.measure()
+	if err != nil {
+		r.Rejected = err.Error()
+		return Step{Status: http.StatusBadRequest, Text: r.Rejected}
+	}
+	return s.script.next(r)
+}
+
+func parse(r *Request) error {
+	read := parseOpenAI
+	if r.Wire == Anthropic {
+		read = parseAnthropic
+	}
+	if err := read(r); err != nil {
+		return err
+	}
+	r.nameResults()
+	r.Kind = r.classify()
+	if len(r.Messages) == 0 {
+		return errors.New("at least one message is required")
+	}
+	return nil
+}
+
+// settle completes the step's calls and charges the request.
+func (s *Server) settle(r *Request, step Step) Step {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	output := step.Thinking + step.Text
+	step.Calls = slices.Clone(step.Calls)
+	for i := range step.Calls {
+		call := &step.Calls[i]
+		call.ID = cmp.Or(call.ID, "call_"+rand.Text()[:16])
+		if call.Args == nil {
+			call.Args = Args{}
+		}
+		s.thoughtBefore[call.ID] = step.Thinking != ""
+		output += call.Name + encode(call.Args)
+	}
+	r.Usage = s.cache.charge(r)
+	r.Usage.Output = count(output)
+	if step.Usage != nil {
+		r.Usage = *step.Usage
+	}
+	return step
+}
+
+// encode panics on a value that has no JSON form: that is a mistake in a script.
+func encode(value any) string {
+	var text strings.Builder
+	encoder := json.NewEncoder(&text)
+	encoder.SetEscapeHTML(false)
+	if err := encoder.Encode(value); err != nil {
+		panic(err)
+	}
+	return strings.TrimSuffix(text.String(), "\n")
+}
