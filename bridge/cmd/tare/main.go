@@ -1,0 +1,57 @@
+// Command tare is the binary behind the OpenCode plugin, and its command line.
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"github.com/alecthomas/kong"
+
+	"github.com/opencode-tare/tare/handlers"
+	jsloader "github.com/opencode-tare/tare/js-loader"
+)
+
+// errFindings makes the process exit with 1 and no message, for a command that
+// has already printed what is wrong.
+var errFindings = errors.New("findings")
+
+func main() {
+	var cli commands
+	parser := kong.Must(&cli,
+		kong.Name("tare"),
+		kong.Description("Tare makes the same work in OpenCode cost less."),
+		kong.Vars{"version": jsloader.Version()},
+		kong.ConfigureHelp(kong.HelpOptions{Compact: true}),
+	)
+	args := os.Args[1:]
+	if len(args) == 0 {
+		args = []string{"--help"}
+	}
+	command, err := parser.Parse(args)
+	if err != nil {
+		fmt.Fprintf(os.Stderr, "tare: %v\nSee tare --help.\n", err)
+		os.Exit(2)
+	}
+	if err := command.Run(here()); err != nil {
+		if !errors.Is(err, errFindings) {
+			fmt.Fprintf(os.Stderr, "tare: %v\n", err)
+		}
+		os.Exit(1)
+	}
+}
+
+// here returns the Place of the current folder, for the commands' Run methods.
+func here() handlers.Place {
+	directory, err := os.Getwd()
+	if err != nil {
+		directory = "."
+	}
+	for folder := directory; folder != filepath.Dir(folder); folder = filepath.Dir(folder) {
+		if _, err := os.Stat(filepath.Join(folder, ".git")); err == nil {
+			return handlers.Locate(directory, folder)
+		}
+	}
+	return handlers.Locate(directory, directory)
+}

@@ -1,0 +1,92 @@
+// Package report formats what the commands print.
+package report
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"math"
+	"os"
+	"strconv"
+	"strings"
+	"unicode"
+
+	"golang.org/x/term"
+)
+
+// Style colours text, if it is true.
+type Style bool
+
+// StyleFor colours only a terminal, and honours NO_COLOR.
+func StyleFor(file *os.File) Style {
+	return Style(term.IsTerminal(int(file.Fd())) && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb")
+}
+
+func (s Style) paint(code, text string) string {
+	if !s {
+		return text
+	}
+	return "\x1b[" + code + "m" + text + "\x1b[0m"
+}
+
+// Bold marks a heading.
+func (s Style) Bold(text string) string { return s.paint("1", text) }
+
+// Dim marks a remark.
+func (s Style) Dim(text string) string { return s.paint("2", text) }
+
+// Good is green.
+func (s Style) Good(text string) string { return s.paint("32", text) }
+
+// Warn is yellow.
+func (s Style) Warn(text string) string { return s.paint("33", text) }
+
+// Bad is red.
+func (s Style) Bad(text string) string { return s.paint("31", text) }
+
+// Bar draws the size of value as a share of full, in at most width cells.
+func Bar(value, full float64, width int) string {
+	if full == 0 {
+		return ""
+	}
+	return strings.Repeat("█", min(width, int(math.Ceil(math.Abs(value/full)*float64(width)))))
+}
+
+// Count writes a number with thousands separators.
+func Count(n int) string {
+	text := strconv.Itoa(n)
+	for at := len(text) - 3; at > 0 && text[at-1] != '-'; at -= 3 {
+		text = text[:at] + "," + text[at:]
+	}
+	return text
+}
+
+// Dollars writes an amount, with more places when it is under ten cents.
+func Dollars(amount float64) string {
+	sign, places := "", 2
+	if amount < 0 {
+		sign = "-"
+	}
+	if amount != 0 && math.Abs(amount) < 0.1 {
+		places = 4
+	}
+	return fmt.Sprintf("%s$%.*f", sign, places, math.Abs(amount))
+}
+
+// Plain makes text from outside safe for one line of a terminal.
+func Plain(text string) string {
+	return strings.Map(func(r rune) rune {
+		if unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r) {
+			return ' '
+		}
+		return r
+	}, text)
+}
+
+// JSON writes value for --json.
+func JSON(w io.Writer, value any) error {
+	encoder := json.NewEncoder(w)
+	encoder.SetIndent("", "  ")
+	encoder.SetEscapeHTML(false)
+	return encoder.Encode(value)
+}

@@ -1,0 +1,130 @@
+// Package handlers is the contract between the bridge and the features: what a
+// hook is given, what it may change, and what a feature may ask of the host.
+//
+// Both OpenCode majors are translated into this one vocabulary by the loader.
+// Each feature lives in a folder below this one and exports one [Feature].
+package handlers
+
+import (
+	"context"
+	"encoding/json"
+)
+
+// A Feature describes one way of saving tokens.
+type Feature struct {
+	// Name is the feature's section in the options and its line in the ledger.
+	Name string
+
+	// Options returns a pointer to a struct that holds the defaults. Its fields
+	// are tagged `json` with their key and `doc` with a sentence for the manual,
+	// and may be tagged `enum` with their comma-separated values and `top` with a
+	// key that also sets them at the top level of the plugin's options. A field's
+	// type may implement json.Unmarshaler to accept other forms, or refuse them.
+	Options func() any
+
+	// LegacyFiles lists the files, weakest first, in which the plugin that this
+	// feature replaces kept the same options. It may be nil.
+	LegacyFiles func(Place) []string
+
+	// Start receives the value from Options with every layer applied. It delays
+	// the host's start-up, so it must be quick, and it must not call the host.
+	// A disabled feature returns no hooks.
+	Start func(env Env, options any) (Hooks, error)
+}
+
+// Hooks is what a started feature wants to be called for. Any field may be nil.
+//
+// Hooks run concurrently, except that one session's History calls and all Event
+// calls come in order. A hook on the request path has about a second. When it
+// fails or panics its changes are dropped and the request goes on.
+type Hooks struct {
+	// Configure runs once, before the host connects its MCP servers and reads
+	// the list of tools. It may take as long as the host would, and must not
+	// call the host. When the binary is restarted it runs again with
+	// Setup.Applied set.
+	Configure func(context.Context, *Setup) error
+
+	// Define may change the definition of one tool. The loader remembers the
+	// answer for as long as the definition, model and agent stay the same. On
+	// OpenCode 1 the request holds only the latest top-level session's model.
+	Define func(context.Context, Request, *Definition) error
+
+	// System may change the system prompt. It runs for a session's first
+	// request, and again only when the host's text, the agent or the model
+	// changes. Features run in the order of their list.
+	System func(context.Context, *Prompt) error
+
+	// History returns every edit that this request should carry, earlier ones
+	// included. One feature at most may have it.
+	History func(context.Context, History) ([]Edit, error)
+
+	// Tools are offered to the model. Configure can add more.
+	Tools []Tool
+
+	// Guards are keyed by the name of a host tool, and run before it. An error
+	// refuses the call, and its text is what the model reads.
+	Guards map[string]func(context.Context, Invocation) error
+
+	// Filters are keyed by the name of a host tool, and return the text that a
+	// successful call of it yields in place of output.
+	Filters map[string]func(ctx context.Context, call Invocation, output string) (string, error)
+
+	// Events are keyed by the kind that they handle. They run on one queue, so
+	// slow work belongs in a goroutine started with Env.Go.
+	Events map[EventKind]func(context.Context, Event)
+
+	// Withheld returns the tokens that stock OpenCode would have put at the head
+	// of this request and that never reached a hook. It runs off the request
+	// path, once per request, for the ledger.
+	Withheld func(Request) int
+
+	// Close runs when the binary is about to exit.
+	Close func()
+}
+
+// Setup is the part of the host's configuration that features can read, and
+// the changes that they ask for.
+type Setup struct {
+	// Servers holds the host's MCP entries by name, as its plugins see them.
+	Servers map[string]json.RawMessage `json:"servers"`
+	// MCPTimeout is OpenCode 1's experimental.mcp_timeout in milliseconds, or 0.
+	MCPTimeout int `json:"mcpTimeout"`
+	// Applied is nil at the host's start. After a restart of the binary it holds
+	// the changes that the host already has, which can no longer be altered.
+	Applied *Changes `json:"applied"`
+
+	Changes Changes `json:"-"`
+}
+
+// Changes is what features ask of the host's configuration.
+type Changes struct {
+	// Disable names the MCP servers that the host must not start.
+	Disable []string `json:"disable,omitempty"`
+	// Borrow names the MCP servers that OpenCode 2 connects on a feature's behalf.
+	Borrow []string `json:"borrow,omitempty"`
+	// Skills are added to the host's own. Each has a SKILL.md at its Path.
+	Skills []Skill `json:"skills,omitempty"`
+	// Tools are offered to the model, after those in Hooks.
+	Tools []Tool `json:"tools,omitempty"`
+	// Generate says that Host.Generate will be used, which OpenCode 1 needs an
+	// agent for.
+	Generate bool `json:"generate,omitempty"`
+}
+
+// An Event is something that happened to a session.
+type Event struct {
+	Kind    EventKind `json:"kind"`
+	Session string    `json:"session"`
+	// Usage is set for StepEnded.
+	Usage Usage `json:"usage"`
+}
+
+// EventKind names an Event.
+type EventKind string
+
+// The kinds of Event.
+const (
+	StepEnded EventKind = "step"    // the provider has answered one request
+	Idle      EventKind = "idle"    // the turn is over
+	Deleted   EventKind = "deleted" // the session is gone: free what it holds
+)

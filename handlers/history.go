@@ -1,0 +1,80 @@
+package handlers
+
+import "encoding/json"
+
+// History is the conversation that a request carries, before any edit: the
+// messages since the last compaction, in the order that the model reads them.
+// A hook must not modify it, but may keep its strings and calls.
+type History struct {
+	Request
+	Messages []Message
+	// Unchanged counts the leading messages that are the same as in this
+	// session's previous call of the hook.
+	Unchanged int
+}
+
+// A Message is the user's prompt or one step of the assistant. Times are Unix
+// milliseconds, and zero where the host does not know them.
+type Message struct {
+	// ID survives restarts and compaction, but not a fork.
+	ID        string   `json:"id"`
+	Role      Role     `json:"role"`
+	Created   int64    `json:"created"`
+	Completed int64    `json:"completed"`
+	Model     ModelRef `json:"model"`
+	// Usage is what the provider reported for the request that this step answers.
+	Usage Usage `json:"usage"`
+	// Summary marks the text that a compaction left in place of older messages.
+	Summary bool   `json:"summary"`
+	Text    string `json:"text"`
+	// Thinking is the length of the step's reasoning, at least 1 if it has any.
+	Thinking int    `json:"thinking"`
+	Calls    []Call `json:"calls"`
+}
+
+// Role says who wrote a Message.
+type Role string
+
+// The roles.
+const (
+	User      Role = "user"
+	Assistant Role = "assistant"
+)
+
+// A Call is a tool call together with its result.
+type Call struct {
+	// ID is the provider's. It survives a fork, but some providers reuse it.
+	ID    string          `json:"id"`
+	Tool  string          `json:"tool"`
+	Input json.RawMessage `json:"input"`
+	// Output is the result's text, or the error's if the call Failed.
+	Output string  `json:"output"`
+	Media  []Media `json:"media"`
+	Failed bool    `json:"failed"`
+	Ended  int64   `json:"ended"`
+	// Fixed says that the host sends words of its own instead of a result,
+	// because the call never ended or the host cleared it. It takes no edit.
+	Fixed bool `json:"fixed"`
+	// Missed says that the model has been sent this result unedited, because the
+	// binary was down when it was new. Only the running loader knows that.
+	Missed bool `json:"missed"`
+}
+
+// Media is an image or another file in a tool's result.
+type Media struct {
+	Mime string `json:"mime"`
+	// URL holds the content, as a data: URL.
+	URL string `json:"url"`
+}
+
+// An Edit replaces one result in the outgoing request. Whatever Text shares
+// with the original at its start and end is kept as the host has it, so even
+// text that is not valid Unicode survives an appended note.
+type Edit struct {
+	// Message and Call are indexes into History.Messages and Message.Calls.
+	Message, Call int
+	Text          string
+	DropMedia     bool
+	// Hidden says that the result's content is gone until it is recalled.
+	Hidden bool
+}

@@ -1,0 +1,78 @@
+package handlers
+
+import "context"
+
+// Host calls a service of the running OpenCode by name, through the loader, and
+// decodes its answer into result unless that is nil. The methods cover the
+// services that are not particular to one feature.
+type Host func(ctx context.Context, service string, params, result any) error
+
+// A Skill is one that the host can load.
+type Skill struct {
+	// Name is what the host's skill tool accepts.
+	Name        string `json:"name"`
+	Description string `json:"description"`
+	// Path is that of its SKILL.md. A built-in skill's is not a real one.
+	Path string `json:"path"`
+	// Content is the text after the frontmatter. Host.Skills leaves it out.
+	Content string `json:"content,omitempty"`
+}
+
+// An Agent is one of the host's, built in or the user's.
+type Agent struct {
+	Name string `json:"name"`
+	// Prompt is the agent's own system prompt, if it has one.
+	Prompt string `json:"prompt"`
+	Rules  Rules  `json:"rules"`
+}
+
+// A Toast is a passing message on the user's screen.
+type Toast struct {
+	Title   string `json:"title"`
+	Message string `json:"message"`
+	// Variant is "info", "success", "warning" or "error".
+	Variant string `json:"variant"`
+}
+
+// A Generation is the answer to a side call.
+type Generation struct {
+	Text string `json:"text"`
+	// Usage is zero on OpenCode 2, which does not report it.
+	Usage Usage `json:"usage"`
+}
+
+// Skills lists every skill that the host knows, denied ones included.
+func (h Host) Skills(ctx context.Context) (skills []Skill, err error) {
+	err = h(ctx, "skills", nil, &skills)
+	return skills, err
+}
+
+// Agents lists the host's agents.
+func (h Host) Agents(ctx context.Context) (agents []Agent, err error) {
+	err = h(ctx, "agents", nil, &agents)
+	return agents, err
+}
+
+// Models lists the models of the providers that the user has set up.
+func (h Host) Models(ctx context.Context) (models []Model, err error) {
+	err = h(ctx, "models", nil, &models)
+	return models, err
+}
+
+// Toast shows a message, if there is a screen to show it on.
+func (h Host) Toast(ctx context.Context, toast Toast) error {
+	return h(ctx, "toast", toast, nil)
+}
+
+// Permit has the host apply the user's rules for a permission to a running
+// call, asking the user if they say so. A tool that gets an error must return
+// an error, and the model then reads the host's own refusal.
+func (h Host) Permit(ctx context.Context, call Invocation, permission, resource string) error {
+	return h(ctx, "permit", map[string]string{"handle": call.Handle, "permission": permission, "resource": resource}, nil)
+}
+
+// Generate asks a model one question on a session's behalf, outside its history.
+func (h Host) Generate(ctx context.Context, session string, model ModelRef, prompt string) (answer Generation, err error) {
+	err = h(ctx, "generate", map[string]any{"session": session, "model": model, "prompt": prompt}, &answer)
+	return answer, err
+}

@@ -1,0 +1,99 @@
+package handlers
+
+import (
+	"encoding/json"
+	"slices"
+)
+
+// A Request says who is about to call which model.
+type Request struct {
+	Session string
+	// Parent is the session that started this one, if it is a subagent's.
+	Parent string
+	Agent  string
+	Kind   Kind
+	Model  Model
+	// Rules are the agent's permissions, followed by the session's.
+	Rules Rules
+	// Tools names the tools that the agent is offered.
+	Tools []string
+}
+
+// Offers reports whether the agent has the tool. Nothing may be hidden from an
+// agent that lacks the tool to get it back.
+func (r Request) Offers(tool string) bool { return slices.Contains(r.Tools, tool) }
+
+// Kind says what a request is for.
+type Kind string
+
+// The kinds of Request.
+const (
+	Main       Kind = "main"
+	Title      Kind = "title"
+	Compaction Kind = "compaction"
+	Aside      Kind = "aside" // OpenCode 2's session.generate: the whole history, but no step
+)
+
+// ModelRef names a model as the host does.
+type ModelRef struct {
+	Provider string `json:"provider"`
+	ID       string `json:"id"`
+}
+
+// A Model is the host's record of a model. What the host does not know is zero.
+type Model struct {
+	ModelRef
+	// APIID is the id sent to the provider, and SDK the package that sends it.
+	APIID string `json:"apiID"`
+	SDK   string `json:"sdk"`
+	Price Price  `json:"price"`
+	// Context, MaxInput and MaxOutput are limits in tokens.
+	Context   int `json:"context"`
+	MaxInput  int `json:"maxInput"`
+	MaxOutput int `json:"maxOutput"`
+}
+
+// A Price is in dollars per million tokens. Subscriptions list zero.
+type Price struct {
+	Input      float64 `json:"input"`
+	Output     float64 `json:"output"`
+	CacheRead  float64 `json:"cacheRead"`
+	CacheWrite float64 `json:"cacheWrite"`
+}
+
+// Usage is the tokens that a provider reported for one request. Input counts
+// only those neither read from the cache nor written to it, and Output includes
+// reasoning.
+type Usage struct {
+	Input      int `json:"input"`
+	Output     int `json:"output"`
+	CacheRead  int `json:"cacheRead"`
+	CacheWrite int `json:"cacheWrite"`
+}
+
+// Prompt returns the size of the whole request.
+func (u Usage) Prompt() int { return u.Input + u.CacheRead + u.CacheWrite }
+
+// A Prompt is the system prompt of a request. A hook assigns to its texts, and
+// never changes their number.
+type Prompt struct {
+	// On OpenCode 1 only the text tells a title call from a main one: it arrives
+	// as Main, and the feature that recognises it sets Kind.
+	Request
+	// Entries are the system messages. One that is emptied is not sent.
+	Entries []string
+	// Updates are the system messages that OpenCode 2 appends within history.
+	// They cannot be removed, so they must not be emptied.
+	Updates []string
+}
+
+// A Definition is what the model is told about one tool.
+type Definition struct {
+	Name        string `json:"name"`
+	Description string `json:"description"`
+	// Schema is the JSON Schema of the parameters, in the host's key order. It
+	// is empty where the host would not reveal it.
+	Schema json.RawMessage `json:"schema,omitempty"`
+	// Hidden takes the tool out of the request. Only OpenCode 2 can.
+	Hidden bool `json:"hidden,omitempty"`
+}

@@ -1,0 +1,119 @@
+// Package store keeps Tare's own files: versioned, private to the user, written
+// atomically, and safe with several processes at once.
+package store
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/gofrs/flock"
+)
+
+var (
+	// ErrDamaged means that a file is not one that Save wrote.
+	ErrDamaged = errors.New("the file is damaged")
+	// ErrNewer means that a later release wrote the file, which must be left alone.
+	ErrNewer = errors.New("the file was written by a newer Tare")
+)
+
+// lockWait bounds the wait for a process that is stuck while it holds a lock.
+const lockWait = 3 * time.Second
+
+type envelope struct {
+	Version int             `json:"version"`
+	Data    json.RawMessage `json:"data"`
+}
+
+// Key turns any text, such as a path or an id from outside, into a file name.
+func Key(text string) string {
+	sum := sha256.Sum256([]byte(text))
+	return hex.EncodeToString(sum[:8])
+}
+
+// Load reads a file that Save wrote in the given format version. Its error may
+// be fs.ErrNotExist, ErrDamaged or ErrNewer.
+func Load[T any](path string, version int) (T, error) {
+	var value, none T
+	raw, err := os.ReadFile(path)
+	if err != nil {
+		return none, err
+	}
+	var file envelope
+	err = json.Unmarshal(raw, &file)
+	if err == nil && file.Version > version {
+		return none, fmt.Errorf("%s: %w", path, ErrNewer)
+	}
+	if err != nil || file.Version != version || json.Unmarshal(file.Data, &value) != nil {
+		return none, fmt.Errorf("%s: %w", path, ErrDamaged)
+	}
+	return value, nil
+}
+
+// Save writes value as {"version": version, "data": value}.
+func Save(path string, version int, value any) error {
+	data, err := json.Marshal(value)
+	if err != nil {
+		return err
+	}
+	return WriteFile(path, fmt.Appendf(nil, "{\"version\":%d,\"data\":%s}\n", version, data), 0o600)
+}
+
+// Update loads a file, changes its value and saves it, while no other process
+// can. A missing file starts from the zero value, and so does a damaged one,
+// which is kept beside it as <path>.damaged.
+func Update[T any](path string, version int, change func(*T)) error {
+	return Locked(path, func() error {
+		value, err := Load[T](path, version)
+		if errors.Is(err, ErrDamaged) {
+			err = os.Rename(path, path+".damaged")
+		}
+		if err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
+		change(&value)
+		return Save(path, version, value)
+	})
+}
+
+// Locked runs work while holding the lock that guards path.
+func Locked(path string, work func() error) error {
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), lockWait)
+	defer cancel()
+	lock := flock.New(path + ".lock")
+	if _, err := lock.TryLockContext(ctx, 5*time.Millisecond); err != nil {
+		return fmt.Errorf("lock %s: %w", path, err)
+	}
+	return errors.Join(work(), lock.Unlock())
+}
+
+// WriteFile replaces a file in one step, creating its folder if need be. A
+// reader sees the old content or the new, and a full disk leaves the old.
+func WriteFile(path string, data []byte, mode fs.FileMode) error {
+	folder := filepath.Dir(path)
+	if err := os.MkdirAll(folder, 0o700); err != nil {
+		return err
+	}
+	temp, err := os.CreateTemp(folder, ".tare-*")
+	if err != nil {
+		return err
+	}
+	_, err = temp.Write(data)
+	if err = errors.Join(err, temp.Chmod(mode), temp.Close()); err == nil {
+		err = os.Rename(temp.Name(), path)
+	}
+	if err != nil {
+		_ = os.Remove(temp.Name()) // the first error is the one to report
+	}
+	return err
+}

@@ -1,0 +1,39 @@
+package handlers
+
+import (
+	"context"
+	"encoding/json"
+)
+
+// A Tool is one that a feature offers to the model.
+type Tool struct {
+	Name        string          `json:"name"`
+	Description string          `json:"description"`
+	Schema      json.RawMessage `json:"schema"`
+	// PrimaryOnly keeps the tool from subagents.
+	PrimaryOnly bool `json:"primaryOnly,omitempty"`
+	// Replaces says that stock OpenCode would have needed this call too, as with
+	// a proxied MCP call. The ledger charges the calls of all other tools to Tare.
+	Replaces bool `json:"-"`
+	// Run answers a call. Its context is cancelled when the user aborts. The text
+	// of an error is what the model reads. OpenCode 2 checks the arguments
+	// against Schema and OpenCode 1 does not.
+	Run func(context.Context, Invocation) (Result, error) `json:"-"`
+}
+
+// An Invocation is one call of a tool.
+type Invocation struct {
+	// Request is the one whose answer made the call.
+	Request
+	Args json.RawMessage
+	// Handle names the running call of one of Tare's tools to the host.
+	Handle string
+}
+
+// A Result is what a tool returns. The host cuts Text at 2,000 lines or 50 KB.
+type Result struct {
+	// Title is shown to the user, and not to the model.
+	Title string  `json:"title,omitempty"`
+	Text  string  `json:"text"`
+	Media []Media `json:"media,omitempty"`
+}
