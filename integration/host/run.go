@@ -1,6 +1,7 @@
 package host
 
 import (
+	"errors"
 	"fmt"
 	"os/exec"
 	"path/filepath"
@@ -20,7 +21,7 @@ type Prompt struct {
 	Agent string
 	// Model is one of Options.Models.
 	Model string
-	// Flags are further arguments of `opencode run`.
+	// Flags are further arguments of `opencode run`. A Server ignores them.
 	Flags []string
 	// NoAuto keeps `opencode run` from approving permissions, so it rejects them.
 	NoAuto bool
@@ -72,8 +73,8 @@ func (h *Host) RunWith(prompt Prompt, steps ...model.Step) Turn {
 	if match := sessionID.FindStringSubmatch(turn.Stdout); match != nil {
 		turn.Session = match[1]
 	}
-	if fault := turn.fault(h.Model.Unplayed()); fault != "" && !prompt.MayFail {
-		h.t.Fatalf("%s: %s\n%s", h.Version, fault, h.report(p))
+	if fault := turn.fault(h.Model.Unplayed()); fault != nil && !prompt.MayFail {
+		h.t.Fatalf("%s: %v\n%s", h.Version, fault, h.report(p))
 	}
 	return turn
 }
@@ -104,22 +105,22 @@ func newTurn(requests []*model.Request) Turn {
 	return turn
 }
 
-// fault says why the turn did not go as scripted, or nothing.
-func (t Turn) fault(unplayed int) string {
+// fault says why the turn did not go as scripted.
+func (t Turn) fault(unplayed int) error {
 	for _, r := range t.Requests {
 		if r.Rejected != "" {
-			return "the model refused a request: " + r.Rejected
+			return fmt.Errorf("the model refused a request: %s", r.Rejected)
 		}
 	}
 	switch {
 	case t.ExitCode != 0:
-		return fmt.Sprintf("exit code %d after %d requests", t.ExitCode, len(t.Requests))
+		return fmt.Errorf("exit code %d after %d requests", t.ExitCode, len(t.Requests))
 	case len(t.Main) == 0:
-		return "the model received no main request"
+		return errors.New("the model received no main request")
 	case unplayed > 0:
-		return fmt.Sprintf("the turn ended with %d steps unplayed", unplayed)
+		return fmt.Errorf("the turn ended with %d steps unplayed", unplayed)
 	}
-	return ""
+	return nil
 }
 
 // Exec runs another command of the host, such as `mcp list`, and returns its

@@ -1,0 +1,119 @@
+package host
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"os"
+	"os/exec"
+	"regexp"
+	"strings"
+)
+
+const serverPassword = "scripted"
+
+var listening = regexp.MustCompile(`listening on (http://\S+)\n`)
+
+// A Server is a running `opencode serve`, seen from one project. Its methods
+// hide the differences between the majors' APIs.
+type Server struct {
+	h       *Host
+	process *process
+	url     string
+	project string
+}
+
+// Serve starts a host that lives until the test ends. It loads the plugins at
+// the first call that concerns a project.
+func (h *Host) Serve() *Server {
+	h.t.Helper()
+	command := func() *exec.Cmd {
+		cmd := h.Command("serve", "--hostname", "127.0.0.1", "--port", "0")
+		cmd.Env = append(cmd.Env, "OPENCODE_SERVER_PASSWORD="+serverPassword)
+		return cmd
+	}
+	p := h.start(command, func(p *process) bool { return listening.MatchString(readText(p.stdout)) })
+	if p.done() {
+		h.t.Fatalf("%s exited: %s\n%s", p.cmd, p.cmd.ProcessState, h.report(p))
+	}
+	return &Server{h: h, process: p, url: listening.FindStringSubmatch(readText(p.stdout))[1], project: h.Project}
+}
+
+// In returns the same server as seen from another project folder.
+func (s *Server) In(project string) *Server {
+	other := *s
+	other.project = project
+	return &other
+}
+
+// PID returns the host's process id.
+func (s *Server) PID() int { return s.process.cmd.Process.Pid }
+
+// Output returns what the host has written to its standard output and error.
+func (s *Server) Output() string { return readText(s.process.stdout) + readText(s.process.stderr) }
+
+// Kill ends the host outright. Its children are left to notice.
+func (s *Server) Kill() { s.process.kill() }
+
+// Stop lets the host shut its plugins down, then ends it.
+func (s *Server) Stop() {
+	s.h.t.Helper()
+	if !s.v2() {
+		s.Call("POST", "/global/dispose", nil, nil)
+	}
+	if s.process.cmd.Process.Signal(os.Interrupt) != nil {
+		s.Kill() // Windows has no such signal.
+	}
+	s.h.finish(s.process)
+}
+
+// Call makes any request of the host's own API. The body is sent as JSON, and
+// the reply is decoded into result unless that is nil. OpenCode 2's "data"
+// envelope is taken off.
+func (s *Server) Call(method, path string, body, result any) {
+	s.h.t.Helper()
+	s.check(s.call(method, path, body, result))
+}
+
+func (s *Server) check(err error) {
+	s.h.t.Helper()
+	if err != nil {
+		s.h.t.Fatalf("%s: %v\n%s", s.h.Version, err, s.h.report(s.process))
+	}
+}
+
+func (s *Server) call(method, path string, body, result any) error {
+	var payload []byte
+	if body != nil {
+		payload = []byte(s.h.encode(body))
+	}
+	request, err := http.NewRequest(method, s.url+path, bytes.NewReader(payload))
+	if err != nil {
+		return err
+	}
+	request.SetBasicAuth("opencode", serverPassword)
+	request.Header.Set("Content-Type", "application/json")
+	request.Header.Set("X-Opencode-Directory", strings.ReplaceAll(url.QueryEscape(s.project), "+", "%20"))
+	response, err := (&http.Client{Timeout: workLimit}).Do(request)
+	if err != nil {
+		return err
+	}
+	defer response.Body.Close()
+	reply, err := io.ReadAll(response.Body)
+	switch {
+	case err != nil:
+		return err
+	case response.StatusCode >= http.StatusBadRequest:
+		return fmt.Errorf("%s %s: %s: %s", method, path, response.Status, reply)
+	case result == nil:
+		return nil
+	case s.v2():
+		return json.Unmarshal(reply, &struct{ Data any }{result})
+	}
+	return json.Unmarshal(reply, result)
+}
+
+func (s *Server) v2() bool { return s.h.Version.Major == 2 }
