@@ -55,6 +55,7 @@ func (h *Host) spawn(cmd *exec.Cmd) *process {
 	check(h.t, err)
 	defer stderr.Close()
 	cmd.Stdout, cmd.Stderr = stdout, stderr
+	dieWithParent(cmd)
 
 	release := takeSlot(h.t)
 	h.t.Cleanup(release)

@@ -73,7 +73,7 @@ func (h *Host) RunWith(prompt Prompt, steps ...model.Step) Turn {
 	if match := sessionID.FindStringSubmatch(turn.Stdout); match != nil {
 		turn.Session = match[1]
 	}
-	if fault := turn.fault(h.Model.Unplayed()); fault != nil && !prompt.MayFail {
+	if fault := turn.fault(h.Model.EndScript()); fault != nil && !prompt.MayFail {
 		h.t.Fatalf("%s: %v\n%s", h.Version, fault, h.report(p))
 	}
 	return turn

@@ -5,11 +5,13 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"net"
 	"net/http"
 	"net/url"
 	"os"
 	"os/exec"
 	"regexp"
+	"strconv"
 	"strings"
 )
 
@@ -31,7 +33,7 @@ type Server struct {
 func (h *Host) Serve() *Server {
 	h.t.Helper()
 	command := func() *exec.Cmd {
-		cmd := h.Command("serve", "--hostname", "127.0.0.1", "--port", "0")
+		cmd := h.Command("serve", "--hostname", "127.0.0.1", "--port", FreePort(h.t))
 		cmd.Env = append(cmd.Env, "OPENCODE_SERVER_PASSWORD="+serverPassword)
 		return cmd
 	}
@@ -40,6 +42,15 @@ func (h *Host) Serve() *Server {
 		h.t.Fatalf("%s exited: %s\n%s", p.cmd, p.cmd.ProcessState, h.report(p))
 	}
 	return &Server{h: h, process: p, url: listening.FindStringSubmatch(readText(p.stdout))[1], project: h.Project}
+}
+
+// FreePort returns a loopback port that nothing listens on. OpenCode 1 takes
+// port 0 to mean its usual one, where a test could meet another test's host.
+func FreePort(t T) string {
+	listener, err := net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
+	check(t, err)
+	defer listener.Close()
+	return strconv.Itoa(listener.Addr().(*net.TCPAddr).Port)
 }
 
 // In returns the same server as seen from another project folder.

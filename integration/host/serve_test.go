@@ -3,6 +3,7 @@ package host_test
 import (
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/opencode-tare/tare/integration/host"
@@ -15,19 +16,19 @@ func TestServeDrivesASessionThroughItsLife(t *testing.T) {
 			Version: version, Stock: true, Wire: model.Anthropic,
 			Models: []string{"claude-sonnet-4-5", "claude-opus-5-1"},
 			Files:  map[string]string{"a.txt": "alpha\n"},
-			Config: map[string]any{"permission": map[string]any{"grep": "ask"}},
+			Config: map[string]any{"permission": map[string]any{"read": "ask"}},
 		})
 		h.Model.BindThinking()
 		s := h.Serve()
 		id := s.NewSession()
 
 		// Permissions.
-		pending := s.Start(host.Prompt{Session: id, Text: "first"}, model.Do(h.Grep("alpha")))
-		if name := s.Answer(id, "once"); name != "grep" {
-			t.Errorf("asked for %q, want grep", name)
+		pending := s.Start(host.Prompt{Session: id, Text: "first"}, model.Do(h.Read("a.txt")))
+		if name := s.Answer(id, "once"); name != "read" {
+			t.Errorf("asked for %q, want read", name)
 		}
-		if result := pending.Wait().Last().NewestResults()[0]; !strings.Contains(result.Text, "a.txt") {
-			t.Errorf("grep gave %q", result.Text)
+		if result := pending.Wait().Last().NewestResults()[0]; !strings.Contains(result.Text, "alpha") {
+			t.Errorf("read gave %q", result.Text)
 		}
 
 		// Undo, then a fork with another model and agent.
@@ -37,22 +38,23 @@ func TestServeDrivesASessionThroughItsLife(t *testing.T) {
 			t.Errorf("the history after undo is wrong: %s", body)
 		}
 		fork := s.Start(host.Prompt{Session: id, Fork: true, Text: "plan", Agent: "plan", Model: "claude-opus-5-1"},
-			model.Step{Thinking: "Read it.", Calls: []model.Call{h.Read("a.txt")}}).Wait()
+			model.Step{Thinking: "Find it.", Calls: []model.Call{h.Grep("alpha")}}).Wait()
 		if last := fork.Last(); last.Model != "claude-opus-5-1" || len(last.Results()) != 2 || last.DroppedThinking != 0 {
 			t.Errorf("fork: model %s, %d results, %d blocks dropped", last.Model, len(last.Results()), last.DroppedThinking)
 		}
 
 		// An aborted turn, while another session works.
-		arrived, release := make(chan struct{}), make(chan struct{})
+		var arrived atomic.Bool
+		release := make(chan struct{})
 		defer close(release)
 		h.Model.Route(model.InSession(fork.Session), model.Func(func(*model.Request) model.Step {
-			close(arrived)
+			arrived.Store(true)
 			<-release
 			return model.Say("too late")
 		}))
 		stuck := s.Start(host.Prompt{Session: fork.Session, Text: "hang"})
-		<-arrived
-		s.Run(id, "meanwhile", model.Do(h.Read("a.txt")))
+		host.WaitFor(t, "the fork's request", arrived.Load)
+		s.Run(id, "meanwhile", model.Do(h.Grep("alpha")))
 		s.Abort(fork.Session)
 		stuck.Wait()
 		s.Delete(fork.Session)
@@ -65,7 +67,7 @@ func TestServeDrivesASessionThroughItsLife(t *testing.T) {
 		if body := string(s.Run(id, "after").First().Body); !strings.Contains(body, "Carry on with the scripted work") {
 			t.Errorf("no summary in %s", body)
 		}
-		s.Run(id, "overflow", model.Step{Calls: []model.Call{h.Read("a.txt")}, Usage: &model.Usage{Input: 399_000}})
+		s.Run(id, "overflow", model.Step{Calls: []model.Call{h.Grep("alpha")}, Usage: &model.Usage{Input: 399_000}})
 		if n := len(h.Model.Requests(model.Compaction)); n != 2 {
 			t.Errorf("%d compaction requests, want 2", n)
 		}

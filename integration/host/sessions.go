@@ -55,7 +55,9 @@ func (s *Server) Start(prompt Prompt, steps ...model.Step) *Pending {
 	case prompt.Fork:
 		prompt.Session = s.Fork(prompt.Session)
 	}
-	s.h.Model.Script(steps...)
+	if len(steps) > 0 {
+		s.h.Model.Script(steps...)
+	}
 	p := &Pending{
 		Session: prompt.Session, s: s, before: len(s.h.Model.Requests()),
 		scripted: len(steps) > 0, mayFail: prompt.MayFail, done: make(chan error, 1),
@@ -75,15 +77,13 @@ func (p *Pending) Wait() Turn {
 	err := <-p.done
 	turn := newTurn(h.Model.Requests()[p.before:])
 	turn.Session = p.Session
-	if p.mayFail {
-		return turn
-	}
-	p.s.check(err)
 	unplayed := 0
 	if p.scripted {
-		unplayed = h.Model.Unplayed()
+		unplayed = h.Model.EndScript()
 	}
-	p.s.check(turn.fault(unplayed))
+	if !p.mayFail {
+		p.s.check(cmp.Or(err, turn.fault(unplayed)))
+	}
 	return turn
 }
 
@@ -183,7 +183,8 @@ func (s *Server) Sessions() []Session {
 }
 
 // Answer waits until the session asks for a permission, replies "once", "always"
-// or "reject", and returns the permission's name.
+// or "reject", and returns the permission's name. OpenCode 1 cannot list a request
+// whose optional arguments are missing, such as a grep without a path.
 func (s *Server) Answer(session, reply string) string {
 	s.h.t.Helper()
 	type question struct{ ID, SessionID, Permission, Action string }

@@ -1,6 +1,7 @@
 package model
 
 import (
+	"cmp"
 	"encoding/json"
 	"net/http"
 	"slices"
@@ -179,4 +180,9 @@ func (r *Request) classify() Kind {
 		return Title
 	}
 	return Other
+}
+
+// sessionOf prefers OpenCode 2's own header: in its affinity header a fork goes by its origin's id.
+func sessionOf(header http.Header) string {
+	return cmp.Or(header.Get("X-Opencode-Session-Id"), header.Get("X-Session-Affinity"))
 }

@@ -84,11 +84,13 @@ func (s *Server) Route(match Match, steps ...Step) {
 	s.script.routes = append(s.script.routes, &route{match, steps})
 }
 
-// Unplayed returns how many steps of the main script are left.
-func (s *Server) Unplayed() int {
+// EndScript drops what is left of the main script, and returns how many steps that was.
+func (s *Server) EndScript() int {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return len(s.script.main)
+	unplayed := len(s.script.main)
+	s.script.main = nil
+	return unplayed
 }
 
 // BindThinking makes signatures depend on everything before their block, as
@@ -123,7 +125,7 @@ func (s *Server) Requests(kinds ...Kind) []*Request {
 }
 
 func (s *Server) serve(w http.ResponseWriter, in *http.Request, wire Wire) {
-	r := &Request{Wire: wire, Header: in.Header, Session: cmp.Or(in.Header.Get("X-Session-Id"), in.Header.Get("X-Session-Affinity"))}
+	r := &Request{Wire: wire, Header: in.Header, Session: sessionOf(in.Header)}
 	var err error
 	if r.Body, err = io.ReadAll(in.Body); err != nil {
 		return // The host hung up.
