@@ -1,0 +1,41 @@
+# Shortcuts. Each is a plain command that also works without `just`.
+
+# List the recipes
+default:
+    @just --list
+
+# Run a scripted session in real OpenCode, without and with Tare
+demo *flags:
+    go run ./integration/demo {{flags}}
+
+# Run every test
+test:
+    go test ./...
+
+# Run the tests that need no real host
+quick:
+    go test -short ./...
+
+# Run the linters, on everything or on some paths
+lint *paths:
+    .ci/lint {{paths}}
+
+# Format, then lint
+fix *paths:
+    .ci/lint --fix {{paths}}
+
+# Run all that CI runs
+ci:
+    .ci/run
+
+# Run the benchmarks
+bench:
+    go test -p 1 -run '^$' -bench . ./...
+
+# Build ./tare
+build:
+    go build ./bridge/cmd/tare
+
+# Register this checkout's build with OpenCode
+install *flags:
+    go run ./bridge/cmd/tare install {{flags}}
