@@ -1,7 +1,6 @@
 package host
 
 import (
-	"cmp"
 	"fmt"
 	"os"
 	"os/exec"
@@ -96,7 +95,7 @@ func runWithProgress(what string, cmd *exec.Cmd) error {
 // cacheFolder returns a folder of the harness's own in the user's cache.
 func cacheFolder(t T, name string) string {
 	check(t, errUserCache)
-	folder := filepath.Join(cmp.Or(os.Getenv("TARE_TEST_CACHE"), filepath.Join(userCache, "tare-test")), name)
+	folder := filepath.Join(userCache, "tare-test", name)
 	check(t, os.MkdirAll(folder, 0o700))
 	return folder
 }

@@ -3,6 +3,7 @@ package host
 import (
 	"cmp"
 	"net/url"
+	"path"
 	"slices"
 
 	"github.com/opencode-tare/tare/integration/model"
@@ -198,15 +199,11 @@ func (s *Server) Answer(session, reply string) string {
 		}
 		return i >= 0
 	})
-	path := s.h.byMajor("", s.sessionPath(session)) + "/permission/" + asked.ID + "/reply"
-	s.Call("POST", path, object{s.h.byMajor("reply", "decision"): reply}, nil)
+	route := s.h.byMajor("", s.sessionPath(session)) + "/permission/" + asked.ID + "/reply"
+	s.Call("POST", route, object{s.h.byMajor("reply", "decision"): reply}, nil)
 	return cmp.Or(asked.Permission, asked.Action)
 }
 
 func (s *Server) sessionPath(elements ...string) string {
-	path := s.h.byMajor("/session", "/api/session")
-	for _, element := range elements {
-		path += "/" + element
-	}
-	return path
+	return path.Join(s.h.byMajor("/session", "/api/session"), path.Join(elements...))
 }

@@ -167,7 +167,7 @@ func (r *Request) nameResults() {
 
 func (r *Request) classify() Kind {
 	// OpenCode 2 asks for a summary with the session's own prompt and tools.
-	if len(r.Messages) > 0 && strings.Contains(r.Messages[len(r.Messages)-1].Text, "You MUST summarize the conversation above") {
+	if len(r.Messages) > 0 && strings.Contains(r.Messages[len(r.Messages)-1].Text, "Return only the structured summary") {
 		return Compaction
 	}
 	system := r.SystemText()

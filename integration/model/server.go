@@ -186,7 +186,7 @@ func parse(r *Request) error {
 func (s *Server) settle(r *Request, step Step) Step {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	output := step.Thinking + step.Text
+	output := []string{step.Thinking, step.Text}
 	step.Calls = slices.Clone(step.Calls)
 	for i := range step.Calls {
 		call := &step.Calls[i]
@@ -195,10 +195,10 @@ func (s *Server) settle(r *Request, step Step) Step {
 			call.Args = Args{}
 		}
 		s.thoughtBefore[call.ID] = step.Thinking != ""
-		output += call.Name + encode(call.Args)
+		output = append(output, call.Name, encode(call.Args))
 	}
 	r.Usage = s.cache.charge(r)
-	r.Usage.Output = count(output)
+	r.Usage.Output = count(strings.Join(output, ""))
 	if step.Usage != nil {
 		r.Usage = *step.Usage
 	}

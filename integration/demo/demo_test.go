@@ -1,0 +1,32 @@
+package main
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/opencode-tare/tare/integration/demo/session"
+	"github.com/opencode-tare/tare/integration/host"
+)
+
+func TestTheSameWorkCostsLessWithTare(t *testing.T) {
+	host.Each(t, func(t *testing.T, version host.Version) {
+		stock := session.Play(t, host.Options{Version: version, Stock: true})
+		tare := session.Play(t, host.Options{Version: version})
+		shown := report(stock, tare)
+		t.Log(shown)
+
+		if stock.Rereads != 0 {
+			t.Errorf("the script edits %d texts that it has not read", stock.Rereads)
+		}
+		if want := "122 passed, 0 failed"; stock.Tests != want || tare.Tests != want {
+			t.Errorf("the project's tests: %q without Tare and %q with it, want %q", stock.Tests, tare.Tests, want)
+		}
+		if tare.Bill > 0.95*stock.Bill {
+			t.Errorf("the bill went from $%.3f to $%.3f, want at least 5%% less", stock.Bill, tare.Bill)
+		}
+		if !strings.Contains(shown, fmt.Sprintf("$%.3f", tare.Bill)) {
+			t.Error("the report lacks the bill")
+		}
+	})
+}
