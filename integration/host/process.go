@@ -14,7 +14,7 @@ const (
 	// startLimit is how long a host may take to show its first sign of work.
 	startLimit = 90 * time.Second
 	// workLimit is how long a command or a turn may take after that.
-	workLimit = 6 * time.Minute
+	workLimit = 4 * time.Minute
 	pollEvery = 25 * time.Millisecond
 	// shownBytes is how much of each output and log a failure shows.
 	shownBytes = 4000

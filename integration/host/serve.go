@@ -13,6 +13,7 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"time"
 )
 
 const serverPassword = "scripted"
@@ -28,8 +29,8 @@ type Server struct {
 	project string
 }
 
-// Serve starts a host that lives until the test ends. It loads the plugins at
-// the first call that concerns a project.
+// Serve starts a host that lives until the test ends. OpenCode 1 has loaded the
+// project's plugins by then; OpenCode 2 loads them with the first session.
 func (h *Host) Serve() *Server {
 	h.t.Helper()
 	command := func() *exec.Cmd {
@@ -37,11 +38,23 @@ func (h *Host) Serve() *Server {
 		cmd.Env = append(cmd.Env, "OPENCODE_SERVER_PASSWORD="+serverPassword)
 		return cmd
 	}
-	p := h.start(command, func(p *process) bool { return listening.MatchString(readText(p.stdout)) })
+	s := &Server{h: h, project: h.Project}
+	p := h.start(command, s.ready)
 	if p.done() {
 		h.t.Fatalf("%s exited: %s\n%s", p.cmd, p.cmd.ProcessState, h.report(p))
 	}
-	return &Server{h: h, process: p, url: listening.FindStringSubmatch(readText(p.stdout))[1], project: h.Project}
+	s.process = p
+	return s
+}
+
+// ready makes OpenCode 1 open the project too, since that is where it may stall.
+func (s *Server) ready(p *process) bool {
+	match := listening.FindStringSubmatch(readText(p.stdout))
+	if match == nil {
+		return false
+	}
+	s.url = match[1]
+	return s.v2() || !os.IsTimeout(s.callWithin(startLimit, "GET", "/agent", nil, nil))
 }
 
 // FreePort returns a loopback port that nothing listens on. OpenCode 1 takes
@@ -97,6 +110,10 @@ func (s *Server) check(err error) {
 }
 
 func (s *Server) call(method, path string, body, result any) error {
+	return s.callWithin(workLimit, method, path, body, result)
+}
+
+func (s *Server) callWithin(limit time.Duration, method, path string, body, result any) error {
 	var payload []byte
 	if body != nil {
 		payload = []byte(s.h.encode(body))
@@ -108,7 +125,7 @@ func (s *Server) call(method, path string, body, result any) error {
 	request.SetBasicAuth("opencode", serverPassword)
 	request.Header.Set("Content-Type", "application/json")
 	request.Header.Set("X-Opencode-Directory", strings.ReplaceAll(url.QueryEscape(s.project), "+", "%20"))
-	response, err := (&http.Client{Timeout: workLimit}).Do(request)
+	response, err := (&http.Client{Timeout: limit}).Do(request)
 	if err != nil {
 		return err
 	}
