@@ -70,15 +70,8 @@ func Save(path string, version int, value any) error {
 // can. A missing file starts from the zero value, and so does a damaged one,
 // which is kept beside it as <path>.damaged.
 func Update[T any](path string, version int, change func(*T)) error {
-	return Locked(path, func() error {
-		value, err := Load[T](path, version)
-		if errors.Is(err, ErrDamaged) {
-			err = os.Rename(path, path+".damaged")
-		}
-		if err != nil && !errors.Is(err, fs.ErrNotExist) {
-			return err
-		}
-		change(&value)
+	return update(path, Load[T], version, func(value *T) error {
+		change(value)
 		return Save(path, version, value)
 	})
 }

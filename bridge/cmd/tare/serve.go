@@ -1,0 +1,30 @@
+package main
+
+import (
+	"context"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/opencode-tare/tare/bridge"
+	jsloader "github.com/opencode-tare/tare/js-loader"
+)
+
+type serveCommand struct{}
+
+func (serveCommand) Help() string {
+	return `The plugin starts this itself. It speaks JSON-RPC 2.0, a message a line, and exits at the end of its input.
+
+Example:
+  echo '{"jsonrpc":"2.0","id":1,"method":"ping"}' | tare serve`
+}
+
+func (serveCommand) Run() error {
+	// Ctrl-C in the terminal is meant for the host, which closes our input if it
+	// exits. A closed output must not end the process before its clean-up either.
+	// Unlike ignoring these signals, catching them is not inherited by children.
+	signal.Notify(make(chan os.Signal, 1), os.Interrupt, syscall.SIGPIPE)
+	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM, syscall.SIGHUP)
+	defer stop()
+	return bridge.Serve(ctx, os.Stdin, os.Stdout, jsloader.Version(), features)
+}

@@ -1,0 +1,137 @@
+// Package ledger keeps the account of what Tare saved, net of what it cost, and
+// publishes it: in the status file, per session, and in daily totals.
+//
+// The bridge tells it what each hook changed. All counting and writing happens
+// on the ledger's own queue, so none of it delays a request.
+package ledger
+
+import (
+	"encoding/json"
+	"os"
+	"slices"
+	"time"
+
+	"github.com/rs/zerolog"
+
+	"github.com/opencode-tare/tare/bridge/queue"
+	"github.com/opencode-tare/tare/bridge/report"
+	"github.com/opencode-tare/tare/handlers"
+	"github.com/opencode-tare/tare/handlers/recent"
+)
+
+const (
+	maxSessions = 64
+	maxWarnings = 50
+	// maxToasts keeps a badly broken set-up from burying the screen. The sidebar
+	// and `tare doctor` list the rest.
+	maxToasts = 3
+	// statusDelay lets one write of the status file cover a burst of changes.
+	statusDelay = 200 * time.Millisecond
+)
+
+// Setup is what a Ledger needs from the bridge.
+type Setup struct {
+	Place handlers.Place
+	Major int
+	// Status holds the versions and the host's process id.
+	Status Status
+	Log    zerolog.Logger
+	// Withheld returns, by feature, the tokens kept from a request before any hook.
+	Withheld func(handlers.Request) map[string]int
+	// Show puts a warning on the user's screen.
+	Show func(warning string)
+}
+
+// A Ledger is one process's bookkeeper. Its methods return at once.
+type Ledger struct {
+	setup Setup
+	work  queue.Queue
+
+	// The rest is touched only on the queue.
+	status            Status
+	statusDue, closed bool
+	head              head
+	sessions          *recent.Map[*session]
+	// unwritten is what the totals lack, by day, while their folder refuses writes.
+	unwritten map[string]Account
+}
+
+// Open starts a ledger and publishes its status file.
+func Open(setup Setup) *Ledger {
+	l := &Ledger{setup: setup, status: setup.Status, head: newHead(), sessions: recent.New[*session](maxSessions), unwritten: map[string]Account{}}
+	l.status.PID, l.status.Directory, l.status.Started = os.Getpid(), setup.Place.Directory, time.Now().UnixMilli()
+	l.status.Slimmed, l.status.Warnings, l.status.Features = []string{}, []string{}, map[string]json.RawMessage{}
+	l.update(func() { sweep(setup.Place) })
+	return l
+}
+
+// update runs a change on the queue, and has the status file follow.
+func (l *Ledger) update(change func()) {
+	l.work.Add(func() {
+		defer func() {
+			if cause := recover(); cause != nil {
+				l.setup.Log.Error().Msgf("panic in the ledger: %v", cause)
+			}
+		}()
+		change()
+		if !l.statusDue {
+			l.statusDue = true
+			time.AfterFunc(statusDelay, func() { l.work.Add(l.writeStatus) })
+		}
+	})
+}
+
+// Wait returns when everything reported so far is booked.
+func (l *Ledger) Wait() { l.work.Wait() }
+
+// Close books what is left and withdraws the status file.
+func (l *Ledger) Close() {
+	l.work.Add(func() {
+		l.closed = true
+		l.writeTotals()
+		_ = os.Remove(statusPath(l.setup.Place, l.status.PID)) // it may never have been written
+	})
+	l.Wait()
+}
+
+// Warn records a warning and shows it, once.
+func (l *Ledger) Warn(message string) { l.update(func() { l.warn(message) }) }
+
+func (l *Ledger) warn(message string) {
+	message = report.Plain(message)
+	if slices.Contains(l.status.Warnings, message) || len(l.status.Warnings) >= maxWarnings {
+		return
+	}
+	l.status.Warnings = append(l.status.Warnings, message)
+	l.setup.Log.Warn().Msg(message)
+	if len(l.status.Warnings) <= maxToasts {
+		l.setup.Show(message)
+	}
+}
+
+// For returns the reporter of one feature.
+func (l *Ledger) For(feature string) handlers.Reporter { return reporter{l, feature} }
+
+type reporter struct {
+	*Ledger
+	feature string
+}
+
+func (r reporter) Status(value any) {
+	encoded, err := json.Marshal(value)
+	if err != nil {
+		r.setup.Log.Error().Err(err).Str("feature", r.feature).Msg("unusable status")
+		return
+	}
+	r.update(func() { r.status.Features[r.feature] = encoded })
+}
+
+func (r reporter) Waiting(session string, results, tokens int) {
+	r.update(func() { r.session(session).waiting = Amount{results, tokens} })
+}
+
+func (r reporter) Charge(session string, model handlers.Model, usage handlers.Usage) {
+	r.update(func() {
+		r.book(session, Account{Saved: map[string]Saving{r.feature: cost(model.Price, usage)}, Priced: model.Price.Input > 0})
+	})
+}

@@ -1,0 +1,241 @@
+package bridge
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"runtime/debug"
+	"slices"
+	"sync"
+
+	"github.com/rs/zerolog"
+
+	"github.com/opencode-tare/tare/bridge/config"
+	"github.com/opencode-tare/tare/bridge/ledger"
+	"github.com/opencode-tare/tare/bridge/logs"
+	"github.com/opencode-tare/tare/handlers"
+	"github.com/opencode-tare/tare/handlers/recent"
+)
+
+// protocol changes whenever the loader and the binary would misunderstand each other.
+const protocol = 1
+
+// A plugin is the started features of one project, and what they share.
+type plugin struct {
+	place    handlers.Place
+	major    int
+	log      zerolog.Logger
+	ledger   *ledger.Ledger
+	features []feature
+	facts    *facts
+	mirrors  *recent.Map[*mirror]
+	tools    sync.Map // of handlers.Tool, by name
+	// lifetime is cancelled by stop, when the binary is about to exit.
+	lifetime context.Context
+	stop     context.CancelFunc
+}
+
+// A feature is one that has started.
+type feature struct {
+	name string
+	log  zerolog.Logger
+	handlers.Hooks
+}
+
+type initializeParams struct {
+	Protocol int    `json:"protocol"`
+	Loader   string `json:"loader"`
+	Host     struct {
+		Major   int    `json:"major"`
+		Version string `json:"version"`
+		PID     int    `json:"pid"`
+	} `json:"host"`
+	Directory string          `json:"directory"`
+	Worktree  string          `json:"worktree"`
+	Options   json.RawMessage `json:"options"`
+}
+
+// A manifest tells the loader what to forward. Nothing else crosses the pipe.
+type manifest struct {
+	Protocol int                  `json:"protocol"`
+	Version  string               `json:"version"`
+	Hooks    []string             `json:"hooks"`
+	Events   []handlers.EventKind `json:"events"`
+	Guards   []string             `json:"guards"`
+	Filters  []string             `json:"filters"`
+}
+
+func (s *server) initialize(host handlers.Host, _ context.Context, params initializeParams) (manifest, error) {
+	if params.Protocol != protocol {
+		return manifest{}, fmt.Errorf("the binary (%s) and the npm package (%s) do not fit together; install one version of both", s.version, params.Loader)
+	}
+	place := handlers.Locate(params.Directory, params.Worktree)
+	options := config.Load(s.features, place, params.Options)
+	p := &plugin{
+		place:   place,
+		major:   params.Host.Major,
+		log:     logs.New(place.Logs(), options.Debug),
+		facts:   newFacts(host),
+		mirrors: recent.New[*mirror](maxMirrors),
+	}
+	p.lifetime, p.stop = context.WithCancel(context.Background())
+	p.log.Debug().Str("tare", s.version).Str("loader", params.Loader).Str("host", params.Host.Version).Str("directory", place.Directory).Msg("started")
+
+	p.ledger = ledger.Open(ledger.Setup{
+		Place:    place,
+		Major:    p.major,
+		Status:   ledger.Status{Tare: s.version, Loader: params.Loader, Host: params.Host.Version, HostPID: params.Host.PID},
+		Log:      p.log,
+		Withheld: p.withheld,
+		Show: func(warning string) {
+			p.background(p.log, func(ctx context.Context) {
+				_ = host.Toast(ctx, handlers.Toast{Title: "Tare", Message: warning, Variant: "warning"}) // it is in the log and the status too
+			})
+		},
+	})
+	for _, warning := range options.Warnings {
+		p.ledger.Warn(warning)
+	}
+	if params.Loader != s.version {
+		p.ledger.Warn(fmt.Sprintf("The binary is version %s but the npm package is %s. Install one version of both, or unset TARE_BINARY.", s.version, params.Loader))
+	}
+
+	shared := handlers.Env{Place: place, Major: p.major, HostVersion: params.Host.Version, Version: s.version, Host: host, Topics: &handlers.Topics{}}
+	for _, declared := range s.features {
+		p.start(declared, shared, options.Features[declared.Name])
+	}
+	s.plugin.Store(p)
+	return p.manifest(s.version), nil
+}
+
+func (p *plugin) start(declared handlers.Feature, env handlers.Env, options any) {
+	started := feature{name: declared.Name, log: p.log.With().Str("feature", declared.Name).Logger()}
+	env.Log, env.Report = started.log, p.ledger.For(declared.Name)
+	env.Go = func(work func(context.Context)) { p.background(started.log, work) }
+	err := survive(started.log, func() (err error) {
+		started.Hooks, err = declared.Start(env, options)
+		return err
+	})
+	if err != nil {
+		p.ledger.Warn(fmt.Sprintf("The %s feature is off, because it could not start: %v", declared.Name, err))
+		return
+	}
+	p.features = append(p.features, started)
+}
+
+func (p *plugin) manifest(version string) manifest {
+	m := manifest{Protocol: protocol, Version: version, Hooks: []string{}, Events: []handlers.EventKind{}, Guards: []string{}, Filters: []string{}}
+	for _, f := range p.features {
+		if f.Define != nil || f.System != nil || f.History != nil || f.Configure != nil || f.Tools != nil {
+			// The ledger weighs the whole of any request that a feature may touch.
+			m.Hooks = []string{"define", "system", "history"}
+			m.Events = append(m.Events, handlers.StepEnded, handlers.Deleted)
+		}
+		m.Events = slices.AppendSeq(m.Events, maps.Keys(f.Events))
+		m.Guards = slices.AppendSeq(m.Guards, maps.Keys(f.Guards))
+		m.Filters = slices.AppendSeq(m.Filters, maps.Keys(f.Filters))
+	}
+	slices.Sort(m.Events)
+	m.Events = slices.Compact(m.Events)
+	return m
+}
+
+// configure gathers what the features ask of the host's configuration.
+func (p *plugin) configure(ctx context.Context, setup handlers.Setup) (handlers.Changes, error) {
+	for _, f := range p.features {
+		trial := setup
+		trial.Changes.Tools = slices.Concat(setup.Changes.Tools, f.Tools)
+		if f.Configure != nil {
+			if err := survive(f.log, func() error { return f.Configure(ctx, &trial) }); err != nil {
+				p.ledger.Warn(fmt.Sprintf("The %s feature could not be set up: %v", f.name, err))
+				continue
+			}
+		}
+		tools := trial.Changes.Tools[len(setup.Changes.Tools):]
+		for _, tool := range tools {
+			p.tools.Store(tool.Name, tool)
+		}
+		p.ledger.Added(f.name, tools, trial.Changes.Skills[len(setup.Changes.Skills):])
+		setup = trial
+	}
+	return setup.Changes, nil
+}
+
+type eventParams struct {
+	handlers.Event
+	// Message is the id of the step that ended.
+	Message string `json:"message"`
+}
+
+func (p *plugin) event(ctx context.Context, params eventParams) (any, error) {
+	switch params.Kind {
+	case handlers.StepEnded:
+		p.ledger.Answered(params.Session, params.Message, params.Usage)
+	case handlers.Deleted:
+		p.mirrors.Delete(params.Session)
+		p.facts.sessions.Delete(params.Session)
+		p.ledger.Forget(params.Session)
+	case handlers.Idle:
+	}
+	for _, f := range p.features {
+		if handle := f.Events[params.Kind]; handle != nil {
+			f.try("event", func() error { handle(ctx, params.Event); return nil })
+		}
+	}
+	return nil, nil
+}
+
+func (p *plugin) logForLoader(_ context.Context, message string) (any, error) {
+	p.log.Error().Str("feature", "loader").Msg(message)
+	return nil, nil
+}
+
+func (p *plugin) withheld(request handlers.Request) map[string]int {
+	tokens := map[string]int{}
+	for _, f := range p.features {
+		if f.Withheld != nil {
+			f.try("withheld", func() error { tokens[f.name] = f.Withheld(request); return nil })
+		}
+	}
+	return tokens
+}
+
+func (p *plugin) close() {
+	p.stop()
+	var closing sync.WaitGroup
+	for _, f := range p.features {
+		if f.Close != nil {
+			closing.Go(func() { f.try("close", func() error { f.Close(); return nil }) })
+		}
+	}
+	p.ledger.Wait() // even if a feature is stuck
+	closing.Wait()
+	p.ledger.Close()
+}
+
+func (p *plugin) background(log zerolog.Logger, work func(context.Context)) {
+	go func() {
+		_ = survive(log, func() error { work(p.lifetime); return nil }) // a panic is logged
+	}()
+}
+
+// try runs one hook, and reports whether its changes may be kept.
+func (f feature) try(hook string, run func() error) bool {
+	err := survive(f.log, run)
+	if err != nil {
+		f.log.Error().Err(err).Str("hook", hook).Msg("hook failed")
+	}
+	return err == nil
+}
+
+// survive turns a panic into an error, so that it costs one call.
+func survive(log zerolog.Logger, work func() error) (err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			log.Error().Msgf("panic: %v\n%s", cause, debug.Stack())
+			err = fmt.Errorf("internal error in Tare: %v", cause)
+		}
+	}()
+	return work()
+}

@@ -1,0 +1,172 @@
+// Package bridge is the long-lived process behind the plugin: it serves the
+// loader's calls, runs the features' hooks, and answers with their edits.
+package bridge
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"log"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/sourcegraph/jsonrpc2"
+
+	"github.com/opencode-tare/tare/bridge/queue"
+	"github.com/opencode-tare/tare/handlers"
+)
+
+// Shutting down waits this long for calls in flight, and then for the features
+// and the ledger, so that nothing stuck can outlive the host.
+const (
+	callGrace  = 500 * time.Millisecond
+	closeGrace = 5 * time.Second
+)
+
+// server turns messages into calls of the plugin's methods.
+type server struct {
+	version  string
+	features []handlers.Feature
+	stream   *stream
+
+	// plugin is set by initialize.
+	plugin  atomic.Pointer[plugin]
+	events  queue.Queue
+	calls   sync.WaitGroup
+	cancels sync.Map // of each call in flight, by jsonrpc2.ID
+}
+
+// Serve answers the loader until its input ends or ctx is cancelled.
+func Serve(ctx context.Context, in io.Reader, out io.Writer, version string, features []handlers.Feature) error {
+	s := &server{version: version, features: features, stream: newStream(in, out)}
+	conn := jsonrpc2.NewConn(ctx, s.stream, s, jsonrpc2.SetLogger(log.New(io.Discard, "", 0)))
+
+	var err error
+	select {
+	case err = <-s.stream.ended:
+		within(callGrace, s.calls.Wait)
+	case <-conn.DisconnectNotify():
+	}
+	_ = conn.Close() // cancels the calls that are left; it may be closed already
+	if p := s.plugin.Load(); p != nil {
+		within(closeGrace, func() {
+			within(callGrace, s.events.Wait)
+			p.close()
+		})
+	}
+	if errors.Is(err, io.EOF) {
+		return nil
+	}
+	return err
+}
+
+// within waits for work, but no longer than limit.
+func within(limit time.Duration, work func()) {
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		work()
+	}()
+	select {
+	case <-done:
+	case <-time.After(limit):
+	}
+}
+
+// Handle implements jsonrpc2.Handler. It runs on the read loop, so it only
+// hands work on: events to their queue, and each call to a goroutine.
+func (s *server) Handle(ctx context.Context, conn *jsonrpc2.Conn, request *jsonrpc2.Request) {
+	params := s.stream.params
+	s.stream.params = nil
+	switch {
+	case request.Method == "cancel":
+		var call struct{ ID jsonrpc2.ID }
+		if json.Unmarshal(params, &call) == nil {
+			s.cancel(call.ID)
+		}
+	case request.Notif:
+		s.events.Add(func() { _, _ = s.dispatch(ctx, conn, request.Method, params) }) // nobody awaits an answer
+	default:
+		ctx, cancel := context.WithCancel(ctx)
+		s.cancels.Store(request.ID, cancel)
+		s.calls.Go(func() {
+			defer s.cancel(request.ID)
+			// A reply fails only when the loader is gone, which the read loop notices.
+			if result, err := s.dispatch(ctx, conn, request.Method, params); err != nil {
+				_ = conn.ReplyWithError(ctx, request.ID, rpcError(err))
+			} else if err := conn.Reply(ctx, request.ID, result); err != nil {
+				_ = conn.ReplyWithError(ctx, request.ID, rpcError(err))
+			}
+		})
+	}
+}
+
+func (s *server) cancel(id jsonrpc2.ID) {
+	stored, _ := s.cancels.LoadAndDelete(id)
+	if cancel, ok := stored.(context.CancelFunc); ok {
+		cancel()
+	}
+}
+
+func rpcError(err error) *jsonrpc2.Error {
+	if own, ok := errors.AsType[*jsonrpc2.Error](err); ok {
+		return own
+	}
+	return &jsonrpc2.Error{Code: jsonrpc2.CodeInternalError, Message: err.Error()}
+}
+
+// methods are the calls that need a started plugin.
+var methods = map[string]func(*plugin, context.Context, json.RawMessage) (any, error){
+	"configure": method((*plugin).configure),
+	"define":    method((*plugin).define),
+	"system":    method((*plugin).system),
+	"history":   method((*plugin).history),
+	"tool":      method((*plugin).runTool),
+	"guard":     method((*plugin).guard),
+	"filter":    method((*plugin).filter),
+	"event":     method((*plugin).event),
+	"log":       method((*plugin).logForLoader),
+}
+
+func method[Receiver, Params, Result any](run func(Receiver, context.Context, Params) (Result, error)) func(Receiver, context.Context, json.RawMessage) (any, error) {
+	return func(receiver Receiver, ctx context.Context, raw json.RawMessage) (any, error) {
+		var params Params
+		if err := json.Unmarshal(raw, &params); err != nil {
+			return nil, &jsonrpc2.Error{Code: jsonrpc2.CodeInvalidParams, Message: "bad params: " + err.Error()}
+		}
+		return run(receiver, ctx, params)
+	}
+}
+
+func (s *server) dispatch(ctx context.Context, conn *jsonrpc2.Conn, name string, params json.RawMessage) (result any, err error) {
+	p := s.plugin.Load()
+	run, known := methods[name]
+	switch {
+	case name == "ping":
+		return nil, nil
+	case name == "initialize" && p == nil:
+		return method(s.initialize)(hostOver(conn), ctx, params)
+	case !known:
+		return nil, &jsonrpc2.Error{Code: jsonrpc2.CodeMethodNotFound, Message: fmt.Sprintf("no method %q", name)}
+	case p == nil:
+		return nil, &jsonrpc2.Error{Code: jsonrpc2.CodeInvalidRequest, Message: "initialize must be called first"}
+	}
+	err = survive(p.log, func() (err error) {
+		result, err = run(p, ctx, params)
+		return err
+	})
+	return result, err
+}
+
+func hostOver(conn *jsonrpc2.Conn) handlers.Host {
+	return func(ctx context.Context, service string, params, result any) error {
+		err := conn.Call(ctx, service, params, result)
+		if refusal, ok := errors.AsType[*jsonrpc2.Error](err); ok {
+			return errors.New(refusal.Message)
+		}
+		return err
+	}
+}

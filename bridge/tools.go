@@ -1,0 +1,71 @@
+package bridge
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+
+	"github.com/opencode-tare/tare/handlers"
+)
+
+// This file serves tool calls: those of Tare's own tools, and the guards and
+// filters around the host's.
+
+type callParams struct {
+	Request requestParams   `json:"request"`
+	Tool    string          `json:"tool"`
+	Args    json.RawMessage `json:"args"`
+	Handle  string          `json:"handle"`
+	// Output is what a filtered call returned.
+	Output string `json:"output"`
+}
+
+func (p *plugin) invocation(ctx context.Context, params callParams) (handlers.Invocation, error) {
+	request, err := p.facts.resolve(ctx, params.Request)
+	return handlers.Invocation{Request: request, Args: params.Args, Handle: params.Handle}, err
+}
+
+func (p *plugin) runTool(ctx context.Context, params callParams) (handlers.Result, error) {
+	stored, _ := p.tools.Load(params.Tool)
+	tool, found := stored.(handlers.Tool)
+	if !found {
+		return handlers.Result{}, fmt.Errorf("the tool %s has been turned off since OpenCode started", params.Tool)
+	}
+	call, err := p.invocation(ctx, params)
+	if err != nil {
+		return handlers.Result{}, err
+	}
+	result, err := tool.Run(ctx, call)
+	p.log.Debug().Str("session", call.Session).Str("tool", tool.Name).Int("bytes", len(result.Text)).Bool("failed", err != nil).Msg("ran a tool")
+	return result, err
+}
+
+// guard answers with the reason to refuse a call, or "". A guard that panics
+// refuses nothing.
+func (p *plugin) guard(ctx context.Context, params callParams) (string, error) {
+	call, err := p.invocation(ctx, params)
+	if err != nil {
+		return "", err
+	}
+	for _, f := range p.features {
+		if guard := f.Guards[params.Tool]; guard != nil {
+			if refusal := guard(ctx, call); refusal != nil {
+				return refusal.Error(), nil
+			}
+		}
+	}
+	return "", nil
+}
+
+// filter answers with the edit of a call's output.
+func (p *plugin) filter(ctx context.Context, params callParams) (splice, error) {
+	call, err := p.invocation(ctx, params)
+	output := params.Output
+	for _, f := range p.features {
+		if filter := f.Filters[params.Tool]; filter != nil && err == nil {
+			output, err = filter(ctx, call, output)
+		}
+	}
+	edit, _ := diff(params.Output, output)
+	return edit, err
+}

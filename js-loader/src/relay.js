@@ -1,0 +1,189 @@
+// What both adapters call: each method asks the binary, and has an answer for when the binary has none.
+import { Down } from "./child.js";
+import { Mirror } from "./mirror.js";
+import { spliced } from "./splice.js";
+
+/**
+ * @import { Link } from "./link.js"
+ * @import { Definition, Message, Request, Splice, ToolResult, Usage } from "./protocol.js"
+ */
+
+/**
+ * An answer is reused for as long as its question stays the same, even across a restart of the binary: what
+ * was sent stays as it was sent. A new binary is still asked, since its ledger must know.
+ * @template T
+ * @typedef {{question: string[], generation: number, answer: T}} Memo
+ */
+
+/**
+ * @typedef {object} Session
+ * @property {boolean} untouched It began before any binary had answered, and stays as the host makes it.
+ * @property {Request} [request] The latest one with a history.
+ * @property {Mirror} mirror
+ * @property {Memo<{texts: string[], swaps: Swap[]}>[]} prompts
+ * @typedef {{text: number, from: string, to: string}} Swap
+ */
+
+const MAX_SESSIONS = 32;
+/** A session has a prompt for its title, for compaction, and for each agent that it has used. */
+const MAX_PROMPTS = 6;
+
+export class Relay {
+  #link;
+  /** Least recently used first. @type {Map<string, Session>} */
+  #sessions = new Map();
+  /** @type {Map<string, Memo<Definition | null>>} */
+  #definitions = new Map();
+
+  /** @param {Link} link */
+  constructor(link) {
+    this.#link = link;
+  }
+
+  /** The latest request of a session, as far as it is known. @param {string} session @returns {Request} */
+  requestOf(session) {
+    const unknown = { session, agent: "", model: { provider: "", id: "" }, turn: "", tools: [] };
+    return this.#sessions.get(session)?.request ?? { ...unknown, kind: "main" };
+  }
+
+  /**
+   * Returns each tool's new definition, or null where it stays.
+   * @param {Request} request
+   * @param {Definition[]} tools
+   */
+  async define(request, tools) {
+    if (!this.#wants("define", request.session)) return tools.map(() => null);
+    const { generation } = this.#link;
+    const entries = tools.map((tool) => {
+      const key = [request.agent, request.model.provider, request.model.id, tool.name].join("\n");
+      const question = [tool.description, JSON.stringify(tool.schema)];
+      const memo = this.#definitions.get(key);
+      return { tool, key, question, memo: memo && isSame(memo.question, question) ? memo : undefined };
+    });
+    const open = entries.filter(({ memo }) => memo?.generation !== generation);
+    if (open.length > 0) {
+      /** @type {(Definition | null)[]} */
+      const answers = await this.#link.call("define", { request, tools: open.map(({ tool }) => tool) }).catch(() => []);
+      for (const [i, entry] of open.entries()) {
+        if (answers?.[i] === undefined) continue;
+        entry.memo = { question: entry.question, generation, answer: entry.memo ? entry.memo.answer : answers[i] };
+        this.#definitions.set(entry.key, entry.memo);
+      }
+    }
+    return entries.map(({ memo }) => memo?.answer ?? null);
+  }
+
+  /**
+   * Returns the edited entries followed by the edited updates.
+   * @param {Request} request
+   * @param {string[]} entries
+   * @param {string[]} updates
+   */
+  async system(request, entries, updates = []) {
+    const stock = [...entries, ...updates];
+    if (!this.#wants("system", request.session)) return stock;
+    const { prompts } = this.#session(request.session);
+    const { generation } = this.#link;
+    const question = [request.agent, request.model.provider, request.model.id, ...stock];
+    let memo = prompts.find((other) => isSame(other.question, question));
+    if (memo?.generation !== generation) {
+      try {
+        const answer = applyEdits(stock, await this.#link.call("system", { request, entries, updates }));
+        if (!memo) prompts.unshift({ question, generation, answer });
+        memo ??= prompts[0];
+        memo.generation = generation;
+        prompts.splice(MAX_PROMPTS);
+      } catch {}
+    }
+    if (memo) return memo.answer.texts;
+    // The host has changed its text while the binary is down. Whatever earlier edits still fit are made again.
+    const swaps = prompts.filter((other) => other.question[0] === request.agent).flatMap(({ answer }) => answer.swaps);
+    for (const { text, from, to } of swaps) if (from && to) stock[text] &&= stock[text].replace(from, () => to);
+    return stock;
+  }
+
+  /**
+   * Edits the results in `messages`, through their `write` functions.
+   * @param {Request} request
+   * @param {Message[]} messages
+   */
+  async history(request, messages) {
+    const session = this.#session(request.session);
+    session.request = request;
+    if (this.#wants("history", request.session)) await session.mirror.edit(this.#link, request, messages);
+  }
+
+  /**
+   * Runs one of Tare's tools.
+   * @param {{session: string, agent: string, tool: string, args: unknown, handle: string}} call
+   * @param {AbortSignal} signal
+   * @returns {Promise<ToolResult>}
+   */
+  async tool({ session, agent, ...call }, signal) {
+    const request = { ...this.requestOf(session), agent };
+    try {
+      return await this.#link.call("tool", { request, ...call }, { slow: true, signal });
+    } catch (error) {
+      if (!(error instanceof Down)) throw error;
+      throw new Error(
+        `${call.tool} gave no result, because Tare's binary ${error.message}. It is being restarted: try again ` +
+          "shortly, or go on without it. If the call changes something, first check whether it did.",
+      );
+    }
+  }
+
+  /** Throws the reason if a call of one of the host's tools is refused. @param {string} session @param {string} tool @param {unknown} args */
+  async guard(session, tool, args) {
+    if (!this.#link.manifest?.guards.includes(tool)) return;
+    const refusal = await this.#link.call("guard", { request: this.requestOf(session), tool, args }).catch(() => "");
+    if (refusal && typeof refusal === "string") throw new Error(refusal);
+  }
+
+  /** Returns what a call of one of the host's tools yields. @param {string} session @param {string} tool @param {unknown} args @param {string} output */
+  async filter(session, tool, args, output) {
+    if (!this.#link.manifest?.filters.includes(tool)) return output;
+    try {
+      return spliced(output, await this.#link.call("filter", { request: this.requestOf(session), tool, args, output }));
+    } catch {
+      return output;
+    }
+  }
+
+  /** @param {{kind: "step" | "idle" | "deleted", session: string, message?: string, usage?: Usage}} event */
+  event(event) {
+    // OpenCode 2 sends the events of every project. Only a deletion matters for a session that was not seen here.
+    if (event.kind === "deleted") this.#sessions.delete(event.session);
+    else if (!this.#sessions.has(event.session)) return;
+    if (this.#link.manifest?.events.includes(event.kind)) this.#link.notify("event", event);
+  }
+
+  /** @param {string} hook @param {string} session */
+  #wants(hook, session) {
+    const untouched = session !== "" && this.#session(session).untouched;
+    return !untouched && Boolean(this.#link.manifest?.hooks.includes(hook));
+  }
+
+  /** @param {string} id */
+  #session(id) {
+    const session = this.#sessions.get(id) ?? { untouched: !this.#link.manifest, mirror: new Mirror(), prompts: [] };
+    this.#sessions.delete(id);
+    this.#sessions.set(id, session);
+    const [oldest] = this.#sessions.keys();
+    if (this.#sessions.size > MAX_SESSIONS) this.#sessions.delete(oldest);
+    return session;
+  }
+}
+
+/** @param {string[]} a @param {string[]} b */
+const isSame = (a, b) => a.length === b.length && a.every((text, i) => text === b[i]);
+
+/** @param {string[]} stock @param {(Splice & {text: number})[]} edits */
+function applyEdits(stock, edits) {
+  const texts = [...stock];
+  const swaps = edits.map(({ text, ...splice }) => {
+    const from = texts[text].slice(splice.at, splice.at + splice.remove);
+    texts[text] = spliced(texts[text], splice);
+    return { text, from, to: splice.insert };
+  });
+  return { texts, swaps };
+}

@@ -1,0 +1,96 @@
+// OpenCode 1 shows tool definitions one at a time, with no session, no model and mostly no schema. This finds them.
+import { within } from "../within.js";
+
+/**
+ * @import { Relay } from "../relay.js"
+ * @import { ModelRef, Tool } from "../protocol.js"
+ * @import { Client } from "./services.js"
+ */
+
+/** Between them, these are offered every built-in tool: the host picks its editing tools by the model's id. */
+const SAMPLE_MODELS = ["gpt-5", "other"];
+const LIST_MS = 5000;
+const MAX_SESSIONS = 256;
+
+export class Definitions {
+  #client;
+  #relay;
+  /** The latest top-level session, whose model the texts follow. */
+  #lead = { session: "", model: { provider: "", id: "" } };
+  /** @type {Map<string, unknown>} */
+  #schemas = new Map();
+  /** @type {Map<string, Tool>} */
+  #own = new Map();
+  /** @type {Promise<unknown> | undefined} */
+  #listed;
+  #listing = false;
+  /** When each tool was last shown, and when each session last made a request, on one counter. */
+  #clock = 0;
+  /** @type {Map<string, number>} */
+  #shown = new Map();
+  /** @type {Map<string, number>} */
+  #requested = new Map();
+
+  /** @param {Client} client @param {Relay} relay */
+  constructor(client, relay) {
+    this.#client = client;
+    this.#relay = relay;
+  }
+
+  /** @param {Tool} tool */
+  own(tool) {
+    this.#own.set(tool.name, tool);
+  }
+
+  /** @param {string} session @param {ModelRef | undefined} model of a top-level session */
+  async beginTurn(session, model) {
+    if (model) this.#lead = { session, model };
+    // Every turn waits here, so no real request can be mistaken for the listing.
+    await this.#list();
+    this.#mark(session);
+  }
+
+  /** @param {string} name @param {{description: string, jsonSchema?: unknown}} output */
+  async define(name, output) {
+    // Left to itself, the host would say that all of our parameters are required.
+    const own = this.#own.get(name);
+    if (own) output.jsonSchema = own.schema;
+    if (this.#listing || name === "invalid") return;
+    await this.#list();
+    this.#shown.set(name, ++this.#clock);
+    const stock = { name, description: output.description, schema: output.jsonSchema ?? this.#schemas.get(name) };
+    const [slim] = await this.#relay.define({ ...this.#lead, agent: "", kind: "main", turn: "", tools: [] }, [stock]);
+    if (!slim) return;
+    output.description = slim.description;
+    if (slim.schema) output.jsonSchema = structuredClone(slim.schema);
+  }
+
+  /** The tools shown since the session's last request. Another session's may be among them. @param {string} session */
+  offeredTo(session) {
+    const since = this.#requested.get(session) ?? 0;
+    this.#mark(session);
+    const shown = [...this.#shown].filter(([, at]) => at > since).map(([name]) => name);
+    return [...new Set([...shown, ...this.#own.keys()])];
+  }
+
+  /** @param {string} session */
+  #mark(session) {
+    if (this.#requested.size >= MAX_SESSIONS) this.#requested.clear();
+    this.#requested.set(session, this.#clock);
+  }
+
+  /** The host's listing has the schemas, but it runs the hook again for each tool. */
+  #list() {
+    this.#listed ??= (async () => {
+      this.#listing = true;
+      for (const model of SAMPLE_MODELS) {
+        const listing = this.#client.tool.list({ query: { provider: "opencode", model } }).catch(() => {});
+        const tools = (await within(LIST_MS, listing))?.data ?? [];
+        for (const { id, parameters } of tools) this.#schemas.set(id, parameters);
+      }
+    })().finally(() => {
+      this.#listing = false;
+    });
+    return this.#listed;
+  }
+}

@@ -1,0 +1,59 @@
+// OpenCode 1's messages, in the protocol's vocabulary.
+import { usageOf } from "../host.js";
+
+/**
+ * @import { Hooks } from "@opencode-ai/plugin"
+ * @import { Message } from "../protocol.js"
+ * @typedef {Parameters<NonNullable<Hooks["experimental.chat.messages.transform"]>>[1]["messages"][number]} HostMessage
+ * @typedef {Extract<HostMessage["parts"][number], {type: "tool"}>} ToolPart
+ */
+
+/** @param {HostMessage[]} messages @returns {Message[]} */
+export const messagesOf = (messages) => messages.filter(isSent).map(messageOf);
+
+/** The host drops a failed step, unless the user aborted it. @param {HostMessage} message */
+const isSent = ({ info }) => info.role === "user" || !info.error || info.error.name === "MessageAbortedError";
+
+/** @param {HostMessage} message */
+function messageOf({ info, parts }) {
+  /** @type {Message} */
+  const message = { id: info.id, role: info.role, created: info.time?.created, text: "", thinking: 0, calls: [] };
+  let thinking = 0;
+  for (const part of parts) {
+    if (part.type === "tool") message.calls.push(callOf(part));
+    else if (part.type === "reasoning") thinking += part.text.length || 1;
+    else if (part.type === "text" && !(part.ignored && info.role === "user"))
+      message.text += (message.text && "\n") + part.text;
+  }
+  message.thinking = thinking;
+  if (info.role === "assistant") {
+    message.completed = info.time?.completed;
+    message.model = { provider: info.providerID, id: info.modelID };
+    message.usage = usageOf(info.tokens);
+    message.summary = info.summary;
+  }
+  return message;
+}
+
+/** @param {ToolPart} part @returns {Message["calls"][number]} */
+function callOf(part) {
+  const { callID: id, tool, state } = part;
+  const { input } = state;
+  // `write` replaces the state, in case the host still holds the old one.
+  if (state.status === "completed" && !state.time?.compacted) {
+    const media = state.attachments?.map(({ mime, url }) => ({ mime, url }));
+    /** @param {string} output @param {boolean} dropMedia */
+    const write = (output, dropMedia) => {
+      part.state = dropMedia ? { ...state, output, attachments: [] } : { ...state, output };
+    };
+    return { id, tool, input, output: state.output, media, ended: state.time?.end, write };
+  }
+  if (state.status === "error" && !state.metadata?.interrupted) {
+    /** @param {string} error */
+    const write = (error) => {
+      part.state = { ...state, error };
+    };
+    return { id, tool, input, output: state.error, failed: true, ended: state.time?.end, write };
+  }
+  return { id, tool, input, output: "", failed: state.status !== "completed", fixed: true };
+}

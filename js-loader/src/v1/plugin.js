@@ -1,0 +1,152 @@
+// The adapter for OpenCode 1.
+import path from "node:path";
+import { Calls } from "../calls.js";
+import { failOpen, usageOf } from "../host.js";
+import { Link } from "../link.js";
+import { Relay } from "../relay.js";
+import { within } from "../within.js";
+import { Definitions } from "./definitions.js";
+import { addSideAgent, generateService, SIDE_AGENT } from "./generate.js";
+import { messagesOf } from "./history.js";
+import { applyServers, mcpServices, readServers } from "./mcp.js";
+import { get, hostServices } from "./services.js";
+
+/**
+ * @import { Config, Hooks, Plugin, ToolContext, ToolDefinition } from "@opencode-ai/plugin"
+ * @import { Changes, Request, Tool } from "../protocol.js"
+ */
+
+/** @type {Plugin} */
+export async function server({ client, directory, worktree }, options) {
+  /** @type {Calls<ToolContext>} */
+  const calls = new Calls();
+  const host = hostServices(client, directory, calls);
+  const services = { ...host.services, ...mcpServices(client), generate: generateService(client) };
+  const health = await within(
+    1000,
+    get(client, "/global/health").catch(() => {}),
+  );
+  const link = new Link(
+    // Outside a repository the host's worktree is the root of the file system.
+    {
+      host: { major: 1, version: health?.version ?? "" },
+      directory,
+      worktree: worktree === "/" ? directory : worktree,
+      options,
+    },
+    services,
+  );
+  const started = link.start();
+  const relay = new Relay(link);
+  const definitions = new Definitions(client, relay);
+  /** The sessions whose next history is the one to be summarised. @type {Set<string>} */
+  const compacting = new Set();
+  /** @type {Record<string, ToolDefinition>} */
+  const tools = {};
+  const { log } = services;
+
+  /** @param {Tool} tool @returns {ToolDefinition} */
+  const toolOf = ({ name, description, schema }) => ({
+    description,
+    // The host takes JSON Schema here too, whatever its types say.
+    args: /** @type {ToolDefinition["args"]} */ (schema.properties ?? {}),
+    execute: (args, context) =>
+      calls.run(context, async (handle) => {
+        const call = { session: context.sessionID, agent: context.agent, tool: name, args, handle };
+        const { title, text, media = [] } = await relay.tool(call, context.abort);
+        return { title, output: text, attachments: media.map((file) => ({ type: "file", ...file })) };
+      }),
+  });
+
+  /** @type {Hooks} */
+  const hooks = {
+    tool: tools,
+    dispose: () => link.close(),
+
+    config: failOpen(log, async (config) => {
+      await started;
+      const changes = await link.configure(readServers(config));
+      applyChanges(config, changes);
+      for (const tool of changes.tools ?? []) {
+        tools[tool.name] = toolOf(tool);
+        definitions.own(tool);
+      }
+    }),
+
+    "chat.message": failOpen(log, async ({ sessionID }, { message }) => {
+      host.screenIsUp();
+      if (message.agent === SIDE_AGENT) return;
+      const { parent } = await services.session({ session: sessionID });
+      await definitions.beginTurn(sessionID, parent ? undefined : modelOf(message.model));
+    }),
+
+    "tool.definition": failOpen(log, ({ toolID }, output) => definitions.define(toolID, output)),
+
+    "experimental.session.compacting": async ({ sessionID }) => void compacting.add(sessionID),
+
+    "experimental.chat.messages.transform": failOpen(log, async (_, { messages }) => {
+      host.screenIsUp();
+      const session = messages[0]?.info.sessionID;
+      const kind = compacting.delete(session) ? "compaction" : "main";
+      const user = messages.findLast(({ info }) => info.role === "user")?.info;
+      if (user?.role !== "user" || user.agent === SIDE_AGENT) return;
+      const offered = kind === "main" ? definitions.offeredTo(session) : relay.requestOf(session).tools;
+      /** @type {Request} */
+      const request = {
+        session,
+        agent: user.agent,
+        kind,
+        model: modelOf(user.model),
+        turn: user.id,
+        tools: offered.filter((name) => user.tools?.[name] !== false),
+      };
+      await relay.history(request, messagesOf(messages));
+    }),
+
+    // The input names no agent: that comes from the history, which the host shows first.
+    "experimental.chat.system.transform": failOpen(log, async ({ sessionID = "", model }, { system }) => {
+      const request = { ...relay.requestOf(sessionID), model: { provider: model.providerID, id: model.id } };
+      const texts = await relay.system(request, system);
+      const kept = texts.filter((text, i) => text !== "" || system[i] === "");
+      system.splice(0, system.length, ...kept);
+    }),
+
+    "tool.execute.before": ({ sessionID, tool }, { args }) => relay.guard(sessionID, tool, args),
+
+    "tool.execute.after": failOpen(log, async ({ sessionID, tool, args }, result) => {
+      if (typeof result?.output === "string") result.output = await relay.filter(sessionID, tool, args, result.output);
+    }),
+
+    event: failOpen(log, ({ event }) => {
+      if (event.type === "session.idle") relay.event({ kind: "idle", session: event.properties.sessionID });
+      if (event.type === "session.deleted") relay.event({ kind: "deleted", session: event.properties.info.id });
+      if (event.type === "message.part.updated" && event.properties.part.type === "step-finish") {
+        const { sessionID, messageID, tokens } = event.properties.part;
+        relay.event({ kind: "step", session: sessionID, message: messageID, usage: usageOf(tokens) });
+      }
+    }),
+  };
+  return hooks;
+}
+
+/** @param {{providerID: string, modelID: string}} model */
+const modelOf = ({ providerID, modelID }) => ({ provider: providerID, id: modelID });
+
+/**
+ * Assigns copies, because the host shares nested objects between projects and reloads.
+ * @param {Config & {skills?: {paths?: string[]}}} config
+ * @param {Changes} changes
+ */
+function applyChanges(config, changes) {
+  applyServers(config, changes);
+  if (changes.generate) addSideAgent(config);
+  const folders = (changes.skills ?? []).map((skill) => path.dirname(skill.path));
+  if (folders.length > 0) config.skills = { ...config.skills, paths: [...(config.skills?.paths ?? []), ...folders] };
+  const primary = (changes.tools ?? []).filter((tool) => tool.primaryOnly).map((tool) => tool.name);
+  if (primary.length > 0) {
+    config.experimental = {
+      ...config.experimental,
+      primary_tools: [...(config.experimental?.primary_tools ?? []), ...primary],
+    };
+  }
+}

@@ -1,0 +1,86 @@
+// What the binary may ask of OpenCode 1. Only the named fields cross: the host's records hold keys too.
+import { termsOf } from "../host.js";
+
+/**
+ * @import { PluginInput, ToolContext } from "@opencode-ai/plugin"
+ * @import { Calls } from "../calls.js"
+ * @import { Toast } from "../protocol.js"
+ * @typedef {PluginInput["client"]} Client
+ */
+
+/**
+ * The client reports a failure as a value.
+ * @template Data
+ * @param {Promise<{data?: Data, error?: unknown}>} response
+ */
+export async function dataOf(response) {
+  const { data, error } = await response;
+  if (data === undefined) throw error ?? new Error("OpenCode gave no answer.");
+  return data;
+}
+
+/**
+ * Calls a route that the plugin's client has no method or no current type for.
+ * @param {Client} client
+ * @param {string} url
+ * @returns {Promise<any>}
+ */
+export async function get(client, url) {
+  return dataOf(Reflect.get(client, "_client").get({ url }));
+}
+
+/** @param {Client} client @param {string} directory @param {Calls<ToolContext>} calls */
+export function hostServices(client, directory, calls) {
+  // A toast is lost if the screen is not up yet, and a call to the project during start-up deadlocks.
+  let screenIsUp = () => {};
+  /** @type {Promise<void>} */
+  const screen = new Promise((resolve) => {
+    screenIsUp = resolve;
+  });
+
+  const services = {
+    /** @param {{session: string}} params */
+    async session({ session }) {
+      const info = await dataOf(client.session.get({ path: { id: session } }));
+      return { parent: info.parentID, rules: Reflect.get(info, "permission") };
+    },
+
+    async agents() {
+      const agents = await dataOf(client.app.agents());
+      return agents.map(({ name, prompt, permission }) => ({ name, prompt, rules: permission }));
+    },
+
+    async models() {
+      const { providers } = await dataOf(client.config.providers());
+      return providers.flatMap((provider) =>
+        Object.values(provider.models).map(({ id, api, cost, limit }) => {
+          return { provider: provider.id, id, apiID: api?.id, sdk: api?.npm, ...termsOf(cost, limit) };
+        }),
+      );
+    },
+
+    async skills() {
+      /** @type {{name: string, description?: string, location: string}[]} */
+      const skills = await get(client, "/skill");
+      return skills.map(({ name, description, location }) => ({ name, description, path: location }));
+    },
+
+    /** @param {{handle: string, permission: string, resource: string}} params */
+    permit: ({ handle, permission, resource }) =>
+      calls.onBehalf(handle, (context) =>
+        context.ask({ permission, patterns: [resource], always: [resource], metadata: {} }),
+      ),
+
+    /** @param {Toast} toast */
+    async toast(toast) {
+      await screen;
+      await client.tui.showToast({ body: toast });
+    },
+
+    /** @param {string} message */
+    log: (message) => client.app.log({ body: { service: "tare", level: "warn", message } }).catch(() => {}),
+
+    registry: async () => (await import("../registry.js")).findRegistry(directory),
+  };
+  return { services, screenIsUp };
+}

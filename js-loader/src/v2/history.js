@@ -1,0 +1,111 @@
+// OpenCode 2's messages, in the protocol's vocabulary. Its requests carry no times, usage or parent, so those
+// are fetched once per session and then followed through events.
+import { usageOf } from "../host.js";
+
+/**
+ * @import { Message } from "../protocol.js"
+ * @import { Context } from "./services.js"
+ * @import { SessionRequest } from "@opencode/plugin/promise/session"
+ * @typedef {Pick<Message, "created" | "completed" | "model" | "usage" | "summary">} Facts
+ * @typedef {SessionRequest["messages"][number]["content"][number]} Part
+ * @typedef {ReturnType<Context["event"]["subscribe"]> extends AsyncIterable<infer E> ? E : never} HostEvent
+ */
+
+const MAX_SESSIONS = 32;
+
+export class Timeline {
+  #ctx;
+  /** @type {Map<string, {parent?: string, facts: Map<string, Facts>}>} */
+  #sessions = new Map();
+
+  /** @param {Context} ctx */
+  constructor(ctx) {
+    this.#ctx = ctx;
+  }
+
+  /** @param {SessionRequest} request */
+  async read({ sessionID, messages: sent }) {
+    const { parent, facts } = this.#sessions.get(sessionID) ?? (await this.#fetch(sessionID));
+    /** @type {Message[]} */
+    const messages = [];
+    for (const { id = "", role, content } of sent) {
+      if (role === "user" || role === "assistant") {
+        if (!facts.has(id)) facts.set(id, { created: Date.now() });
+        messages.push({ id, role, ...facts.get(id), text: "", thinking: 0, calls: [] });
+      }
+      const message = messages.at(-1);
+      if (message && role !== "system") for (const part of content) addPart(message, part);
+    }
+    return { parent, messages };
+  }
+
+  /** @param {HostEvent} event */
+  note(event) {
+    if (event.type === "session.step.started") {
+      const { sessionID, assistantMessageID, model, started } = event.data;
+      const facts = { created: started, model: { provider: model.providerID, id: model.id } };
+      this.#sessions.get(sessionID)?.facts.set(assistantMessageID, facts);
+    } else if (event.type === "session.step.ended") {
+      const { sessionID, assistantMessageID, tokens } = event.data;
+      const facts = this.#sessions.get(sessionID)?.facts.get(assistantMessageID);
+      if (facts) Object.assign(facts, { completed: event.created, usage: usageOf(tokens) });
+    } else if (event.type === "session.compaction.ended" || event.type === "session.deleted") {
+      this.#sessions.delete(event.data.sessionID);
+    }
+  }
+
+  /** @param {string} sessionID */
+  async #fetch(sessionID) {
+    const [info, stored] = await Promise.all([
+      this.#ctx.session.get({ sessionID }),
+      this.#ctx.session.context({ sessionID }),
+    ]);
+    /** @type {Map<string, Facts>} */
+    const facts = new Map();
+    for (const message of stored) {
+      const step = message.type === "assistant" && {
+        completed: message.time.completed,
+        model: { provider: message.model.providerID, id: message.model.id },
+        usage: usageOf(message.tokens),
+      };
+      facts.set(message.id, { created: message.time.created, summary: message.type === "compaction", ...step });
+    }
+    const session = { parent: info.parentID, facts };
+    const [oldest] = this.#sessions.set(sessionID, session).keys();
+    if (this.#sessions.size > MAX_SESSIONS) this.#sessions.delete(oldest);
+    return session;
+  }
+}
+
+/** Results follow in messages of their own, and are joined to the step that called them. @param {Message} message @param {Part} part */
+function addPart(message, part) {
+  if (part.type === "text") message.text += (message.text && "\n") + part.text;
+  else if (part.type === "reasoning") message.thinking = (message.thinking ?? 0) + (part.text.length || 1);
+  else if (part.type === "tool-call")
+    message.calls.push({ id: part.id, tool: part.name, input: part.input, output: "", fixed: true });
+  else if (part.type === "tool-result" && !part.providerExecuted) {
+    const call = message.calls.find(({ id, fixed }) => id === part.id && fixed);
+    const result = resultOf(part);
+    if (call && result) Object.assign(call, result, { fixed: undefined, ended: message.completed });
+  }
+}
+
+/** @param {Extract<Part, {type: "tool-result"}>} part @returns {Partial<Message["calls"][number]> | undefined} */
+function resultOf(part) {
+  const { result } = part;
+  const replace = (/** @type {unknown} */ value) => void Object.assign(part, { result: { ...result, value } });
+  if (result.type === "content") {
+    const files = result.value.filter((item) => item.type === "file");
+    return {
+      output: result.value.flatMap((item) => (item.type === "text" ? item.text : [])).join("\n"),
+      media: files.map(({ mime, uri }) => ({ mime, url: uri })),
+      write: (text, dropMedia) => replace([{ type: "text", text }, ...(dropMedia ? [] : files)]),
+    };
+  }
+  if (result.type === "text" && typeof result.value === "string") return { output: result.value, write: replace };
+  const failure = Object(result.value);
+  if (result.type === "error" && typeof failure.error?.message === "string") {
+    const write = (/** @type {string} */ message) => replace({ ...failure, error: { ...failure.error, message } });
+    return { output: failure.error.message, failed: true, write };
+  }
+}

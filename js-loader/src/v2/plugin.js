@@ -1,0 +1,157 @@
+// The adapter for OpenCode 2.
+import { Calls } from "../calls.js";
+import { failOpen, usageOf } from "../host.js";
+import { Link } from "../link.js";
+import { Relay } from "../relay.js";
+import { Timeline } from "./history.js";
+import { connectServers } from "./mcp.js";
+import { hostServices } from "./services.js";
+
+/**
+ * @import { Changes, Kind, Request, Tool } from "../protocol.js"
+ * @import { Context, ToolContext } from "./services.js"
+ * @import { SessionContext, SessionRequest } from "@opencode/plugin/promise/session"
+ */
+
+/** @param {Context} ctx */
+export async function setup(ctx) {
+  /** @type {Calls<ToolContext>} */
+  const calls = new Calls();
+  const [host, mcp] = [await hostServices(ctx, calls), await connectServers(ctx, calls)];
+  const { directory, project } = ctx.location;
+  const worktree = project.directory === "/" ? directory : project.directory;
+  const link = new Link(
+    { host: { major: 2, version: ctx.app.version }, directory, worktree, options: ctx.options },
+    { ...host, ...mcp.services },
+  );
+  const relay = new Relay(link);
+  const timeline = new Timeline(ctx);
+  // OpenCode 2 gives plugins no log of its own.
+  const log = (/** @type {string} */ message) => link.notify("log", message);
+  const unloading = new AbortController();
+
+  await link.start();
+  const changes = await link.configure(await mcp.read());
+  await mcp.apply(changes);
+  await addSkills(ctx, changes);
+  await ctx.tool.transform((editor) => {
+    for (const tool of changes.tools ?? []) editor.add(toolOf(tool, relay, calls));
+  });
+  const primaryOnly = (changes.tools ?? []).filter((tool) => tool.primaryOnly);
+
+  /** Compactions and asides get the same edits as steps, or they would lose the cached prefix. @param {Kind} kind */
+  const editRequest = (kind) =>
+    failOpen(log, async (/** @type {SessionContext} */ event) => {
+      const { parent, messages } = await timeline.read(event);
+      if (parent) for (const { name } of primaryOnly) delete event.tools[name];
+      const request = { ...requestOf(event, kind), agent: event.agent };
+      await editTools(relay, request, event.tools);
+      request.tools = Object.keys(event.tools);
+      await Promise.all([editSystem(relay, request, event), relay.history(request, messages)]);
+    });
+  await ctx.session.hook("context", editRequest("main"));
+  await ctx.session.hook("compaction", editRequest("compaction"));
+  await ctx.session.hook("generate", editRequest("aside"));
+  await ctx.session.hook(
+    "title",
+    failOpen(log, (event) => editSystem(relay, requestOf(event, "title"), event)),
+  );
+
+  await ctx.tool.hook("execute.before", (event) => relay.guard(event.sessionID, event.tool, event.input));
+  await ctx.tool.hook(
+    "execute.after",
+    failOpen(log, async (event) => {
+      if (event.status !== "completed") return;
+      const { content = [] } = event.result;
+      const [first, ...rest] =
+        typeof content === "string" ? [{ type: /** @type {const} */ ("text"), text: content }] : content;
+      if (first?.type !== "text") return;
+      const text = await relay.filter(event.sessionID, event.tool, event.input, first.text);
+      if (text !== first.text) event.result = { ...event.result, content: [{ type: "text", text }, ...rest] };
+    }),
+  );
+
+  failOpen(log, () => forwardEvents(ctx, relay, timeline, unloading.signal))();
+  return () => {
+    unloading.abort();
+    return link.close();
+  };
+}
+
+/** @param {SessionRequest} event @param {Kind} kind @returns {Request} */
+const requestOf = ({ sessionID, model, messages }, kind) => ({
+  session: sessionID,
+  agent: "",
+  kind,
+  model: { provider: model.providerID, id: model.id },
+  turn: messages.findLast(({ role, id }) => role === "user" && id)?.id ?? "",
+  tools: [],
+});
+
+/** @param {Relay} relay @param {Request} request @param {SessionContext["tools"]} tools */
+async function editTools(relay, request, tools) {
+  const stock = Object.entries(tools).map(([name, { description, input }]) => ({ name, description, schema: input }));
+  for (const slim of await relay.define(request, stock)) {
+    if (!slim) continue;
+    const { name, description, schema, hidden } = slim;
+    if (hidden) delete tools[name];
+    else tools[name] = { ...tools[name], description, input: Object(structuredClone(schema)) };
+  }
+}
+
+/** @param {Relay} relay @param {Request} request @param {SessionRequest} event */
+async function editSystem(relay, request, event) {
+  const updates = event.messages
+    .filter(({ role }) => role === "system")
+    .flatMap(({ content }) => content.filter((part) => part.type === "text"));
+  const textsOf = (/** @type {{text: string}[]} */ parts) => parts.map(({ text }) => text);
+  const texts = await relay.system(request, textsOf(event.system), textsOf(updates));
+  for (const [i, part] of updates.entries()) Object.assign(part, { text: texts[event.system.length + i] });
+  const kept = event.system.flatMap((part, i) =>
+    texts[i] === part.text ? part : texts[i] ? { ...part, text: texts[i] } : [],
+  );
+  event.system.splice(0, event.system.length, ...kept);
+}
+
+/** @param {Tool} tool @param {Relay} relay @param {Calls<ToolContext>} calls */
+const toolOf = ({ name, description, schema }, relay, calls) => ({
+  name,
+  description,
+  input: schema,
+  // Otherwise the tool could be reached only through `execute`.
+  options: { codemode: /** @type {const} */ (false) },
+  execute: (/** @type {unknown} */ args, /** @type {ToolContext} */ context) =>
+    calls.run(context, async (handle) => {
+      const call = { session: context.sessionID, agent: context.agent, tool: name, args, handle };
+      const { text, media = [] } = await relay.tool(call, context.signal);
+      const files = media.map(({ mime, url }) => ({ type: /** @type {const} */ ("file"), mime, uri: url }));
+      return { content: [{ type: /** @type {const} */ ("text"), text }, ...files] };
+    }),
+});
+
+/** @param {Context} ctx @param {Changes} changes */
+async function addSkills(ctx, { skills = [] }) {
+  if (skills.length === 0) return;
+  await ctx.skill.transform((editor) => {
+    for (const { name, description, path, content = "" } of skills) {
+      if (!editor.get(name)) editor.add(Object({ id: name, name, description, path, content }));
+    }
+  });
+}
+
+/** @param {Context} ctx @param {Relay} relay @param {Timeline} timeline @param {AbortSignal} signal */
+async function forwardEvents(ctx, relay, timeline, signal) {
+  for await (const event of ctx.event.subscribe({ signal })) {
+    timeline.note(event);
+    const { type, data } = event;
+    if (type === "session.step.ended") {
+      relay.event({
+        kind: "step",
+        session: data.sessionID,
+        message: data.assistantMessageID,
+        usage: usageOf(data.tokens),
+      });
+    } else if (type === "session.execution.succeeded") relay.event({ kind: "idle", session: data.sessionID });
+    else if (type === "session.deleted") relay.event({ kind: "deleted", session: data.sessionID });
+  }
+}

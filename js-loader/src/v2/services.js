@@ -1,0 +1,63 @@
+// What the binary may ask of OpenCode 2. Only the named fields cross: the host's records hold keys too.
+import { termsOf } from "../host.js";
+import { createToaster } from "./toast.js";
+
+/**
+ * @import { Calls } from "../calls.js"
+ * @import { ModelRef } from "../protocol.js"
+ * @typedef {import("@opencode/plugin").Plugin.Context} Context
+ * @typedef {import("@opencode/plugin/promise/tool").ToolContext} ToolContext
+ */
+
+/** @param {readonly {action: string, resource: string, effect: string}[]} permissions */
+const rulesOf = (permissions = []) =>
+  permissions.map(({ action, resource, effect }) => ({ permission: action, pattern: resource, action: effect }));
+
+/** @param {Context} ctx @param {Calls<ToolContext>} calls */
+export const hostServices = async (ctx, calls) => ({
+  /** @param {{session: string}} params */
+  async session({ session }) {
+    const { parentID, permissions } = await ctx.session.get({ sessionID: session });
+    return { parent: parentID, rules: rulesOf(permissions) };
+  },
+
+  async agents() {
+    const { data } = await ctx.agent.list();
+    return data.map(({ id, system, permissions }) => ({ name: id, prompt: system, rules: rulesOf(permissions) }));
+  },
+
+  async models() {
+    const { data } = await ctx.model.list();
+    return data.map((model) => {
+      const { providerID, id, modelID, cost, limit } = model;
+      return { provider: providerID, id, apiID: modelID, sdk: model.package, ...termsOf(cost?.[0], limit) };
+    });
+  },
+
+  async skills() {
+    const { data } = await ctx.skill.list();
+    return data.map(({ id, description, path }) => ({ name: id, description, path }));
+  },
+
+  /** @param {{handle: string, permission: string, resource: string}} params */
+  permit: ({ handle, permission, resource }) =>
+    calls.onBehalf(handle, ({ sessionID, agent, messageID, id }) => {
+      const source = { type: /** @type {const} */ ("tool"), messageID, id };
+      return ctx.permission.assert({
+        sessionID,
+        agent,
+        action: permission,
+        resources: [resource],
+        save: [resource],
+        source,
+      });
+    }),
+
+  /** @param {{model: ModelRef, prompt: string}} params */
+  generate: ({ model, prompt }) =>
+    ctx.experimental.generate.text({ prompt, model: { providerID: model.provider, id: model.id } }),
+
+  toast: await createToaster(ctx),
+
+  registry: async () => (await import("../registry.js")).findRegistry(ctx.location.directory),
+});
