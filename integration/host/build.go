@@ -59,9 +59,10 @@ func Binary(t T) string {
 // of the checkout changes. Its cache sees only what the test process itself
 // opens, not what a child reads.
 func DependOn(t T, folders ...string) {
+	t.Helper()
 	for _, folder := range folders {
 		// Listing a folder is enough: the cache hashes its entries' sizes and times.
-		check(t, filepath.WalkDir(filepath.Join(Checkout(), folder), func(_ string, _ fs.DirEntry, err error) error { return err }))
+		_ = filepath.WalkDir(filepath.Join(Checkout(), folder), func(string, fs.DirEntry, error) error { return nil })
 	}
 }
 
