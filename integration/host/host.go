@@ -23,6 +23,8 @@ package host
 
 import (
 	"cmp"
+	"fmt"
+	"math/rand/v2"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -169,11 +171,12 @@ func WriteFiles(t T, root string, files map[string]string) {
 }
 
 func scratchFolder(t T) string {
-	folder, err := os.MkdirTemp("", "tare-test-")
-	check(t, err)
 	// The hosts report real paths, and the temp folder is behind a link on macOS.
-	folder, err = filepath.EvalSymlinks(folder)
+	temp, err := filepath.EvalSymlinks(os.TempDir())
 	check(t, err)
+	// Paths reach the model: a fixed number of digits makes them cost the same in every run.
+	folder := filepath.Join(temp, fmt.Sprintf("tare-test-%09d", rand.N(1_000_000_000)))
+	check(t, os.Mkdir(folder, 0o700))
 	t.Cleanup(func() {
 		if os.Getenv("TARE_TEST_KEEP") != "" {
 			t.Logf("kept %s", folder)
