@@ -4,8 +4,16 @@ import "github.com/alecthomas/kong"
 
 // commands is the command line. Each command has a file of its own.
 type commands struct {
-	Version kong.VersionFlag `help:"Print the version."`
-	Stats   statsCommand     `cmd:"" help:"Show what Tare has saved, by day, project and feature."`
-	Logs    logsCommand      `cmd:"" help:"Show the newest log."`
-	Serve   serveCommand     `cmd:"" help:"Serve the plugin on standard input and output."`
+	Version   kong.VersionFlag `help:"Print the version."`
+	Install   installCommand   `cmd:"" help:"Register Tare with OpenCode."`
+	Uninstall uninstallCommand `cmd:"" help:"Take Tare out of OpenCode, keeping your edited texts."`
+	Doctor    doctorCommand    `cmd:"" help:"Find what keeps Tare from saving, and say how to fix it."`
+	Stats     statsCommand     `cmd:"" help:"Show what Tare has saved, by day, project and feature."`
+	Replay    replayCommand    `cmd:"" help:"Show what Tare would have saved on past sessions."`
+	Export    exportCommand    `cmd:"" help:"Print your prompt and tool texts as JSON."`
+	Import    importCommand    `cmd:"" help:"Merge exported texts into yours."`
+	Dump      dumpCommand      `cmd:"" help:"Print the default texts as JSON."`
+	Check     checkCommand     `cmd:"" help:"Compare the default texts with an installed OpenCode."`
+	Logs      logsCommand      `cmd:"" help:"Show the newest log."`
+	Serve     serveCommand     `cmd:"" help:"Serve the plugin on standard input and output."`
 }

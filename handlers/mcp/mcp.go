@@ -1,0 +1,11 @@
+// Package mcp proxies MCP servers.
+package mcp
+
+import "github.com/opencode-tare/tare/handlers"
+
+// Feature describes the feature to the bridge.
+var Feature = handlers.Feature{
+	Name:    "mcp",
+	Options: func() any { return &struct{}{} },
+	Start:   func(handlers.Env, any) (handlers.Hooks, error) { return handlers.Hooks{}, nil },
+}
