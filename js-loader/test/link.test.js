@@ -1,0 +1,161 @@
+// The link against binaries that misbehave. Node plays the binary: `node serve` runs the file named "serve".
+import assert from "node:assert/strict";
+import { writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import path from "node:path";
+import test from "node:test";
+import { setImmediate as settle } from "node:timers/promises";
+import { Down } from "../src/child.js";
+import { Link } from "../src/link.js";
+import { children, isAlive, scratchHome } from "./standin.js";
+
+/** A binary that shakes hands, and runs `body` with `id`, `method` and `params` for every other message. */
+const speaking = (body) => `
+  const send = (message) => console.log(JSON.stringify({ jsonrpc: "2.0", ...message }));
+  require("node:readline").createInterface({ input: process.stdin }).on("line", (line) => {
+    const { id, method, params, result } = JSON.parse(line);
+    if (method === "initialize") return send({ id, result: { protocol: 1, hooks: [], events: [] } });
+    ${body}
+  });`;
+
+/** Time stands still in these tests unless they pass it, so a slow machine changes nothing. */
+function linkTo(t, script, services = {}) {
+  const { home, remove } = scratchHome();
+  process.chdir(home);
+  process.env.TARE_BINARY = script ? process.execPath : path.join(home, "missing");
+  writeFileSync("serve", script);
+  t.mock.timers.enable({ apis: ["setTimeout", "setInterval"] });
+  const told = [];
+  const project = { host: { major: 1, version: "" }, directory: home, worktree: home, options: {} };
+  const link = new Link(project, { toast: ({ message }) => told.push(message), ...services });
+  t.after(async () => {
+    t.mock.timers.reset();
+    await link.close();
+    await spin(() => !children.some(isAlive));
+    process.chdir(tmpdir());
+    remove();
+  });
+  const pass = async (ms) => {
+    for (let passed = 0; passed < ms; passed += 10) {
+      t.mock.timers.tick(10);
+      await settle();
+    }
+  };
+  return { link, told, pass };
+}
+
+async function spin(condition) {
+  while (!condition()) await settle();
+}
+
+/** Returns an object whose `done` says whether the promise has settled. */
+function watch(promise) {
+  const state = { done: false };
+  promise.then(
+    () => Object.assign(state, { done: true }),
+    (error) => Object.assign(state, { done: true, error }),
+  );
+  return state;
+}
+
+for (const [fault, script, reason] of [
+  ["is missing", "", /missing/],
+  ["prints garbage", "console.log('Segmentation fault'); setInterval(() => {}, 1000)", /not a JSON-RPC message/],
+  ["is another program", speaking("").replace("protocol: 1", "protocol: 99"), /not a Tare of this version/],
+]) {
+  test(`a binary that ${fault} costs no time, and the user is told why`, async (t) => {
+    const { link, told } = linkTo(t, script);
+    await link.start();
+    await assert.rejects(link.call("system", {}), Down);
+    assert.deepEqual(await link.configure({ servers: {} }), {});
+    assert.equal(told.length, 1);
+    assert.match(told[0], reason);
+  });
+}
+
+test("a binary that keeps exiting is retried ever more slowly, and the user is told once", async (t) => {
+  const { link, told, pass } = linkTo(t, "console.error('no such library'); process.exit(3)");
+  const before = children.length;
+  link.start();
+  await spin(() => children.length > before);
+  const waits = [];
+  while (waits.length < 4) {
+    const { length } = children;
+    await spin(() => !isAlive(children.at(-1)) && children.at(-1).stderr.readableEnded);
+    let waited = 0;
+    for (; children.length === length; waited += 10) await pass(10);
+    waits.push(waited);
+  }
+  assert.deepEqual(waits, [60, 110, 210, 410]);
+  assert.equal(told.length, 1);
+  assert.match(told[0], /exited with code 3: no such library/);
+});
+
+test("a binary that never answers holds the start for under two seconds", async (t) => {
+  const { link, told, pass } = linkTo(t, "setInterval(() => {}, 1000)");
+  const before = children.length;
+  const start = watch(link.start());
+  await spin(() => children.length > before);
+  await pass(1990);
+  assert.ok(start.done);
+  assert.match(told[0], /stopped answering/);
+  await assert.rejects(link.call("system", {}), Down);
+});
+
+test("a hang in every call costs two seconds once, and a tenth of one after that", async (t) => {
+  const { link, told, pass } = linkTo(t, speaking(""));
+  await link.start();
+  const first = watch(link.call("history", {}));
+  await pass(1750);
+  assert.ok(first.error instanceof Down);
+
+  await spin(() => link.generation === 2);
+  const second = watch(link.call("history", {}));
+  await pass(110);
+  assert.ok(second.error instanceof Down);
+  await assert.rejects(link.call("system", {}), Down);
+  assert.equal(told.length, 1);
+});
+
+test("a restarted binary is told what the host was configured with", async (t) => {
+  const { link, pass } = linkTo(
+    t,
+    speaking(`
+      if (method === "crash") process.exit(1);
+      if (method === "configure") globalThis.applied = params.applied;
+      send({ id, result: method === "configure" ? { disable: [String(process.pid)] } : globalThis.applied });`),
+  );
+  await link.start();
+  const changes = await link.configure({ servers: {} });
+  const crash = watch(link.call("crash"));
+  await spin(() => !isAlive(children.at(-1)));
+  await pass(60);
+  assert.ok(crash.error instanceof Down);
+  await spin(() => link.generation === 2);
+  assert.deepEqual(await link.call("applied"), changes);
+});
+
+test("an aborted call is cancelled in the binary", async (t) => {
+  const { link } = linkTo(
+    t,
+    speaking(`
+      if (method === "tool") globalThis.running = id;
+      if (method === "cancel" && params.id === globalThis.running) globalThis.running = "none";
+      if (method === "running") send({ id, result: globalThis.running });`),
+  );
+  await link.start();
+  const user = new AbortController();
+  const call = link.call("tool", {}, { slow: true, signal: user.signal });
+  user.abort();
+  await assert.rejects(call, /aborted/);
+  assert.equal(await link.call("running"), "none");
+});
+
+test("a service that returns nothing answers null, which keeps the connection open", async (t) => {
+  const script = speaking(`
+    if (method) send({ id: -id, method: "quiet" });
+    else send({ id: -id, result: { wasNull: result === null } });`);
+  const { link } = linkTo(t, script, { quiet() {} });
+  await link.start();
+  assert.deepEqual(await link.call("ask"), { wasNull: true });
+});
