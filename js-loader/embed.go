@@ -5,11 +5,15 @@ package jsloader
 import (
 	"embed"
 	"encoding/json"
+	"strings"
 )
+
+// Name is the package's name on npm.
+const Name = "opencode-tare"
 
 // Files holds the package as it is published.
 //
-//go:embed package.json
+//go:embed *.json *.js src bin
 var Files embed.FS
 
 //go:embed package.json
@@ -22,4 +26,22 @@ func Version() string {
 		panic(err) // the file is embedded
 	}
 	return fields.Version
+}
+
+// A Platform is a GOOS and a GOARCH.
+type Platform struct{ OS, Arch string }
+
+// CPU returns Node's name for the architecture.
+func (p Platform) CPU() string { return strings.Replace(p.Arch, "amd64", "x64", 1) }
+
+// Package returns the name of the npm package in which the loader looks for the
+// platform's binary.
+func (p Platform) Package() string { return Name + "-" + p.OS + "-" + p.CPU() }
+
+// Binary returns the binary's path within that package.
+func (p Platform) Binary() string {
+	if p.OS == "windows" {
+		return "bin/tare.exe"
+	}
+	return "bin/tare"
 }

@@ -1,0 +1,4 @@
+#!/usr/bin/env node
+import { run } from "../src/command.js";
+
+await run("export");
