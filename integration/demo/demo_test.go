@@ -1,7 +1,9 @@
 package main
 
 import (
+	"encoding/json"
 	"fmt"
+	"math"
 	"strings"
 	"testing"
 
@@ -27,6 +29,20 @@ func TestTheSameWorkCostsLessWithTare(t *testing.T) {
 		}
 		if !strings.Contains(shown, fmt.Sprintf("$%.3f", tare.Bill)) {
 			t.Error("the report lacks the bill")
+		}
+
+		var ledger struct{ TokensSaved, DollarsSaved float64 }
+		if stats, err := tare.Host.Tare("stats", "--json").Output(); err != nil || json.Unmarshal(stats, &ledger) != nil {
+			t.Fatalf("tare stats: %v\n%s", err, stats)
+		}
+		for unit, saved := range map[string]struct{ claimed, billed float64 }{
+			"dollars": {ledger.DollarsSaved, stock.Bill - tare.Bill},
+			"tokens":  {ledger.TokensSaved, float64(stock.Usage.Prompt() - tare.Usage.Prompt())},
+		} {
+			t.Logf("%s saved: %.4f by the ledger, %.4f by the bills", unit, saved.claimed, saved.billed)
+			if math.Abs(saved.claimed/saved.billed-1) > 0.05 {
+				t.Errorf("the ledger's %s are more than 5%% off", unit)
+			}
 		}
 	})
 }

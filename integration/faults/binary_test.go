@@ -1,0 +1,189 @@
+//go:build unix
+
+package faults
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"syscall"
+	"testing"
+
+	"github.com/opencode-tare/tare/integration/host"
+	"github.com/opencode-tare/tare/integration/model"
+)
+
+// script writes a shell script that stands in for the binary.
+func script(t *testing.T, body string) string {
+	path := filepath.Join(t.TempDir(), "tare")
+	if err := os.WriteFile(path, []byte("#!/bin/sh\n"+body+"\n"), 0o700); err != nil {
+		t.Fatal(err)
+	}
+	return path
+}
+
+// A leash runs the real binary, notes each process, and can keep it from starting.
+type leash struct{ path, pids, barrier string }
+
+func newLeash(t *testing.T) leash {
+	folder := t.TempDir()
+	l := leash{pids: filepath.Join(folder, "pids"), barrier: filepath.Join(folder, "barrier")}
+	l.path = script(t, fmt.Sprintf(`[ -e '%s' ] && exit 1; echo $$ >>'%s'; exec '%s' "$@"`, l.barrier, l.pids, host.Binary(t)))
+	return l
+}
+
+// running returns the binaries that are alive. A zombie, which a container may
+// never reap, is not.
+func (l leash) running() (pids []int) {
+	noted, _ := os.ReadFile(l.pids)
+	for field := range strings.FieldsSeq(string(noted)) {
+		pid, _ := strconv.Atoi(field)
+		stat, _ := os.ReadFile("/proc/" + field + "/stat")
+		if syscall.Kill(pid, 0) == nil && !strings.Contains(string(stat), ") Z ") {
+			pids = append(pids, pid)
+		}
+	}
+	return pids
+}
+
+func longText(mark string) string {
+	var text strings.Builder
+	for i := range 150 {
+		fmt.Fprintf(&text, "%s has a line with the number %d\n", mark, i)
+	}
+	return text.String()
+}
+
+func TestABinaryThatNeverWorksCostsNoTurn(t *testing.T) {
+	faults := map[string]struct{ script, told string }{
+		"missing": {"", "no-such-binary"},
+		"exits":   {"echo out of luck >&2; exit 3", "exited with code 3: out of luck"},
+		"hangs":   {"exec sleep 600", "stopped answering"},
+		"garbage": {"echo '<html>'; exec sleep 600", "not a JSON-RPC message"},
+	}
+	for name, fault := range faults {
+		t.Run(name, func(t *testing.T) {
+			host.Each(t, func(t *testing.T, version host.Version) {
+				binary := filepath.Join(t.TempDir(), "no-such-binary")
+				if fault.script != "" {
+					binary = script(t, fault.script)
+				}
+				h := host.New(t, host.Options{Version: version, Env: map[string]string{"TARE_BINARY": binary}, Files: map[string]string{"a.txt": "alpha"}})
+				turn := h.Run("look", model.Do(h.Read("a.txt")), model.Do(h.Read("a.txt")))
+				if got := turn.Last().NewestResults()[0].Text; !strings.Contains(got, "alpha") || !turn.Last().Extends(turn.First()) {
+					t.Errorf("the turn did not go on as stock; its last result is %q", got)
+				}
+				if turn.Stderr != "" {
+					t.Errorf("stderr holds %q", turn.Stderr)
+				}
+				// OpenCode 2 has no log for plugins; the sidebar's tests see its toast.
+				if told := strings.Count(h.Log(), fault.told); version.Major == 1 && told != 1 {
+					t.Errorf("the log says %q %d times:\n%s", fault.told, told, h.Log())
+				}
+			})
+		})
+	}
+}
+
+func TestRequestsStayAsSentWhileTheBinaryIsDown(t *testing.T) {
+	host.Each(t, func(t *testing.T, version host.Version) {
+		l := newLeash(t)
+		h := host.New(t, host.Options{
+			Version: version, Env: map[string]string{"TARE_BINARY": l.path},
+			Files: map[string]string{"a.txt": longText("a"), "b.txt": longText("b")},
+		})
+		server := h.Serve()
+		recall := model.Do(model.Tool("recall", model.Args{"id": "none"}))
+		turn := server.Run("", "look", model.Do(h.Read("a.txt")), model.Func(func(*model.Request) model.Step {
+			_ = os.WriteFile(l.barrier, nil, 0o600)
+			_ = syscall.Kill(l.running()[0], syscall.SIGKILL)
+			return model.Do(h.Read("b.txt"))
+		}), recall)
+		if got := turn.Last().NewestResults()[0].Text; !strings.Contains(got, "recall gave no result") {
+			t.Errorf("while the binary is down, recall answers %q", got)
+		}
+
+		_ = os.Remove(l.barrier)
+		host.WaitFor(t, "the binary is back", func() bool {
+			again := server.Run(turn.Session, "and now?", recall)
+			return !strings.Contains(again.Last().NewestResults()[0].Text, "gave no result")
+		})
+		requests := h.Model.Requests(model.Main)
+		for i, request := range requests[1:] {
+			if !request.Extends(requests[i]) {
+				t.Errorf("request %d does not start with request %d", i+2, i+1)
+			}
+		}
+
+		server.Kill()
+		host.WaitFor(t, "the binary follows its host", func() bool { return len(l.running()) == 0 })
+	})
+}
+
+func TestEightSessionsInThreeProjectsSurviveKillsAndStalls(t *testing.T) {
+	const sessions, steps = 8, 6
+	host.Each(t, func(t *testing.T, version host.Version) {
+		l := newLeash(t)
+		h := host.New(t, host.Options{Version: version, Env: map[string]string{"TARE_BINARY": l.path}})
+		projects := []string{h.Project, h.Project + " twö", h.Project + "-three"}
+		for _, h.Project = range slices.Backward(projects) {
+			h.Configure(func(*host.Options) {})
+		}
+		server := h.Serve()
+
+		var mu sync.Mutex
+		random := rand.New(rand.NewPCG(1, uint64(version.Major)))
+		strike := func() {
+			mu.Lock()
+			defer mu.Unlock()
+			signals := []syscall.Signal{syscall.SIGKILL, syscall.SIGKILL, syscall.SIGSTOP}
+			if pids := l.running(); len(pids) > 0 && random.IntN(8) == 0 {
+				_ = syscall.Kill(pids[random.IntN(len(pids))], signals[random.IntN(len(signals))])
+			}
+		}
+		var turns []*host.Pending
+		for i := range sessions {
+			project, mark := projects[i%len(projects)], fmt.Sprint("session", i)
+			session := server.In(project).NewSession()
+			for step := range steps {
+				file := fmt.Sprintf("%s-%d.txt", mark, step)
+				host.WriteFiles(t, project, map[string]string{file: longText(file)})
+				h.Model.Route(model.InSession(session), model.Func(func(*model.Request) model.Step {
+					if step > 0 {
+						strike()
+					}
+					return model.Do(h.Read(filepath.Join(project, file)))
+				}))
+			}
+			turns = append(turns, server.In(project).Start(host.Prompt{Session: session, Text: mark}))
+		}
+		for _, turn := range turns {
+			turn.Wait()
+		}
+
+		for i, turn := range turns {
+			requests := slices.DeleteFunc(h.Model.Requests(model.Main), func(r *model.Request) bool { return r.Session != turn.Session })
+			if len(requests) != steps+1 {
+				t.Fatalf("session %d made %d requests, want %d", i, len(requests), steps+1)
+			}
+			for step, result := range requests[steps].Results() {
+				if want := fmt.Sprintf("session%d-%d.txt has a line", i, step); !strings.Contains(result.Text, want) {
+					t.Errorf("session %d lacks %q: %.200s", i, want, result.Text)
+				}
+				if !requests[step+1].Extends(requests[step]) {
+					t.Errorf("session %d lost its prefix after step %d", i, step+1)
+				}
+			}
+		}
+		for _, pid := range l.running() {
+			_ = syscall.Kill(pid, syscall.SIGCONT) // a stall that no request has met yet
+		}
+		server.Stop()
+		host.WaitFor(t, "no binary is left", func() bool { return len(l.running()) == 0 })
+	})
+}
