@@ -29,8 +29,8 @@ ci:
     .ci/run
 
 # Run the benchmarks
-bench:
-    go test -p 1 -run '^$' -bench . ./...
+bench *parts:
+    go run ./integration/bench {{parts}}
 
 # Build ./tare
 build:

@@ -8,6 +8,8 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+
+	"github.com/opencode-tare/tare/handlers/search"
 )
 
 // A field is one option, or one section of them, and where its value goes.
@@ -75,7 +77,7 @@ func suggest(key string, fields []field, known []string, prefix string) string {
 	if len(sections) > 0 {
 		return "Move it into " + strings.Join(sections, " or ") + "."
 	}
-	if near := slices.DeleteFunc(slices.Clone(known), func(k string) bool { return !strings.EqualFold(k, key) }); len(near) > 0 {
+	if near := search.Nearest(key, known, 1); len(near) > 0 {
 		return fmt.Sprintf("Did you mean %q?", prefix+near[0])
 	}
 	return "The keys here are " + strings.Join(known, ", ") + "."
