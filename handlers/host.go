@@ -16,6 +16,9 @@ type Skill struct {
 	Path string `json:"path"`
 	// Content is the text after the frontmatter. Host.Skills leaves it out.
 	Content string `json:"content,omitempty"`
+	// Manual says that its author keeps it out of the catalog, so that it is
+	// loaded only when the user names it. Only OpenCode 2 has such skills.
+	Manual bool `json:"manual,omitempty"`
 }
 
 // An Agent is one of the host's, built in or the user's.

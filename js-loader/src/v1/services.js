@@ -1,5 +1,6 @@
 // What the binary may ask of OpenCode 1. Only the named fields cross: the host's records hold keys too.
 import { termsOf } from "../host.js";
+import { Appendix } from "./appendix.js";
 
 /**
  * @import { PluginInput, ToolContext } from "@opencode-ai/plugin"
@@ -38,6 +39,10 @@ export function hostServices(client, directory, calls) {
     screenIsUp = resolve;
   });
 
+  const appendix = new Appendix();
+  /** @returns {Promise<{name: string, description?: string, location: string, content: string}[]>} */
+  const listSkills = () => get(client, "/skill");
+
   const services = {
     /** @param {{session: string}} params */
     async session({ session }) {
@@ -60,10 +65,17 @@ export function hostServices(client, directory, calls) {
     },
 
     async skills() {
-      /** @type {{name: string, description?: string, location: string}[]} */
-      const skills = await get(client, "/skill");
-      return skills.map(({ name, description, location }) => ({ name, description, path: location }));
+      return (await listSkills()).map(({ name, description, location }) => ({ name, description, path: location }));
     },
+
+    /** @param {{name: string}} params */
+    async skillText({ name }) {
+      const skill = (await listSkills()).find((other) => other.name === name);
+      if (!skill) throw new Error(`OpenCode no longer has the skill ${name}.`);
+      return { title: name, content: skill.content };
+    },
+
+    cutSkillAppendix: async () => appendix.cut(),
 
     /** @param {{handle: string, permission: string, resource: string}} params */
     permit: ({ handle, permission, resource }) =>
@@ -82,5 +94,5 @@ export function hostServices(client, directory, calls) {
 
     registry: async () => (await import("../registry.js")).findRegistry(directory),
   };
-  return { services, screenIsUp };
+  return { services, screenIsUp, appendix };
 }

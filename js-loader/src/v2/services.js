@@ -36,7 +36,16 @@ export const hostServices = async (ctx, calls) => ({
 
   async skills() {
     const { data } = await ctx.skill.list();
-    return data.map(({ id, description, path }) => ({ name: id, description, path }));
+    return data.map(({ id, description, path, autoinvoke }) => {
+      return { name: id, description, path, manual: autoinvoke === false };
+    });
+  },
+
+  /** @param {{name: string}} params */
+  async skillText({ name }) {
+    const skill = (await ctx.skill.list()).data.find(({ id }) => id === name);
+    if (!skill) throw new Error(`OpenCode no longer has the skill ${name}.`);
+    return { title: skill.name, content: skill.content };
   },
 
   /** @param {{handle: string, permission: string, resource: string}} params */
