@@ -5,19 +5,33 @@ package jsloader
 import (
 	"embed"
 	"encoding/json"
+	"io/fs"
 	"strings"
 )
 
 // Name is the package's name on npm.
 const Name = "opencode-tare"
 
-// Files holds the package as it is published.
-//
 //go:embed *.json *.js src bin
-var Files embed.FS
+var files embed.FS
 
 //go:embed package.json
 var manifest []byte
+
+// Files returns the package as it is published, by each file's path within it.
+func Files() map[string][]byte {
+	contents := map[string][]byte{}
+	err := fs.WalkDir(files, ".", func(name string, entry fs.DirEntry, err error) error {
+		if err == nil && !entry.IsDir() {
+			contents[name], err = files.ReadFile(name)
+		}
+		return err
+	})
+	if err != nil {
+		panic(err) // the files are embedded
+	}
+	return contents
+}
 
 // Version returns the version of the package, and so of Tare.
 func Version() string {

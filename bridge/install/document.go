@@ -1,0 +1,165 @@
+package install
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"syscall"
+
+	"github.com/tailscale/hujson"
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/unicode"
+
+	"github.com/opencode-tare/tare/bridge/install/jsonc"
+	"github.com/opencode-tare/tare/handlers/store"
+	"github.com/opencode-tare/tare/handlers/userfile"
+)
+
+// A document is a config file and the edits to it so far.
+type document struct {
+	// path is where the host looks, and real where the links on the way lead.
+	path, real string
+	exists     bool
+	mode       fs.FileMode
+	encoding   encoding.Encoding
+	// original is the text on disk. Emptying text removes the file.
+	original, text string
+}
+
+var byteOrderMarks = map[string]encoding.Encoding{
+	"\xef\xbb\xbf": unicode.UTF8BOM,
+	"\xff\xfe":     unicode.UTF16(unicode.LittleEndian, unicode.UseBOM),
+	"\xfe\xff":     unicode.UTF16(unicode.BigEndian, unicode.UseBOM),
+}
+
+// open reads a config file, which need not exist.
+func open(path string) (*document, error) {
+	d := &document{path: path, real: follow(path), mode: 0o644, encoding: encoding.Nop}
+	info, err := os.Stat(path)
+	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) {
+		return d, nil
+	} else if err != nil {
+		return nil, err
+	}
+	if _, err := userfile.Text(path); err != nil { // for its limits and its messages
+		return nil, err
+	}
+	raw, err := os.ReadFile(path)
+	if err != nil {
+		return nil, err
+	}
+	for mark, marked := range byteOrderMarks {
+		if bytes.HasPrefix(raw, []byte(mark)) {
+			d.encoding = marked
+		}
+	}
+	if d.original, err = d.encoding.NewDecoder().String(string(raw)); err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	d.exists, d.mode, d.text = true, info.Mode().Perm(), d.original
+	_, root, err := jsonc.Parse(d.text)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	for _, key := range []string{sharedList, secondList} {
+		if _, list := jsonc.Member(root, key); list != nil && list.Value.Kind() != '[' {
+			return nil, fmt.Errorf("%s: %q must be a list, in square brackets", path, key)
+		}
+	}
+	return d, nil
+}
+
+// follow resolves links, also one to a file that is not there yet.
+func follow(path string) string {
+	if resolved, err := filepath.EvalSymlinks(path); err == nil {
+		return resolved
+	}
+	folder := filepath.Dir(path)
+	if folder != path {
+		folder = follow(folder)
+	}
+	target, err := os.Readlink(path)
+	switch {
+	case err != nil:
+		return filepath.Join(folder, filepath.Base(path))
+	case filepath.IsAbs(target):
+		return target
+	default:
+		return filepath.Join(folder, target)
+	}
+}
+
+// parse returns the text, made ready for an edit, and its object.
+func (d *document) parse() (string, *hujson.Value) {
+	text, root, err := jsonc.Parse(d.text)
+	if err != nil {
+		panic(fmt.Sprintf("an edit broke %s, and nothing was written: %v", d.path, err))
+	}
+	return text, root
+}
+
+func (d *document) has(key string) bool {
+	_, root := d.parse()
+	_, value := jsonc.Member(root, key)
+	return value != nil
+}
+
+func (d *document) entries() []Entry { return Entries(d.path, d.text) }
+
+// take removes the entries that match, and returns them.
+func (d *document) take(matches func(Entry) bool) []Entry {
+	taken := slices.DeleteFunc(d.entries(), func(entry Entry) bool { return !matches(entry) })
+	for _, entry := range slices.Backward(taken) {
+		text, root := d.parse()
+		_, list := jsonc.Member(root, entry.List)
+		d.text = jsonc.Remove(text, list, entry.index)
+	}
+	return taken
+}
+
+// put inserts an entry into a list, which it adds if need be.
+func (d *document) put(key string, index int, entry string) {
+	text, root := d.parse()
+	if _, list := jsonc.Member(root, key); list != nil {
+		d.text = jsonc.Insert(text, list, index, entry)
+	} else {
+		d.text = jsonc.Append(text, root, jsonc.Quote(key)+": ["+entry+"]")
+	}
+}
+
+// dropIfEmpty removes a list that holds neither an entry nor a comment.
+func (d *document) dropIfEmpty(key string) {
+	text, root := d.parse()
+	if index, list := jsonc.Member(root, key); list != nil && len(jsonc.Items(list)) == 0 && list.IsStandard() {
+		d.text = jsonc.Remove(text, root, index)
+	}
+}
+
+func (d *document) changed() bool { return d.text != d.original }
+
+// checkWritable matters because replacing a file ignores the file's own mode.
+func (d *document) checkWritable() error {
+	if !d.exists {
+		return nil
+	}
+	file, err := os.OpenFile(d.real, os.O_WRONLY, 0)
+	if err != nil {
+		return err
+	}
+	return file.Close()
+}
+
+func (d *document) save() error {
+	if d.text == "" {
+		return os.Remove(d.real)
+	}
+	raw, err := d.encoding.NewEncoder().Bytes([]byte(d.text))
+	if err != nil {
+		return err
+	}
+	return store.WriteFile(d.real, raw, d.mode)
+}

@@ -1,0 +1,156 @@
+package install
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"path/filepath"
+	"slices"
+
+	"github.com/opencode-tare/tare/bridge/install/jsonc"
+)
+
+// What a config file holds when installing has to create it.
+const (
+	newServerFile  = "{\n  \"$schema\": \"https://opencode.ai/config.json\"\n}\n"
+	newSidebarFile = "{\n  \"$schema\": \"https://opencode.ai/tui.json\"\n}\n"
+)
+
+// Old lists the entries of OldPlugins that Install can replace.
+func (s Scope) Old() ([]Entry, error) {
+	c, err := s.read()
+	var old []Entry
+	for _, d := range c.inside() {
+		old = append(old, slices.DeleteFunc(d.entries(), func(entry Entry) bool { return !entry.IsOld() })...)
+	}
+	return old, err
+}
+
+// Install plans to copy the loader and the given binary to Folder, and to make
+// that the scope's only entry for Tare. With replace, the old plugins' entries
+// go and their options move into Tare's.
+func (s Scope) Install(binary string, replace bool) (*Plan, error) {
+	c, err := s.read()
+	if err != nil {
+		return nil, err
+	}
+	server, sidebar := choose(c.server, s.mainFolders(), "opencode.jsonc"), choose(c.sidebar, s.mainFolders(), "tui.json")
+	if server == nil || sidebar == nil {
+		return nil, fmt.Errorf("OpenCode reads no project config in %s; leave out --project, or unset OPENCODE_DISABLE_PROJECT_CONFIG", s.Place.Worktree)
+	}
+	past, err := loadRecords(s.Place)
+	if err != nil {
+		return nil, err
+	}
+	plan := &Plan{place: s.Place, documents: c.inside(server, sidebar), undo: map[string]*undo{}}
+	if plan.files, err = copyOf(binary); err != nil {
+		return nil, err
+	}
+	plan.Copy = !holdsCopy(Folder(s.Place), plan.files)
+
+	var options string
+	var old []Entry
+	for _, d := range plan.documents {
+		record := past.of(d)
+		plan.undo[d.real] = record
+		entries := d.entries()
+		for _, entry := range entries {
+			if entry.IsTare() && slices.Contains(c.server, d) {
+				options = cmp.Or(entry.Options, options)
+			}
+		}
+		if replace {
+			for _, entry := range d.take(Entry.IsOld) {
+				record.Replaced = append(record.Replaced, replaced{entry.Package, entry.List, entry.index, entry.text})
+				old = append(old, entry)
+			}
+		}
+		if d != server && d != sidebar {
+			d.take(Entry.IsTare)
+		}
+	}
+	for _, entry := range slices.Backward(old) { // strongest first, since a key that is set stays
+		if slices.ContainsFunc(c.server, func(d *document) bool { return d.path == entry.File }) {
+			options = carryOver(options, OldPlugins[entry.Package], entry.Options)
+		}
+	}
+
+	spec := filepath.ToSlash(Folder(s.Place))
+	register(server, spec, options, newServerFile, plan.undo[server.real])
+	register(sidebar, spec, "", newSidebarFile, plan.undo[sidebar.real])
+	s.advise(plan, c.outside, server, spec)
+	return plan, nil
+}
+
+// register makes the given entry the last in a file's list, and its only one for Tare.
+func register(d *document, spec, options, newFile string, record *undo) {
+	entries := d.entries()
+	if first := slices.IndexFunc(entries, Entry.IsTare); first >= 0 {
+		entry := entries[first]
+		inTheWay := func(later Entry) bool { return later.IsTare() || later.List == sharedList }
+		if entry.List == sharedList && entry.Spec == spec && entry.Options == options && !slices.ContainsFunc(entries[first+1:], inTheWay) {
+			return
+		}
+	}
+	if !d.exists {
+		d.text, record.CreatedFile = newFile, true
+	}
+	record.AddedList = record.AddedList || !d.has(sharedList)
+	d.take(Entry.IsTare)
+	entry := jsonc.Quote(spec)
+	if options != "" {
+		entry = "[" + entry + ", " + options + "]"
+	}
+	d.put(sharedList, math.MaxInt, entry)
+}
+
+// carryOver adds an old plugin's options to a section of Tare's, as they are
+// written. A key that Tare's options already set keeps its value.
+func carryOver(options, section, old string) string {
+	old, oldRoot, _ := jsonc.Parse(old)
+	for _, item := range slices.Backward(jsonc.Items(oldRoot)) {
+		text, root, _ := jsonc.Parse(cmp.Or(options, "{}"))
+		_, target := jsonc.Member(root, section)
+		_, inSection := jsonc.Member(target, item.Key)
+		_, atTop := jsonc.Member(root, item.Key)
+		switch {
+		case inSection != nil, atTop != nil && section == "system": // whose keys also work at the top
+		case target == nil && options == "":
+			return "{" + jsonc.Quote(section) + ": " + old + "}"
+		case target == nil:
+			options = jsonc.Append(text, root, jsonc.Quote(section)+": {"+item.Text(old)+"}")
+		case target.Value.Kind() == '{':
+			options = jsonc.Insert(text, target, 0, item.Text(old))
+		}
+	}
+	return options
+}
+
+// advise notes what the plan leaves in Tare's way.
+func (s Scope) advise(plan *Plan, outside []Entry, server *document, spec string) {
+	for _, d := range plan.documents {
+		for _, entry := range d.entries() {
+			if entry.IsOld() {
+				plan.note("%s still lists %s, which does the same work twice. Add --replace to swap it for Tare.", entry.File, entry.Package)
+			}
+		}
+	}
+	other := "tare install --project"
+	if s.Project {
+		other = "tare install"
+	}
+	for _, entry := range outside {
+		switch {
+		case entry.IsOld():
+			plan.note("%s lists %s, which does the same work twice. Remove it, or run: %s --replace", entry.File, entry.Package, other)
+		case entry.IsTare() && entry.Spec != spec:
+			plan.note("%s lists another copy of Tare, %s. Remove it, or run: %s", entry.File, entry.Spec, other)
+		}
+	}
+	if filepath.Base(server.path) == legacyConfig {
+		plan.note("OpenCode 2 does not read %s. Move its content to opencode.jsonc to use both.", server.path)
+	}
+	if s.Project {
+		plan.note("The entry is a path on this machine. In a config that others share, leave it uncommitted.")
+	}
+}
