@@ -38,6 +38,8 @@ type Entry struct {
 	File, List string
 	// Spec is the name, path or URL as it is written, and Package the npm package that it stands for.
 	Spec, Package string
+	// Local is the package's folder, if Spec is a path or URL that leads to one.
+	Local string
 	// Options is the object as it is written, or "".
 	Options string
 
@@ -61,7 +63,7 @@ func Entries(file, text string) []Entry {
 		for index, item := range jsonc.Items(list) {
 			spec, options := partsOf(item.Value)
 			entry := Entry{File: file, List: key, Spec: jsonc.String(spec), index: index, text: item.Text(text)}
-			entry.Package = packageOf(entry.Spec, filepath.Dir(file))
+			entry.Package, entry.Local = packageOf(entry.Spec, filepath.Dir(file))
 			if options != nil && options.Value.Kind() == '{' {
 				entry.Options = jsonc.Source(text, options)
 			}
@@ -95,10 +97,11 @@ var (
 	drive         = regexp.MustCompile(`^/[A-Za-z]:`)
 )
 
-// packageOf names the package behind a spec in a config file in folder.
-func packageOf(spec, folder string) string {
+// packageOf names the package behind a spec in a config file in folder, and
+// returns its own folder if it has one here.
+func packageOf(spec, folder string) (name, root string) {
 	if match := namedSpec.FindStringSubmatch(spec); match != nil {
-		return match[1]
+		return match[1], ""
 	}
 	local := strings.TrimPrefix(spec, "file:")
 	if address, err := url.Parse(spec); err == nil && strings.HasPrefix(spec, "file://") {
@@ -107,22 +110,22 @@ func packageOf(spec, folder string) string {
 	if !filepath.IsAbs(local) {
 		local = filepath.Join(folder, local)
 	}
-	if name := nameAt(local); name != "" {
-		return name
+	if name, root := packageAt(local); name != "" {
+		return name, root
 	}
 	// What is remote, packed or gone has only its address to go by.
 	base := archiveEnding.ReplaceAllString(path.Base(strings.ReplaceAll(spec, `\`, "/")), "")
 	for name := range OldPlugins {
 		if path.Base(name) == base {
-			return name
+			return name, ""
 		}
 	}
-	return base
+	return base, ""
 }
 
-// nameAt returns the name of the package in a folder, or of the one that a
-// script such as dist/index.js is the entry of.
-func nameAt(local string) string {
+// packageAt returns the package in a folder, or the one whose entry is a script
+// such as dist/index.js.
+func packageAt(local string) (name, root string) {
 	if info, err := os.Stat(local); err == nil && !info.IsDir() && filepath.Ext(local) != ".tgz" {
 		if local = filepath.Dir(local); filepath.Base(local) == "dist" || filepath.Base(local) == "src" {
 			local = filepath.Dir(local)
@@ -132,5 +135,5 @@ func nameAt(local string) string {
 	if raw, err := userfile.JSON(filepath.Join(local, "package.json")); err == nil {
 		_ = json.Unmarshal(raw, &manifest) // a manifest of another shape names nothing
 	}
-	return manifest.Name
+	return manifest.Name, filepath.Clean(local)
 }

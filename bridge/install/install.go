@@ -145,6 +145,8 @@ func (s Scope) advise(plan *Plan, outside []Entry, server *document, spec string
 			plan.note("%s lists %s, which does the same work twice. Remove it, or run: %s --replace", entry.File, entry.Package, other)
 		case entry.IsTare() && entry.Spec != spec:
 			plan.note("%s lists another copy of Tare, %s. Remove it, or run: %s", entry.File, entry.Spec, other)
+		case entry.IsTare() && entry.Options != "" && s.Project:
+			plan.note("In this project the options of its own entry apply, not those in %s.", entry.File)
 		}
 	}
 	if filepath.Base(server.path) == legacyConfig {

@@ -46,8 +46,8 @@ func (r release) pack(targets []jsloader.Platform) error {
 	if loader["LICENSE"], err = os.ReadFile(filepath.Join(r.root, "LICENSE")); err != nil {
 		return err
 	}
-	if loader["README.md"], err = os.ReadFile(filepath.Join(r.root, "README.md")); err != nil {
-		return err
+	if readme, err := os.ReadFile(filepath.Join(r.root, "README.md")); err == nil {
+		loader["README.md"] = readme
 	}
 
 	hashes, dependencies := object{}, object{}
