@@ -1,0 +1,56 @@
+// OpenCode 2's screen.
+import { TOASTS } from "../v2/toast.js";
+import { COMMAND, startSidebar } from "./sidebar.js";
+
+/** @import { Toast } from "../protocol.js" */
+
+/** @param {import("@opencode/plugin/tui").Plugin.Context} ctx */
+export async function setup(ctx) {
+  const shownSession = () => /** @type {string | undefined} */ (Object(ctx.ui.router.current()).sessionID);
+  const directoryOf = (session = shownSession()) =>
+    (ctx.data.session.get(session ?? "")?.location ?? ctx.location ?? ctx.data.location.default()).directory;
+
+  /** The window outlives a restart of the background server. @type {number | undefined} */
+  let hostPID;
+  const findServer = async () => {
+    hostPID = (await ctx.client.server.info().catch(() => undefined))?.pid;
+  };
+  await findServer();
+  const stopFinding = ctx.data.on("server.connected", findServer);
+
+  const sidebar = startSidebar({
+    viewpoint: (session = shownSession()) => ({ session, hostPID, directories: [directoryOf(session)] }),
+    colour: (tone) =>
+      tone === "text" ? ctx.theme.text.base : tone === "muted" ? ctx.theme.text.muted : ctx.theme.text.feedback[tone].base,
+    rows: () => ctx.renderer.height,
+    toast: (toast) => ctx.ui.toast.show(toast),
+    alert: (alert) => void ctx.ui.dialog.alert(alert),
+    open(render) {
+      ctx.ui.dialog.show(render);
+      ctx.ui.dialog.set({ size: "large" });
+    },
+  });
+  ctx.ui.slot({ append: "sidebar.content", render: (props) => sidebar.panel(() => props.sessionID) });
+  ctx.keymap.layer(() => ({
+    mode: "global",
+    commands: [
+      { id: COMMAND.id, title: COMMAND.title, palette: true, slash: { name: COMMAND.slash }, run: sidebar.report },
+    ],
+  }));
+
+  const toasts = ctx.client.rpc(TOASTS);
+  const show = (/** @type {unknown} */ toast) => ctx.ui.toast.show(/** @type {Toast} */ (toast));
+  const stopToasts = toasts.events.on("toast", ({ data, location }) => {
+    if (location?.directory === directoryOf()) show(data);
+  });
+  toasts.missed({}, { location: { directory: directoryOf() } }).then(
+    (missed) => /** @type {unknown[]} */ (missed).forEach(show),
+    () => {}, // no server half, which the panel shows
+  );
+
+  return () => {
+    sidebar.stop();
+    stopFinding();
+    stopToasts();
+  };
+}
