@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 	"time"
 
 	"golang.org/x/mod/semver"
@@ -66,13 +67,30 @@ func check(ctx context.Context, env handlers.Env) error {
 	}
 	found := status{Latest: latest, Available: semver.Compare("v"+latest, "v"+env.Version) > 0}
 	if found.Available {
-		found.Steps = steps(env)
+		binary, _ := os.Executable() // unknown, it is taken for a package's
+		found.Steps = steps(env, binary)
 	}
 	env.Report.Status(found)
 	return nil
 }
 
-func steps(env handlers.Env) string {
-	_, _ = os.Stat(filepath.Join(env.HostCache))
-	return fmt.Sprint("TODO")
+// steps says how to update the copy that is running. A restart is never enough,
+// because both hosts keep the package that they first fetched.
+func steps(env handlers.Env, binary string) string {
+	cached := filepath.Join(env.HostCache, "packages", packageName+"@latest")
+	_, missing := os.Stat(cached)
+	restart := "restart OpenCode."
+	if env.Major > 1 {
+		restart = "run `opencode service stop` and start OpenCode again."
+	}
+	switch {
+	case strings.HasPrefix(binary, filepath.Join(filepath.Dir(env.HostData), packageName)+string(filepath.Separator)):
+		return fmt.Sprintf("To update, run `npx %s@latest install`, then %s", packageName, restart)
+	case env.Major > 1:
+		return "To update, run `opencode plugin update`, then " + restart + " If your config names a version of " + packageName + ", change that instead."
+	case missing == nil:
+		return fmt.Sprintf("To update, close OpenCode and delete the folder %s. If your config names a version of %s, change that instead.", cached, packageName)
+	default:
+		return fmt.Sprintf("To update, change the version of %s in opencode.jsonc and tui.json, then %s", packageName, restart)
+	}
 }

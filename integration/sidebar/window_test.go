@@ -53,13 +53,17 @@ func (w *window) tmux(args ...string) string {
 	w.t.Helper()
 	output, err := exec.Command("tmux", append([]string{"-u", "-f", os.DevNull, "-S", w.socket}, args...)...).CombinedOutput()
 	if err != nil {
-		w.t.Fatalf("tmux %s: %v\n%s\n%s", args[0], err, output, w.host.Log())
+		w.t.Fatalf("tmux %s: %v\n%s\n%s", args[0], err, output, w.complaints())
 	}
 	return string(output)
 }
 
 // close hangs up, as closing a terminal does. It may be called again.
 func (w *window) close() { _ = exec.Command("tmux", "-S", w.socket, "kill-server").Run() }
+
+func (w *window) complaints() string {
+	return strings.Join(regexp.MustCompile(`.*\b(WARN|WRN|ERROR|ERR)\b.*`).FindAllString(w.host.Log(), -1), "\n")
+}
 
 func (w *window) screen() string { return w.tmux("capture-pane", "-p") }
 
@@ -82,7 +86,7 @@ func (w *window) until(what string, holds func(screen string) bool) string {
 			return screen
 		}
 		if time.Now().After(deadline) {
-			w.t.Fatalf("the screen never showed %s:\n%s\n%s", what, screen, w.host.Log())
+			w.t.Fatalf("the screen never showed %s:\n%s\n%s", what, screen, w.complaints())
 		}
 	}
 }

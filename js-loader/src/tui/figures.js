@@ -51,7 +51,7 @@ export function savingLines({ saved, priced }, write, width) {
 }
 
 /** @type {Record<string, Tone>} */
-const SERVER_TONES = { connected: "success", error: "error", "needs-auth": "warning" };
+const SERVER_TONES = { connected: "success", error: "error", "needs login": "warning", "handed back": "warning" };
 
 /** @param {Status} status @param {boolean} detailed @returns {Line[]} */
 export const serverLines = (status, detailed) =>

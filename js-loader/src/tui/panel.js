@@ -23,7 +23,7 @@ export function panelLines({ status, account }) {
     lines.push(...savingLines(account, shortCount, WIDTH), row("Cache hits", percent(account.cached, account.sent)));
   }
   if (status.model) lines.push(row("Tools slimmed", count(status.slimmed.length)));
-  if (skills?.hidden) lines.push(row("Skills on demand", count(skills.count)));
+  if (skills?.hidden) lines.push(row("Skills on demand", count(skills.hidden)));
   lines.push(...serverLines(status, false));
   if (status.warnings.length > 0) lines.push([["warning", `! ${some(status.warnings.length, "warning")}, see /tare`]]);
   return lines;

@@ -90,7 +90,7 @@ function headLines(status) {
   /** @type {Line[]} */
   const lines = [];
   if (slimmed.length > 0) lines.push([["muted", `${some(slimmed.length, "tool")} slimmed: ${slimmed.join(", ")}`]]);
-  if (features.skills?.hidden) lines.push([["muted", `${some(features.skills.count, "skill")}, found by search`]]);
+  if (features.skills?.hidden) lines.push([["muted", `${some(features.skills.hidden, "skill")}, found by search`]]);
   return [...lines, ...serverLines(status, true)];
 }
 

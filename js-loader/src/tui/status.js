@@ -3,12 +3,12 @@ import { createHash } from "node:crypto";
 import { mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { homedir } from "node:os";
 import { join } from "node:path";
+import { manifest } from "../manifest.js";
 
 /** @import { Account, Status, View, Viewpoint } from "./types.js" */
 
 /** The version of the status and session files. */
 const FORMAT = 1;
-const { version } = JSON.parse(readFileSync(new URL("../../package.json", import.meta.url), "utf8"));
 
 /** @param {string[]} parts */
 const statePath = (...parts) =>
@@ -21,7 +21,7 @@ const keyOf = (text) => createHash("sha256").update(text).digest("hex").slice(0,
 export function readView({ directories, hostPID, session = "" }) {
   const ours = [...new Set(directories)]
     .flatMap(statusesOf)
-    .filter((status) => status.loader === version && alive(status.pid) && (!hostPID || status.hostPID === hostPID));
+    .filter((status) => status.loader === manifest.version && alive(status.pid) && (!hostPID || status.hostPID === hostPID));
   const status = ours.find(({ sessions }) => sessions?.[session]) ?? ours[0];
   if (!status) return {};
   /** A resumed session is known only from its own file until its next request. @type {Account | undefined} */

@@ -34,7 +34,7 @@ export interface Status {
   slimmed: string[];
   warnings: string[];
   features: {
-    skills?: { count: number; hidden: boolean | number };
+    skills?: { count: number; hidden: number };
     mcp?: { servers: { name: string; state: string; tools: number; detail?: string }[] | null };
     update?: { latest: string; available: boolean; steps?: string };
   };

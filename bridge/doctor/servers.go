@@ -1,0 +1,86 @@
+package doctor
+
+import (
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/opencode-tare/tare/handlers/hostconfig"
+)
+
+// The fixes quote nothing from an entry, whose variables have been filled in.
+const (
+	localForm  = `Write it as {"type": "local", "command": ["npx", "-y", "the-server"], "environment": {"KEY": "value"}}, with the arguments in "command".`
+	remoteForm = `Write it as {"type": "remote", "url": "https://…", "headers": {"Name": "value"}}.`
+)
+
+// checkServers finds the MCP entries that a host refuses or drops. Other tools'
+// forms, and slim-mcp's, are among them.
+func (e *Exam) checkServers(files []hostconfig.File) {
+	for _, file := range files {
+		servers := membersOf(membersOf(file.JSON)["mcp"])
+		if nested := membersOf(servers["servers"]); nested != nil && nested["type"] == nil {
+			delete(servers, "servers") // OpenCode 2's layout, which OpenCode 1 reads too
+			maps.Copy(servers, nested)
+			delete(servers, "timeout")
+		}
+		for _, name := range slices.Sorted(maps.Keys(servers)) {
+			if effect, fix := judge(membersOf(servers[name]), e.Major); effect != "" {
+				e.Add("mcp-entry", Problem, fmt.Sprintf("%s: the MCP server %q %s.", file.Path, name, effect), fix)
+			}
+		}
+	}
+}
+
+// judge returns what is wrong with an entry and how to write it, or nothing.
+func judge(entry map[string]json.RawMessage, major int) (effect, fix string) {
+	fault, fix := faultOf(entry)
+	switched := fits[bool](entry["enabled"])
+	switch {
+	case fault == "" && (entry["args"] != nil || entry["env"] != nil):
+		return `has "args" or "env", which OpenCode ignores`, fix
+	case fault == "":
+		return "", ""
+	case entry["type"] == nil && entry["command"] == nil && entry["url"] == nil && (switched || major == 2):
+		return "", "" // it only adjusts a server from another file
+	case major == 2 || switched:
+		return fault + ", so OpenCode ignores it", fix
+	default:
+		return fault + ", so OpenCode 1 refuses to start", fix
+	}
+}
+
+func faultOf(entry map[string]json.RawMessage) (fault, fix string) {
+	var kind string
+	_ = json.Unmarshal(entry["type"], &kind) // any other value is no type
+	fix = localForm
+	if kind == "remote" || kind != "local" && entry["url"] != nil {
+		fix = remoteForm
+	}
+	switch {
+	case kind != "local" && kind != "remote":
+		return `has no "type" of "local" or "remote"`, fix
+	case kind == "local" && !fits[[]string](entry["command"]):
+		return `has no list of strings as its "command"`, fix
+	case kind == "remote" && !fits[string](entry["url"]):
+		return `has no "url"`, fix
+	}
+	for _, key := range []string{"environment", "headers"} {
+		if entry[key] != nil && !fits[map[string]string](entry[key]) {
+			return fmt.Sprintf("has a value in %q that is not a string", key), fix
+		}
+	}
+	return "", fix
+}
+
+func fits[T any](raw json.RawMessage) bool {
+	var value *T
+	return json.Unmarshal(raw, &value) == nil && value != nil
+}
+
+// membersOf returns an object's members. Any other value has none.
+func membersOf(raw json.RawMessage) (members map[string]json.RawMessage) {
+	_ = json.Unmarshal(raw, &members)
+	return members
+}
