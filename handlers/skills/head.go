@@ -1,0 +1,135 @@
+package skills
+
+import (
+	"bytes"
+	"context"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/opencode-tare/tare/handlers"
+	"github.com/opencode-tare/tare/handlers/tokens"
+)
+
+// This file edits the head of a request: the system prompt and the tools.
+
+// status is the feature's entry in the status file.
+type status struct {
+	Count int `json:"count"`
+	// Hidden counts the skills whose description is not in the prompt.
+	Hidden int `json:"hidden"`
+}
+
+func (f *feature) system(ctx context.Context, prompt *handlers.Prompt) error {
+	if prompt.Kind == handlers.Title || !prompt.Offers(loadTool) {
+		return nil
+	}
+	// The host's text has changed or a session has begun, so the skills may have too.
+	f.library.forget()
+	if f.env.Major == 1 {
+		f.weighAppendix(ctx, prompt.Agent)
+		for i, entry := range prompt.Entries {
+			if lists := f.genuine(ctx, findCatalogs(entry)); len(lists) > 0 {
+				prompt.Entries[i] = f.replace(entry, lists, prompt.Request)
+				break
+			}
+		}
+		return nil
+	}
+	// OpenCode 2's first entry is the agent's own prompt.
+	for _, texts := range [][]string{prompt.Entries[min(1, len(prompt.Entries)):], prompt.Updates} {
+		for i, text := range texts {
+			texts[i] = f.replace(text, findCatalogs(beforeInstructions(text)), prompt.Request)
+		}
+	}
+	return nil
+}
+
+// genuine picks OpenCode 1's own catalog from among those that are only quoted.
+// It follows the user's files, but another plugin's text may follow it.
+func (f *feature) genuine(ctx context.Context, lists []catalog) []catalog {
+	lists = slices.DeleteFunc(lists, func(list catalog) bool { return list.change })
+	if len(lists) <= 1 {
+		return lists
+	}
+	known, _ := f.library.list(ctx) // without it no list passes, and the text stays
+	invented := func(skill handlers.Skill) bool {
+		_, found := lookUp(known, skill.Name)
+		return !found
+	}
+	for _, list := range slices.Backward(lists) {
+		if !slices.ContainsFunc(list.skills, invented) {
+			return []catalog{list}
+		}
+	}
+	return nil
+}
+
+// replace shortens the lists in a text.
+func (f *feature) replace(text string, lists []catalog, request handlers.Request) string {
+	for _, list := range slices.Backward(lists) {
+		if len(list.skills) == 0 {
+			continue
+		}
+		list.skills = offered(f.library.amend(list.skills), request.Rules)
+		short, hidden := shorten(list, request.Offers(searchTool) && request.Offers(infoTool))
+		if len(short) >= list.to-list.from {
+			continue
+		}
+		text = text[:list.from] + short + text[list.to:]
+		if !list.change && request.Parent == "" {
+			now := status{Count: len(list.skills)}
+			if hidden {
+				now.Hidden = now.Count
+			}
+			f.env.Report.Status(now)
+		}
+	}
+	return text
+}
+
+func (f *feature) define(ctx context.Context, request handlers.Request, tool *handlers.Definition) error {
+	switch {
+	case f.env.Major == 1 && tool.Name == loadTool:
+		// The stock texts send the model to a list that may be gone.
+		if strings.HasPrefix(tool.Description, "Load a specialized skill") {
+			tool.Description = definition("skill-1").Description
+		}
+		tool.Schema = bytes.Replace(tool.Schema, []byte(" from available_skills"), nil, 1)
+		f.cutAppendix(ctx)
+	case f.env.Major == 2 && (tool.Name == searchTool || tool.Name == infoTool):
+		agents, err := f.env.Host.Agents(ctx)
+		tool.Hidden = slices.ContainsFunc(agents, func(agent handlers.Agent) bool {
+			return agent.Name == request.Agent && agent.Rules.Hide(loadTool)
+		})
+		return err
+	}
+	return nil
+}
+
+// cutAppendix has the loader cut the second catalog, which older hosts append to
+// the skill tool's description. It only repeats the first, so no agent needs it.
+// The result is the text that was cut last.
+func (f *feature) cutAppendix(ctx context.Context) (cut string) {
+	if olderThan(f.env, "1.19.0") {
+		if err := f.env.Host(ctx, "cutSkillAppendix", nil, &cut); err != nil {
+			f.env.Log.Error().Err(err).Msg("the second catalog stays")
+		}
+	}
+	return cut
+}
+
+// weighAppendix runs just after the host has put together the agent's tools.
+func (f *feature) weighAppendix(ctx context.Context, agent string) {
+	if cut := f.cutAppendix(ctx); cut != "" {
+		f.appendixes.Delete(agent)
+		f.appendixes.Use(agent, func() func() int { return sync.OnceValue(func() int { return tokens.Count(cut) }) })
+	}
+}
+
+func (f *feature) withheld(request handlers.Request) int {
+	if size, found := f.appendixes.Peek(request.Agent); found && request.Kind == handlers.Main && request.Offers(loadTool) {
+		return size()
+	}
+	return 0
+}

@@ -1,0 +1,138 @@
+package skills
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"github.com/opencode-tare/tare/handlers"
+)
+
+// A library is the skills that can be loaded: the host's list, amended by what
+// was found in Tare's own folders.
+type library struct {
+	env handlers.Env
+	// found holds each skill in Tare's own folders, by name.
+	found atomic.Pointer[map[string]ownSkill]
+
+	asking sync.Mutex
+	cached atomic.Pointer[[]handlers.Skill]
+}
+
+// list returns every skill, sorted by name. The caller must not modify it.
+func (l *library) list(ctx context.Context) ([]handlers.Skill, error) {
+	l.asking.Lock()
+	defer l.asking.Unlock()
+	if cached := l.cached.Load(); cached != nil {
+		return *cached, nil
+	}
+	skills, err := l.env.Host.Skills(ctx)
+	if olderThan(l.env, firstWithSkills) {
+		skills, err = l.ownSkills(), nil
+	}
+	if err != nil {
+		return nil, fmt.Errorf("OpenCode did not list its skills: %w", err)
+	}
+	skills = l.amend(skills)
+	slices.SortFunc(skills, byName)
+	l.cached.Store(&skills)
+	return skills, nil
+}
+
+// forget makes the next call ask the host again.
+func (l *library) forget() { l.cached.Store(nil) }
+
+// listWith is list, but asks again rather than miss one of the names.
+func (l *library) listWith(ctx context.Context, names ...string) ([]handlers.Skill, error) {
+	if cached := l.cached.Load(); cached != nil && slices.ContainsFunc(names, func(name string) bool {
+		_, found := lookUp(*cached, name)
+		return !found
+	}) {
+		l.forget()
+	}
+	return l.list(ctx)
+}
+
+func (l *library) own() map[string]ownSkill {
+	if found := l.found.Load(); found != nil {
+		return *found
+	}
+	return nil
+}
+
+func (l *library) ownSkills() []handlers.Skill {
+	var skills []handlers.Skill
+	for _, own := range l.own() {
+		skills = append(skills, own.Skill)
+	}
+	return skills
+}
+
+// amend corrects the host's entries in place.
+func (l *library) amend(skills []handlers.Skill) []handlers.Skill {
+	for i, skill := range skills {
+		own, found := l.own()[skill.Name]
+		switch {
+		case found && l.overrides(own, skill.Path):
+			skills[i] = own.Skill
+		case found && !own.native && cmp.Or(skill.Path, own.Path) == own.Path:
+			skills[i].Manual = skill.Manual || own.Manual
+		case discarded(skill.Path):
+			skills[i].Manual = true
+		}
+	}
+	return skills
+}
+
+// overrides reports whether a project's skill should be used although the host
+// has another of its name. OpenCode 1 keeps whichever file it reads last, and
+// OpenCode 2 prefers any that it found itself to one from a plugin.
+func (l *library) overrides(own ownSkill, hostPath string) bool {
+	if !own.project || own.Path == hostPath {
+		return false
+	}
+	return !own.native || (l.env.Major == 1 && !within(l.env.Worktree, hostPath))
+}
+
+// inHiddenFolder matches the only places where a host looks into hidden folders.
+var inHiddenFolder = regexp.MustCompile(`^(.*/\.(?:claude|agents)/skills)/(?:.*/)?\.[^/]+/`)
+
+// discarded reports whether a skill lies in a folder such as .trash. If it has a
+// live twin, the host may have picked either, and the name must stay in sight.
+func discarded(path string) bool {
+	match := inHiddenFolder.FindStringSubmatch(filepath.ToSlash(path))
+	if match == nil {
+		return false
+	}
+	_, err := os.Stat(filepath.Join(match[1], filepath.Base(filepath.Dir(path)), skillFile))
+	return err != nil
+}
+
+// offered returns the skills that an agent may be told of.
+func offered(skills []handlers.Skill, rules handlers.Rules) []handlers.Skill {
+	return slices.DeleteFunc(slices.Clone(skills), func(skill handlers.Skill) bool { return skill.Manual || denied(skill.Name, rules) })
+}
+
+func denied(name string, rules handlers.Rules) bool {
+	return rules.Decide(loadTool, name) == handlers.Deny
+}
+
+// lookUp finds a skill in a sorted list.
+func lookUp(skills []handlers.Skill, name string) (handlers.Skill, bool) {
+	at, found := slices.BinarySearchFunc(skills, handlers.Skill{Name: name}, byName)
+	if !found {
+		return handlers.Skill{}, false
+	}
+	return skills[at], true
+}
+
+func within(folder, path string) bool {
+	relative, err := filepath.Rel(folder, path)
+	return err == nil && filepath.IsLocal(relative)
+}

@@ -1,0 +1,125 @@
+package skills
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"io/fs"
+	"net/url"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/opencode-tare/tare/handlers"
+)
+
+// This file surrounds the host's skill tool, or stands in for it.
+
+// sampledFiles is how many of a skill's files the hosts list.
+const sampledFiles = 10
+
+// requested returns the skill that a call asks for, by either major's argument.
+func requested(call handlers.Invocation) string {
+	var args struct{ Name, ID string }
+	_ = json.Unmarshal(call.Args, &args) // then no skill is named
+	return cmp.Or(args.ID, args.Name)
+}
+
+// guard answers a wrong name itself, because OpenCode 1 would list every skill,
+// denied ones included.
+func (f *feature) guard(ctx context.Context, call handlers.Invocation) error {
+	name := requested(call)
+	skills, err := f.library.listWith(ctx, name)
+	if err != nil || name == "" {
+		return nil // the host decides
+	}
+	_, err = pick(skills, name, call.Rules)
+	return err
+}
+
+// preferProject gives the project's skill where the host loaded another of its name.
+func (f *feature) preferProject(ctx context.Context, call handlers.Invocation, output string) (string, error) {
+	own, found := f.library.own()[requested(call)]
+	if !found || !own.project {
+		return output, nil
+	}
+	base := "Base directory for this skill: " + f.baseOf(own.Path) + "\n"
+	skills, err := f.library.list(ctx)
+	if skill, _ := lookUp(skills, own.Name); err != nil || skill.Path != own.Path || strings.Contains(output, base) {
+		return output, nil
+	}
+	if text, err := f.render(ctx, own.Skill); err == nil {
+		return text, nil
+	}
+	return output, nil // it has been deleted since the start
+}
+
+// load is the polyfill.
+func (f *feature) load(ctx context.Context, call handlers.Invocation) (handlers.Result, error) {
+	name := requested(call)
+	skills, err := f.library.listWith(ctx, name)
+	if err != nil {
+		return handlers.Result{}, err
+	}
+	skill, err := pick(skills, name, call.Rules)
+	if err != nil {
+		return handlers.Result{}, err
+	}
+	if err := f.env.Host.Permit(ctx, call, loadTool, name); err != nil {
+		return handlers.Result{}, err
+	}
+	text, err := f.render(ctx, skill)
+	return handlers.Result{Title: "Loaded skill: " + oneLine(name), Text: text}, err
+}
+
+// render writes a skill as the host's tool does.
+func (f *feature) render(ctx context.Context, skill handlers.Skill) (string, error) {
+	var page struct {
+		Title, Content, Base string
+		Files                []string
+		BlankIfNone          bool
+	}
+	if own := f.library.own()[skill.Name]; own.Path == skill.Path {
+		parsed, err := readSkill(skill.Path, f.env.Major)
+		if err != nil {
+			return "", err
+		}
+		page.Title, page.Content = parsed.title, parsed.Content
+	} else if err := f.env.Host(ctx, "skillText", map[string]string{"name": skill.Name}, &page); err != nil {
+		return "", err
+	}
+	page.Content, page.Base, page.BlankIfNone = strings.TrimSpace(page.Content), f.baseOf(skill.Path), f.env.Major == 1
+	if filepath.Base(skill.Path) == skillFile {
+		page.Files = sample(filepath.Dir(skill.Path))
+	}
+	return say("content", page), nil
+}
+
+// baseOf returns a skill's folder, which OpenCode 1.15 gives as a URL.
+func (f *feature) baseOf(path string) string {
+	folder := filepath.Dir(path)
+	if !olderThan(f.env, "1.16.0") || !filepath.IsAbs(folder) {
+		return folder
+	}
+	return (&url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(folder), "/")}).String()
+}
+
+// sample lists a skill's first files. It follows no link out of the folder.
+func sample(folder string) []string {
+	var files []string
+	_ = fs.WalkDir(os.DirFS(folder), ".", func(path string, entry fs.DirEntry, err error) error { // what cannot be read is not listed
+		switch {
+		case err != nil:
+		case entry.Name() == ".git" || entry.Name() == "node_modules":
+			if entry.IsDir() {
+				return fs.SkipDir
+			}
+		case len(files) == sampledFiles:
+			return fs.SkipAll
+		case entry.Type().IsRegular() && entry.Name() != skillFile:
+			files = append(files, filepath.Join(folder, path))
+		}
+		return nil
+	})
+	return files
+}

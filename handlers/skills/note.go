@@ -1,0 +1,83 @@
+package skills
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/kljensen/snowball/english"
+
+	"github.com/opencode-tare/tare/handlers"
+	"github.com/opencode-tare/tare/handlers/tokens"
+)
+
+// This file decides what the model is told in place of a catalog. Sizes are in
+// estimated tokens.
+const (
+	// nameBudget holds the names of about 150 skills.
+	nameBudget = 900
+	// topicBudget is for the words that stand in for more names than that.
+	topicBudget = 300
+	// minSaving is the least that hiding must save on each request, since it
+	// costs a further request whenever a description is needed.
+	minSaving = 200
+)
+
+// A note is what the templates are given.
+type note struct {
+	Skills        []handlers.Skill
+	Names, Topics []string
+	UserLoads     bool
+}
+
+// shorten returns the text for a catalog, and whether that hides its descriptions.
+func shorten(list catalog, mayHide bool) (text string, hidden bool) {
+	if len(list.skills) == 0 {
+		return say("none", nil), false
+	}
+	data := note{Skills: slices.Clone(list.skills), UserLoads: list.userLoads}
+	slices.SortStableFunc(data.Skills, byName)
+	for i, skill := range data.Skills {
+		data.Skills[i].Description = oneLine(skill.Description)
+		data.Names = append(data.Names, skill.Name)
+	}
+	if tokens.Estimate(strings.Join(data.Names, ", ")) > nameBudget {
+		data.Names, data.Topics = nil, topics(data.Names)
+	}
+
+	long, short := say("listed", data), say("note", data)
+	if list.change {
+		long, short = say("described", data.Skills), say("named", data)
+	}
+	if mayHide && tokens.Estimate(long)-tokens.Estimate(short) >= minSaving {
+		return list.remarks + short, true
+	}
+	return list.remarks + long, false
+}
+
+// topics returns the commonest words in the names, sorted. Unlike the names that
+// come first in the alphabet, they tell of the whole collection.
+func topics(names []string) []string {
+	counts := map[string]int{}
+	for _, name := range names {
+		for _, word := range strings.FieldsFunc(strings.ToLower(name), func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) }) {
+			if strings.ContainsFunc(word, unicode.IsLetter) && !english.IsStopWord(word) {
+				counts[word]++
+			}
+		}
+	}
+	words := slices.SortedFunc(maps.Keys(counts), func(a, b string) int { return cmp.Or(counts[b]-counts[a], cmp.Compare(a, b)) })
+	spent := 0
+	for i, word := range words {
+		if spent += tokens.Estimate(" " + word); spent > topicBudget {
+			words = words[:i]
+			break
+		}
+	}
+	slices.Sort(words)
+	return words
+}
+
+func byName(a, b handlers.Skill) int { return cmp.Compare(a.Name, b.Name) }

@@ -1,0 +1,49 @@
+package skills
+
+import (
+	"bytes"
+	"context"
+	"embed"
+	"encoding/json"
+	"strings"
+	"text/template"
+	"unicode"
+
+	"github.com/opencode-tare/tare/handlers"
+)
+
+//go:embed text
+var texts embed.FS
+
+var templates = template.Must(template.New("").Funcs(template.FuncMap{"join": strings.Join}).ParseFS(texts, "text/*.tmpl"))
+
+// say fills one of the templates.
+func say(name string, data any) string {
+	var text strings.Builder
+	if err := templates.ExecuteTemplate(&text, name, data); err != nil {
+		panic(err) // the templates are embedded
+	}
+	return strings.TrimSpace(text.String())
+}
+
+// definition reads one of the embedded definitions.
+func definition(file string) handlers.Definition {
+	var compact bytes.Buffer
+	var read handlers.Definition
+	raw, _ := texts.ReadFile("text/" + file + ".json")
+	_ = json.Compact(&compact, raw) // either failure leaves no JSON
+	if err := json.Unmarshal(compact.Bytes(), &read); err != nil {
+		panic(err) // the files are embedded
+	}
+	return read
+}
+
+func tool(name, file string, run func(context.Context, handlers.Invocation) (handlers.Result, error)) handlers.Tool {
+	read := definition(file)
+	return handlers.Tool{Name: name, Description: read.Description, Schema: read.Schema, Run: run}
+}
+
+// oneLine keeps a skill's text from passing for another entry of a list.
+func oneLine(text string) string {
+	return strings.Join(strings.FieldsFunc(text, func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) }), " ")
+}
