@@ -23,6 +23,8 @@ type library struct {
 
 	asking sync.Mutex
 	cached atomic.Pointer[[]handlers.Skill]
+	// hostPaths holds, by name, the file that the host would load.
+	hostPaths sync.Map
 }
 
 // list returns every skill, sorted by name. The caller must not modify it.
@@ -38,6 +40,9 @@ func (l *library) list(ctx context.Context) ([]handlers.Skill, error) {
 	}
 	if err != nil {
 		return nil, fmt.Errorf("OpenCode did not list its skills: %w", err)
+	}
+	for _, skill := range skills {
+		l.hostPaths.Store(skill.Name, skill.Path)
 	}
 	skills = l.amend(skills)
 	slices.SortFunc(skills, byName)
@@ -98,6 +103,17 @@ func (l *library) overrides(own ownSkill, hostPath string) bool {
 		return false
 	}
 	return !own.native || (l.env.Major == 1 && !within(l.env.Worktree, hostPath))
+}
+
+// shadowed returns the project's skill of that name, if the host loads another.
+func (l *library) shadowed(ctx context.Context, name string) (handlers.Skill, bool) {
+	own, found := l.own()[name]
+	if _, err := l.list(ctx); err != nil || !found {
+		return handlers.Skill{}, false
+	}
+	stored, _ := l.hostPaths.Load(name)
+	hostPath, listed := stored.(string)
+	return own.Skill, listed && l.overrides(own, hostPath)
 }
 
 // inHiddenFolder matches the only places where a host looks into hidden folders.

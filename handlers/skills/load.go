@@ -39,19 +39,12 @@ func (f *feature) guard(ctx context.Context, call handlers.Invocation) error {
 
 // preferProject gives the project's skill where the host loaded another of its name.
 func (f *feature) preferProject(ctx context.Context, call handlers.Invocation, output string) (string, error) {
-	own, found := f.library.own()[requested(call)]
-	if !found || !own.project {
-		return output, nil
+	if skill, shadowed := f.library.shadowed(ctx, requested(call)); shadowed {
+		if text, err := f.render(ctx, skill); err == nil { // or else it has been deleted since the start
+			return text, nil
+		}
 	}
-	base := "Base directory for this skill: " + f.baseOf(own.Path) + "\n"
-	skills, err := f.library.list(ctx)
-	if skill, _ := lookUp(skills, own.Name); err != nil || skill.Path != own.Path || strings.Contains(output, base) {
-		return output, nil
-	}
-	if text, err := f.render(ctx, own.Skill); err == nil {
-		return text, nil
-	}
-	return output, nil // it has been deleted since the start
+	return output, nil
 }
 
 // load is the polyfill.

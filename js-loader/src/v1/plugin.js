@@ -80,7 +80,10 @@ export async function server({ client, directory, worktree }, options) {
       await definitions.beginTurn(sessionID, parent ? undefined : modelOf(message.model));
     }),
 
-    "tool.definition": failOpen(log, ({ toolID }, output) => definitions.define(toolID, output)),
+    "tool.definition": failOpen(log, async ({ toolID }, output) => {
+      await definitions.define(toolID, output);
+      host.appendix.expect(toolID, output);
+    }),
 
     "experimental.session.compacting": async ({ sessionID }) => void compacting.add(sessionID),
 

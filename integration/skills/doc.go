@@ -1,0 +1,2 @@
+// Package skills tests skills on demand in the real hosts.
+package skills
