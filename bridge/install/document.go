@@ -73,24 +73,27 @@ func open(path string) (*document, error) {
 	return d, nil
 }
 
-// follow resolves links, also one to a file that is not there yet.
+// maxLinks ends a chain of links that leads back to itself.
+const maxLinks = 40
+
+// follow resolves links, also those to a file that is not there yet.
 func follow(path string) string {
-	if resolved, err := filepath.EvalSymlinks(path); err == nil {
-		return resolved
+	for range maxLinks {
+		folder := filepath.Dir(path)
+		if resolved, err := filepath.EvalSymlinks(folder); err == nil {
+			folder = resolved
+		} else if folder != path && errors.Is(err, fs.ErrNotExist) {
+			folder = follow(folder)
+		}
+		target, err := os.Readlink(path)
+		if err != nil {
+			return filepath.Join(folder, filepath.Base(path))
+		}
+		if path = target; !filepath.IsAbs(target) {
+			path = filepath.Join(folder, target)
+		}
 	}
-	folder := filepath.Dir(path)
-	if folder != path {
-		folder = follow(folder)
-	}
-	target, err := os.Readlink(path)
-	switch {
-	case err != nil:
-		return filepath.Join(folder, filepath.Base(path))
-	case filepath.IsAbs(target):
-		return target
-	default:
-		return filepath.Join(folder, target)
-	}
+	return path
 }
 
 // parse returns the text, made ready for an edit, and its object.

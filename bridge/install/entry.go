@@ -100,6 +100,9 @@ var (
 // packageOf names the package behind a spec in a config file in folder, and
 // returns its own folder if it has one here.
 func packageOf(spec, folder string) (name, root string) {
+	if spec == "" {
+		return "", ""
+	}
 	if match := namedSpec.FindStringSubmatch(spec); match != nil {
 		return match[1], ""
 	}

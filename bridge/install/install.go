@@ -107,23 +107,24 @@ func register(d *document, spec, options, newFile string, record *undo) {
 // carryOver adds an old plugin's options to a section of Tare's, as they are
 // written. A key that Tare's options already set keeps its value.
 func carryOver(options, section, old string) string {
-	old, oldRoot, _ := jsonc.Parse(old)
-	for _, item := range slices.Backward(jsonc.Items(oldRoot)) {
-		text, root, _ := jsonc.Parse(cmp.Or(options, "{}"))
-		_, target := jsonc.Member(root, section)
+	text, root, _ := jsonc.Parse(cmp.Or(options, "{}"))
+	_, target := jsonc.Member(root, section)
+	old, carried, _ := jsonc.Parse(cmp.Or(old, "{}"))
+	for index, item := range jsonc.Items(carried) {
 		_, inSection := jsonc.Member(target, item.Key)
 		_, atTop := jsonc.Member(root, item.Key)
-		switch {
-		case inSection != nil, atTop != nil && section == "system": // whose keys also work at the top
-		case target == nil && options == "":
-			return "{" + jsonc.Quote(section) + ": " + old + "}"
-		case target == nil:
-			options = jsonc.Append(text, root, jsonc.Quote(section)+": {"+item.Text(old)+"}")
-		case target.Value.Kind() == '{':
-			options = jsonc.Insert(text, target, 0, item.Text(old))
+		if inSection != nil || atTop != nil && section == "system" { // whose keys also work at the top
+			return carryOver(options, section, jsonc.Remove(old, carried, index))
 		}
 	}
-	return options
+	switch items := jsonc.Items(carried); {
+	case len(items) > 0 && target == nil:
+		return jsonc.Append(text, root, jsonc.Quote(section)+": "+old)
+	case len(items) > 0 && target.Value.Kind() == '{':
+		return carryOver(jsonc.Append(text, target, items[0].Text(old)), section, old)
+	default:
+		return options
+	}
 }
 
 // advise notes what the plan leaves in Tare's way.

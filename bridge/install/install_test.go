@@ -1,0 +1,243 @@
+package install
+
+import (
+	"maps"
+	"os"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"testing"
+)
+
+const (
+	newServer  = "{\n  \"$schema\": \"https://opencode.ai/config.json\",\n  \"plugin\": [\"TARE\"]\n}\n"
+	newSidebar = "{\n  \"$schema\": \"https://opencode.ai/tui.json\",\n  \"plugin\": [\"TARE\"]\n}\n"
+)
+
+type files = map[string]string
+
+func TestInstallEditsInPlaceIsSafeToRepeatAndIsUndone(t *testing.T) {
+	for name, c := range map[string]struct{ before, changed files }{
+		"no config": {files{}, files{serverFile: newServer}},
+		"BOM, CRLF, tabs, comments and a trailing comma": {
+			files{serverFile: "\ufeff// größe\r\n{\r\n\t\"model\": \"a/b\", // 模型\r\n}\r\n"},
+			files{serverFile: "\ufeff// größe\r\n{\r\n\t\"model\": \"a/b\", // 模型\r\n\t\"plugin\": [\"TARE\"],\r\n}\r\n"},
+		},
+		"a list in the weaker file, which a second list would hide": {
+			files{".config/opencode/opencode.json": `{"plugin": ["mine"]}`, serverFile: "{}"},
+			files{".config/opencode/opencode.json": `{"plugin": ["mine", "TARE"]}`},
+		},
+		"a config.json, which OpenCode 2 does not read": {
+			files{".config/opencode/config.json": "{}"}, files{serverFile: newServer},
+		},
+		"only OpenCode 2's list, which OpenCode 1 does not read": {
+			files{serverFile: `{"plugins": ["mine"]}`}, files{serverFile: `{"plugins": ["mine"], "plugin": ["TARE"]}`},
+		},
+		"an empty list": {files{serverFile: `{"plugin": []}`}, files{serverFile: `{"plugin": ["TARE"]}`}},
+		"the five old plugins": {
+			files{
+				serverFile: `{"plugin": [
+  ["opencode-slim-system", {"exclude": ["websearch"] /* mine */}],
+  "mine",
+  ["@lifangjin/opencode-session-title-plugin@latest", {"debug": true}],
+  "@felipegenef/opencode-lazy-skills",
+  "opencode-slim-mcp"
+], "plugins": [{"package": "@tarquinen/opencode-dcp@0.4.0"}]}`,
+				sidebarFile:          `{"plugin": ["opencode-slim-system", "opencode-slim-mcp"]}`,
+				".opencode/tui.json": `{"plugin": ["opencode-slim-system"]}`,
+			},
+			files{
+				serverFile: `{"plugin": [
+  "mine",
+  ["TARE", {"title": {"debug": true}, "system": {"exclude": ["websearch"] /* mine */}}]
+], "plugins": []}`,
+				sidebarFile:          `{"plugin": ["TARE"]}`,
+				".opencode/tui.json": `{"plugin": []}`,
+			},
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			u := newUser(t, c.before)
+			after := files{sidebarFile: newSidebar}
+			maps.Copy(after, c.before)
+			maps.Copy(after, c.changed)
+
+			_, err := u.scope(false).Install(u.binary, true)
+			u.check(err)
+			u.expect("after a plan that was not applied", c.before)
+			u.install(true)
+			u.expect("after install", after)
+			if again := u.install(true); again.Copy || len(again.Changes()) > 0 || !u.hasCopy() {
+				t.Errorf("a second install copies (%t) or changes %v", again.Copy, again.Changes())
+			}
+			u.uninstall()
+			u.expect("after uninstall", c.before)
+			if u.hasCopy() {
+				t.Error("the copy is still there")
+			}
+		})
+	}
+}
+
+func TestAFileWithNoValueGetsOne(t *testing.T) {
+	for before, after := range (files{"": "{\"plugin\": [\"TARE\"]}\n", "// later": "// later\n{\"plugin\": [\"TARE\"]}\n"}) {
+		u := newUser(t, files{serverFile: before})
+		u.install(false)
+		u.expect("after install", files{serverFile: after, sidebarFile: newSidebar})
+	}
+}
+
+func TestUTF16StaysUTF16(t *testing.T) {
+	const before = "\xff\xfe{\x00}\x00"
+	u := newUser(t, files{serverFile: before})
+	u.install(false)
+	if got := u.files()[serverFile]; !strings.HasPrefix(got, "\xff\xfe{\x00\"\x00p\x00") {
+		t.Errorf("got %q", got)
+	}
+	u.uninstall()
+	u.expect("after uninstall", files{serverFile: before})
+}
+
+func TestAnEarlierEntryBecomesTheOnlyAndLastOneAndKeepsItsOptions(t *testing.T) {
+	u := newUser(t, files{
+		serverFile:                  `{"plugin": [["opencode-tare@0.0.1", {"debug": true /* why */}], "mine"], "plugins": ["opencode-tare"]}`,
+		".config/opencode/cli.json": `{"plugins": ["opencode-tare"]}`,
+	})
+	u.install(false)
+	u.expect("after install", files{
+		serverFile:                  `{"plugin": ["mine", ["TARE", {"debug": true /* why */}]], "plugins": []}`,
+		".config/opencode/cli.json": `{"plugins": []}`,
+		sidebarFile:                 newSidebar,
+	})
+}
+
+func TestOldPluginsThatStayAreNamed(t *testing.T) {
+	u := newUser(t, files{serverFile: `{"plugin": ["opencode-slim-mcp"]}`, "project/opencode.json": `{"plugin": ["opencode-slim-system"]}`})
+	notes := strings.Join(u.install(false).Notes, "\n")
+	u.expect("after install", files{
+		serverFile: `{"plugin": ["opencode-slim-mcp", "TARE"]}`, sidebarFile: newSidebar,
+		"project/opencode.json": `{"plugin": ["opencode-slim-system"]}`,
+	})
+	for _, want := range []string{"opencode-slim-mcp", "opencode-slim-system", "tare install --project --replace"} {
+		if !strings.Contains(notes, want) {
+			t.Errorf("no %q in:\n%s", want, notes)
+		}
+	}
+}
+
+func TestUninstallKeepsLaterEditsAndTexts(t *testing.T) {
+	u := newUser(t, files{".config/opencode/slim-system/tool/bash.txt": "mine"})
+	u.install(false)
+	u.write(serverFile, `{"plugin": ["`+filepath.ToSlash(Folder(u.place))+`", "later"]}`)
+	u.uninstall()
+	u.expect("after uninstall", files{".config/opencode/slim-system/tool/bash.txt": "mine", serverFile: `{"plugin": ["later"]}`})
+}
+
+func TestTheCopyStaysWhileAnotherProjectListsIt(t *testing.T) {
+	before := files{"project/.opencode/opencode.json": "{}"}
+	u := newUser(t, before)
+	u.apply(u.scope(true).Install(u.binary, false))
+	u.expect("after install --project", files{"project/.opencode/opencode.json": `{"plugin": ["TARE"]}`, "project/tui.json": newSidebar})
+
+	elsewhere := u.scope(false)
+	elsewhere.Place.Directory, elsewhere.Place.Worktree = u.place.Home, u.place.Home
+	u.apply(elsewhere.Install(u.binary, false))
+	if plan := u.apply(elsewhere.Uninstall()); !u.hasCopy() || len(plan.Notes) == 0 {
+		t.Errorf("the project lost its copy, or nothing says why it stays: %v", plan.Notes)
+	}
+	u.apply(u.scope(true).Uninstall())
+	u.expect("after both are uninstalled", before)
+	if u.hasCopy() {
+		t.Error("the copy is still there")
+	}
+}
+
+func TestTheConfigFolderFromTheEnvironmentIsUsed(t *testing.T) {
+	u := newUser(t, nil)
+	t.Setenv("OPENCODE_CONFIG_DIR", u.path("dots"))
+	u.install(false)
+	u.expect("after install", files{"dots/opencode.jsonc": newServer, "dots/tui.json": newSidebar})
+}
+
+func TestLinksAndModesSurvive(t *testing.T) {
+	if runtime.GOOS == "windows" {
+		t.Skip("links need a privilege there, and files have no mode")
+	}
+	u := newUser(t, files{"dots/config": "{}", ".opencode/keep": "", ".config/opencode/keep": ""})
+	u.check(os.Chmod(u.path("dots/config"), 0o640))
+	u.check(os.Symlink("../../dots/config", u.path(serverFile)))
+	u.check(os.Symlink("../../dots/not-yet", u.path(sidebarFile)))
+	u.check(os.Symlink(u.path(sidebarFile), u.path(".opencode/tui.json")))
+	for range 2 { // the second time, the mirror must not count as a second entry
+		u.install(false)
+		u.expect("after install", files{"dots/config": `{"plugin": ["TARE"]}`, "dots/not-yet": newSidebar, ".opencode/keep": "", ".config/opencode/keep": ""})
+	}
+	if info, err := os.Stat(u.path(serverFile)); err != nil || info.Mode().Perm() != 0o640 {
+		t.Errorf("the mode is %v, %v", info.Mode(), err)
+	}
+}
+
+func TestABrokenFileIsNamedAndNothingChanges(t *testing.T) {
+	for text, cause := range (files{
+		"{\n\"a\" 1}": "line 2", `[]`: "must hold an object", `{"plugin": "x"}`: "must be a list", "{} // \xe9": "UTF-8",
+	}) {
+		u := newUser(t, files{sidebarFile: text})
+		_, err := u.scope(false).Install(u.binary, true)
+		if err == nil || !strings.Contains(err.Error(), cause) || !strings.Contains(err.Error(), u.path(sidebarFile)) {
+			t.Errorf("%q: got %v, want the file and %q", text, err, cause)
+		}
+	}
+}
+
+func TestAReadOnlyFileIsNotReplaced(t *testing.T) {
+	if os.Geteuid() == 0 {
+		t.Skip("root can write anything")
+	}
+	u := newUser(t, files{sidebarFile: "{}"})
+	u.check(os.Chmod(u.path(sidebarFile), 0o444))
+	plan, err := u.scope(false).Install(u.binary, false)
+	u.check(err)
+	if err := plan.Apply(); err == nil || u.hasCopy() {
+		t.Errorf("got %v", err)
+	}
+	u.expect("after the refusal", files{sidebarFile: "{}"})
+}
+
+func TestAnUpdateReplacesTheBinaryAndRemovesOldFiles(t *testing.T) {
+	u := newUser(t, nil)
+	u.install(false)
+	stale := filepath.Join(Folder(u.place), "src", "gone.js")
+	u.check(os.WriteFile(stale, nil, 0o600))
+	u.check(os.WriteFile(u.binary, []byte("newer"), 0o700))
+	u.write(".local/state/opencode-tare/install.json", "{damaged")
+	u.install(false)
+	binary, _ := os.ReadFile(Binary(u.place))
+	if _, err := os.Stat(stale); err == nil || string(binary) != "newer" {
+		t.Errorf("the old file gives %v, and the binary is %q", err, binary)
+	}
+}
+
+// FuzzInstall checks that any config is either refused or ends with Tare last, once.
+func FuzzInstall(f *testing.F) {
+	f.Add(`{"plugin": [["opencode-slim-mcp", {"a": 1 // b` + "\n" + `}], ["opencode-tare", {"mcp": 3}]], "plugins": [{}]}`)
+	f.Add("// only a comment")
+	f.Fuzz(func(t *testing.T, text string) {
+		u := newUser(t, files{serverFile: text})
+		plan, err := u.scope(false).Install(u.binary, true)
+		if err != nil {
+			return
+		}
+		for _, change := range plan.Changes() {
+			tare, last := 0, false
+			for _, entry := range Entries(change.Path, change.After) {
+				if entry.IsTare() {
+					tare++
+				}
+				last = entry.IsTare() || last && entry.List == secondList
+			}
+			if tare != 1 || !last {
+				t.Errorf("%q became %q", text, change.After)
+			}
+		}
+	})
+}
