@@ -48,6 +48,7 @@ type sessionFacts struct {
 	agent, turn string
 	parent      string
 	rules       handlers.Rules
+	custom      bool
 }
 
 func newFacts(host handlers.Host) *facts {
@@ -75,7 +76,7 @@ func (f *facts) resolve(ctx context.Context, params requestParams) (handlers.Req
 		}
 		session.known, session.agent, session.turn = true, params.Agent, params.Turn
 	}
-	request.Parent, request.Rules = session.parent, session.rules
+	request.Parent, request.Rules, request.CustomPrompt = session.parent, session.rules, session.custom
 	request.Tools = slices.DeleteFunc(params.Tools, request.Rules.Hide)
 	return request, nil
 }
@@ -92,9 +93,9 @@ func (f *facts) fetch(ctx context.Context, params requestParams, session *sessio
 	if err != nil {
 		return err
 	}
-	session.parent, session.rules = stored.Parent, stored.Rules
+	session.parent, session.rules, session.custom = stored.Parent, stored.Rules, false
 	if at := slices.IndexFunc(agents, func(agent handlers.Agent) bool { return agent.Name == params.Agent }); at >= 0 {
-		session.rules = slices.Concat(agents[at].Rules, stored.Rules)
+		session.rules, session.custom = slices.Concat(agents[at].Rules, stored.Rules), agents[at].Prompt != ""
 	}
 	return nil
 }

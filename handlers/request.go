@@ -11,8 +11,10 @@ type Request struct {
 	// Parent is the session that started this one, if it is a subagent's.
 	Parent string
 	Agent  string
-	Kind   Kind
-	Model  Model
+	// CustomPrompt says that the agent has a system prompt of its own.
+	CustomPrompt bool
+	Kind         Kind
+	Model        Model
 	// Rules are the agent's permissions, followed by the session's.
 	Rules Rules
 	// Tools names the tools that the agent is offered.

@@ -1,11 +1,155 @@
-// Package system slims the system prompt and the tool texts.
+// Package system replaces OpenCode's system prompt and tool descriptions with
+// short ones: the defaults in package seeds, or the user's own.
 package system
 
-import "github.com/opencode-tare/tare/handlers"
+import (
+	"context"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/opencode-tare/tare/handlers"
+	"github.com/opencode-tare/tare/handlers/stock"
+	"github.com/opencode-tare/tare/seeds"
+)
+
+// Options are slim-system's, and also work at the top level as they did there.
+type Options struct {
+	Enabled  bool              `json:"enabled" doc:"Slim the system prompt and the tool descriptions."`
+	Reset    bool              `json:"reset" top:"reset" doc:"At each start, move your edited texts into a backup folder and restore the defaults."`
+	Exclude  []string          `json:"exclude" top:"exclude" doc:"Tools that keep OpenCode's own description and schema."`
+	Tools    map[string]string `json:"tools" top:"tools" doc:"Descriptions by tool, or by <tool>.<model>. They win over every file."`
+	ToolsDir string            `json:"toolsDir" top:"toolsDir" doc:"A folder of <tool>.txt and <tool>.<model>.txt files that win over those in slim-system/tool."`
+}
 
 // Feature describes the feature to the bridge.
 var Feature = handlers.Feature{
 	Name:    "system",
-	Options: func() any { return &struct{}{} },
-	Start:   func(handlers.Env, any) (handlers.Hooks, error) { return handlers.Hooks{}, nil },
+	Options: func() any { return &Options{Enabled: true} },
+	Start:   start,
+}
+
+type slimmer struct {
+	env     handlers.Env
+	exclude []string
+	// library is read once, so that no text changes within a session.
+	library func() library
+	values  values
+	skipped *skipped
+}
+
+func start(env handlers.Env, given any) (handlers.Hooks, error) {
+	options := given.(*Options)
+	if !options.Enabled {
+		return handlers.Hooks{}, nil
+	}
+	s := &slimmer{env: env, exclude: options.Exclude, skipped: &skipped{env: env}}
+	s.library = sync.OnceValue(func() library {
+		s.skipped.forgetEarlierRuns()
+		prepareFolder(env, options.Reset)
+		return readLibrary(env, *options)
+	})
+	env.Go(func(context.Context) { s.library() })
+	return handlers.Hooks{Define: s.define, System: s.system}, nil
+}
+
+func (s *slimmer) define(_ context.Context, request handlers.Request, tool *handlers.Definition) error {
+	builtIn := seeds.Default(seeds.ToolName(s.env.Major, tool.Name))
+	texts := s.library().tool(tool.Name, request.Model.ID)
+	if builtIn == "" && len(texts) == 0 {
+		return nil
+	}
+	match, recognised := stock.FindTool(s.env.Major, *tool)
+	if recognised {
+		s.values.learn(tool.Description + "\n" + string(tool.Schema))
+	}
+	if slices.Contains(s.exclude, tool.Name) {
+		return nil
+	}
+	fits := recognised && stock.Fits(s.env.Major, *tool)
+	if fits {
+		texts = append(texts, text{body: builtIn})
+	}
+	slim, found := s.firstUsable(texts)
+	switch {
+	case !found && builtIn != "" && recognised && !fits:
+		s.skipped.add("tool "+tool.Name, "has other parameters than Tare's text was written for")
+	case !found && builtIn != "":
+		s.skipped.add("tool "+tool.Name, "has a description that Tare does not recognise")
+	case found && recognised:
+		tool.Description = strings.TrimSpace(match.Replace(slim))
+	case found:
+		_, listed := stock.CutListing(tool.Description)
+		tool.Description = strings.TrimSpace(slim + "\n" + listed)
+	}
+	if found && fits {
+		s.slimSchema(tool)
+	}
+	return nil
+}
+
+func (s *slimmer) slimSchema(tool *handlers.Definition) {
+	descriptions := maps.Clone(seeds.Parameters(s.env.Major, tool.Name))
+	for path, description := range descriptions {
+		filled, missing := s.values.fill(description, s.env.Directory)
+		if missing != "" {
+			return
+		}
+		descriptions[path] = filled
+	}
+	tool.Schema = stock.SlimSchema(s.env.Major, *tool, descriptions)
+}
+
+func (s *slimmer) system(_ context.Context, prompt *handlers.Prompt) error {
+	if prompt.Kind == handlers.Title {
+		return nil
+	}
+	if !prompt.CustomPrompt {
+		s.slimPrompt(prompt)
+	}
+	if s.env.Major == 2 && !slices.Contains(s.exclude, "execute") {
+		slimCodeMode(prompt)
+	}
+	return nil
+}
+
+// slimPrompt looks no further than the end of the agent's prompt, since the
+// user's instructions come after it and may quote anything.
+func (s *slimmer) slimPrompt(prompt *handlers.Prompt) {
+	texts := append(s.library().prompt(prompt.Model.ID), text{body: seeds.Default(seeds.PromptName(s.env.Major, seeds.DefaultPrompt))})
+	for i, entry := range prompt.Entries {
+		end := stock.PromptEnd(entry)
+		head, rest := entry, ""
+		if end >= 0 {
+			head, rest = entry[:end], entry[end:]
+		}
+		if match, found := stock.Find(s.env.Major, stock.Prompt, head); found {
+			s.values.learnEnvironment(strings.Join(prompt.Entries, "\n"))
+			if slim, found := s.firstUsable(texts); found {
+				prompt.Entries[i] = match.Replace(slim) + rest
+			}
+			return
+		}
+		if end >= 0 {
+			if prompt.Agent != "" { // otherwise it may be another plugin's side call
+				s.skipped.add("the prompt for "+prompt.Model.ID, "is not one that Tare recognises")
+			}
+			return
+		}
+	}
+}
+
+// firstUsable returns the first text whose placeholders all have a value.
+func (s *slimmer) firstUsable(texts []text) (string, bool) {
+	for _, text := range texts {
+		filled, missing := s.values.fill(strings.TrimSpace(text.body), s.env.Directory)
+		if missing == "" {
+			return filled, true
+		}
+		if text.source != "" {
+			s.env.Report.Warn(text.source + " is not used, because OpenCode gives no value for " + missing + " there. Remove that placeholder.")
+		}
+	}
+	return "", false
 }

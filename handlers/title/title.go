@@ -1,11 +1,132 @@
-// Package title keeps other plugins' text out of title calls.
+// Package title keeps other plugins' text out of the call that names a session.
 package title
 
-import "github.com/opencode-tare/tare/handlers"
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/rs/zerolog"
+
+	"github.com/opencode-tare/tare/handlers"
+	"github.com/opencode-tare/tare/handlers/recent"
+	"github.com/opencode-tare/tare/handlers/stock"
+	"github.com/opencode-tare/tare/handlers/tokens"
+)
+
+const (
+	// toastGap keeps a retried call from being announced again.
+	toastGap    = time.Minute
+	maxSessions = 256
+)
+
+// Options are those of the session-title plugin.
+type Options struct {
+	Enabled bool `json:"enabled" doc:"Filter title calls. When false they are only detected."`
+	Notify  bool `json:"notify" doc:"Show the tokens saved in a toast."`
+	Debug   bool `json:"debug" doc:"Log each title call with its whole system prompt."`
+}
 
 // Feature describes the feature to the bridge.
 var Feature = handlers.Feature{
 	Name:    "title",
-	Options: func() any { return &struct{}{} },
-	Start:   func(handlers.Env, any) (handlers.Hooks, error) { return handlers.Hooks{}, nil },
+	Options: func() any { return &Options{Enabled: true, Notify: true} },
+	Start:   start,
+}
+
+type filter struct {
+	env     handlers.Env
+	options Options
+	// toasts holds the time of each session's latest toast.
+	toasts *recent.Map[*atomic.Pointer[time.Time]]
+}
+
+// start returns a hook even when the filter is off, since the other features
+// need to know which requests are title calls.
+func start(env handlers.Env, options any) (handlers.Hooks, error) {
+	f := &filter{env, *options.(*Options), recent.New[*atomic.Pointer[time.Time]](maxSessions)}
+	if f.options.Debug {
+		f.env.Log = env.Log.Level(zerolog.DebugLevel)
+	}
+	return handlers.Hooks{System: f.system}, nil
+}
+
+func (f *filter) system(ctx context.Context, prompt *handlers.Prompt) error {
+	if prompt.Kind != handlers.Title && (f.env.Major == 2 || !mayBeTitle(*prompt)) {
+		return nil
+	}
+	at, own := f.findOwnPrompt(ctx, prompt.Entries)
+	if at < 0 {
+		return nil
+	}
+	prompt.Kind = handlers.Title
+	before := strings.Join(prompt.Entries, "\n")
+	if f.options.Debug {
+		f.env.Log.Debug().Strs("entries", prompt.Entries).Msg("the title call's system prompt")
+	}
+	if strings.TrimSpace(before) == strings.TrimSpace(own) {
+		f.env.Log.Debug().Str("session", prompt.Session).Msg("title call with nothing added")
+		return nil
+	}
+	if f.options.Enabled {
+		clear(prompt.Entries)
+		prompt.Entries[at] = own
+	}
+	request := prompt.Request
+	f.env.Go(func(ctx context.Context) { f.announce(ctx, request, before, own) })
+	return nil
+}
+
+// mayBeTitle rules out OpenCode 1's other calls, whose text may well quote the
+// title prompt. An agent's request describes its model and environment, and even
+// if a plugin has removed that, it has the agent's prompt.
+func mayBeTitle(prompt handlers.Prompt) bool {
+	return prompt.Kind == handlers.Main &&
+		!slices.ContainsFunc(prompt.Entries, func(entry string) bool { return stock.PromptEnd(entry) >= 0 }) &&
+		!slices.ContainsFunc(prompt.Entries, func(entry string) bool {
+			_, found := stock.Find(1, stock.Prompt, entry)
+			return found
+		})
+}
+
+// findOwnPrompt returns the title agent's prompt and the entry that holds it, or
+// -1. The host's word comes first, since the user may have given the agent
+// another prompt. The fingerprint also finds one that a plugin has altered.
+func (f *filter) findOwnPrompt(ctx context.Context, entries []string) (at int, own string) {
+	agents, _ := f.env.Host.Agents(ctx)
+	for _, agent := range agents {
+		if agent.Name == "title" && strings.TrimSpace(agent.Prompt) != "" {
+			if at := slices.IndexFunc(entries, func(entry string) bool { return strings.Contains(entry, agent.Prompt) }); at >= 0 {
+				return at, agent.Prompt
+			}
+		}
+	}
+	for at, entry := range entries {
+		if match, found := stock.Find(f.env.Major, stock.Title, entry); found {
+			return at, match.Text()
+		}
+	}
+	return -1, ""
+}
+
+func (f *filter) announce(ctx context.Context, request handlers.Request, before, after string) {
+	saved := tokens.CountFor(request.Model.ID, before) - tokens.CountFor(request.Model.ID, after)
+	f.env.Log.Debug().Str("session", request.Session).Str("model", request.Model.ID).
+		Int("tokensAdded", saved).Bool("filtered", f.options.Enabled).Msg("title call with other plugins' text")
+	if saved <= 0 || !f.options.Enabled || !f.options.Notify || !f.toastIsDue(request.Session) {
+		return
+	}
+	toast := handlers.Toast{Title: "Tare", Message: fmt.Sprintf("Title call saved %d tokens", saved), Variant: "success"}
+	if err := f.env.Host.Toast(ctx, toast); err != nil {
+		f.env.Log.Debug().Err(err).Msg("could not show the toast")
+	}
+}
+
+func (f *filter) toastIsDue(session string) bool {
+	latest := f.toasts.Use(session, func() *atomic.Pointer[time.Time] { return new(atomic.Pointer[time.Time]) })
+	previous := latest.Load()
+	return (previous == nil || time.Since(*previous) >= toastGap) && latest.CompareAndSwap(previous, new(time.Now()))
 }

@@ -1,3 +1,22 @@
 package main
 
+import (
+	"os"
+
+	"github.com/opencode-tare/tare/bridge/report"
+	"github.com/opencode-tare/tare/seeds"
+)
+
 type dumpCommand struct{}
+
+func (dumpCommand) Help() string {
+	return `The format is that of tare export. Your own edits are ignored.
+
+Examples:
+  tare dump | jq -r .prompt
+  tare dump | tare import -`
+}
+
+func (dumpCommand) Run() error {
+	return report.JSON(os.Stdout, seeds.Pack(seeds.Defaults(1, 2)))
+}

@@ -1,0 +1,131 @@
+package system
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/opencode-tare/tare/handlers"
+	"github.com/opencode-tare/tare/handlers/stock"
+	"github.com/opencode-tare/tare/handlers/store"
+	"github.com/opencode-tare/tare/seeds"
+)
+
+const skippedVersion = 1
+
+// skipped keeps, for tare doctor, why texts were sent as they came. It is no
+// warning, since another plugin may have replaced them on purpose.
+type skipped struct {
+	env     handlers.Env
+	mu      sync.Mutex
+	reasons map[string]string
+}
+
+func skippedPath(place handlers.Place, major int) string {
+	return filepath.Join(place.State, "system", store.Key(fmt.Sprint(major, " ", place.Worktree))+".json")
+}
+
+func (s *skipped) forgetEarlierRuns() {
+	_ = os.Remove(skippedPath(s.env.Place, s.env.Major)) // usually there is none
+}
+
+func (s *skipped) add(subject, reason string) {
+	s.env.Log.Debug().Msg("left alone: " + subject + " " + reason)
+	s.env.Go(func(context.Context) {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		if s.reasons == nil {
+			s.reasons = map[string]string{}
+		}
+		s.reasons[subject] = reason
+		if err := store.Save(skippedPath(s.env.Place, s.env.Major), skippedVersion, s.reasons); err != nil {
+			s.env.Log.Warn().Err(err).Msg("could not note what was left alone")
+		}
+	})
+}
+
+// A Finding is a problem, and what the user can do about it.
+type Finding struct{ Problem, Fix string }
+
+// Findings lists the user's edited texts that do not fit the host, and what its
+// latest run in this project sent unslimmed. The version may be empty.
+func Findings(place handlers.Place, major int, version string) (findings []Finding) {
+	files, err := seeds.In(place.HostConfig).Read(major)
+	if err != nil {
+		findings = append(findings, Finding{err.Error(), "Make the folder readable."})
+	}
+	for _, name := range slices.Sorted(maps.Keys(files)) {
+		if problem := misfit(name, files[name], major, version); problem != "" {
+			findings = append(findings, Finding{problem, "Correct the file, or delete it to get the default back."})
+		}
+	}
+	reasons, _ := store.Load[map[string]string](skippedPath(place, major), skippedVersion) // no file, no findings
+	for _, subject := range slices.Sorted(maps.Keys(reasons)) {
+		findings = append(findings, Finding{
+			fmt.Sprintf("Not slimmed: %s %s.", subject, reasons[subject]),
+			"If another plugin replaces it, nothing is wrong. Otherwise run tare check, and update Tare.",
+		})
+	}
+	return findings
+}
+
+func misfit(name string, file seeds.File, major int, version string) string {
+	switch {
+	case file.Err != nil:
+		return file.Err.Error() + "."
+	case !file.Edited():
+		return ""
+	case strings.TrimSpace(file.Text) == "":
+		return file.Path + " is empty, so it is not used."
+	}
+	for _, written := range placeholder.FindAllString(file.Text, -1) {
+		if !hasValue(strings.Trim(written, "${}"), major) {
+			return fmt.Sprintf("%s is not used, because OpenCode %d gives no value for %s.", file.Path, major, written)
+		}
+	}
+	tool, _, _ := strings.Cut(seeds.ID(name), ".")
+	if name != seeds.ToolName(major, seeds.ID(name)) {
+		return ""
+	}
+	if !slices.Contains(stock.Tools(major), tool) {
+		if slices.Contains(stock.Tools(3-major), tool) {
+			return fmt.Sprintf("%s describes %s, which OpenCode %d does not have.", file.Path, tool, major)
+		}
+		return "" // a plugin's tool
+	}
+	if lacking := foreignParameters(file.Text, tool, major, version); len(lacking) > 0 {
+		return fmt.Sprintf("%s names %s, which this OpenCode's %s does not take.", file.Path, strings.Join(lacking, " and "), tool)
+	}
+	return ""
+}
+
+func hasValue(name string, major int) bool {
+	switch name {
+	case "intro", "workdirSection", "commandSection":
+		return false
+	case "maxLines", "maxBytes":
+		return major == 1
+	}
+	return true
+}
+
+// codeWord finds what reads as a parameter's name and not as English.
+var codeWord = regexp.MustCompile("`\\w+`|\\b[a-z]+[A-Z_]\\w+")
+
+// foreignParameters returns the parameters in text that only other versions of the tool have.
+func foreignParameters(text, tool string, major int, version string) (foreign []string) {
+	own := stock.Parameters(major, version, tool)
+	others := slices.Concat(stock.Parameters(1, "", tool), stock.Parameters(2, "", tool))
+	for _, word := range codeWord.FindAllString(text, -1) {
+		if word = strings.Trim(word, "`"); slices.Contains(others, word) && !slices.Contains(own, word) && !slices.Contains(foreign, word) {
+			foreign = append(foreign, word)
+		}
+	}
+	return foreign
+}

@@ -1,0 +1,125 @@
+package system
+
+import (
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/opencode-tare/tare/handlers"
+	"github.com/opencode-tare/tare/seeds"
+)
+
+// A text is a prompt or a description, with its placeholders still in it.
+type text struct {
+	body string
+	// source names the user's file or option, and is empty for a default.
+	source string
+}
+
+// A shelf holds the texts from one place, by id.
+type shelf map[string]text
+
+// A library holds what the user has written. Unedited copies of the defaults are
+// not in it, so they are held to the same checks as the defaults.
+type library struct {
+	// tools and prompts are in order of priority.
+	tools, prompts []shelf
+}
+
+// modelKey is how a model is named in file names.
+func modelKey(model string) string { return model[strings.LastIndex(model, "/")+1:] }
+
+func (l library) tool(name, model string) []text {
+	return lookUp(l.tools, name+"."+modelKey(model), name)
+}
+
+func (l library) prompt(model string) []text {
+	return lookUp(l.prompts, modelKey(model), seeds.DefaultPrompt)
+}
+
+func lookUp(shelves []shelf, ids ...string) (found []text) {
+	for _, shelf := range shelves {
+		for _, id := range ids {
+			if text, ok := shelf[id]; ok {
+				found = append(found, text)
+			}
+		}
+	}
+	return found
+}
+
+func prepareFolder(env handlers.Env, reset bool) {
+	folder := seeds.In(env.HostConfig)
+	if reset {
+		switch backup, err := folder.Reset(); {
+		case err != nil:
+			env.Report.Warn(fmt.Sprintf(`"reset" could not move your edited texts: %v.`, err))
+		case backup != "":
+			env.Report.Warn(fmt.Sprintf(`Your edited texts were moved to %s. Remove "reset" from the options to keep future edits.`, backup))
+		}
+	}
+	// A read-only configuration is someone's choice, and the defaults work without their copies.
+	if err := folder.Seed(env.Major); err != nil {
+		env.Log.Warn().Err(err).Msg("could not write the default texts")
+	}
+}
+
+func readLibrary(env handlers.Env, options Options) library {
+	inline := shelf{}
+	for id, body := range options.Tools {
+		if strings.TrimSpace(body) != "" {
+			inline[id] = text{body, fmt.Sprintf("The option tools.%s", id)}
+		}
+	}
+	folder := seeds.In(env.HostConfig)
+	l := library{tools: []shelf{inline}}
+	for _, directory := range toolDirectories(env, options.ToolsDir) {
+		l.tools = append(l.tools, readShelf(env, directory))
+	}
+	l.tools = append(l.tools, readShelf(env, folder.Tools(env.Major)))
+	l.prompts = []shelf{readShelf(env, folder.Prompts(env.Major))}
+	return l
+}
+
+// toolDirectories returns the folders that the toolsDir option stands for.
+func toolDirectories(env handlers.Env, directory string) []string {
+	switch rest, inHome := strings.CutPrefix(filepath.ToSlash(directory)+"/", "~/"); {
+	case directory == "":
+		return nil
+	case inHome:
+		directory = filepath.Join(env.Home, rest)
+	case !filepath.IsAbs(directory):
+		directory = filepath.Join(env.Directory, directory)
+	}
+	if filepath.Clean(directory) == seeds.In(env.HostConfig).Tools(1) {
+		return nil // the default, spelled out: OpenCode 2 must not get OpenCode 1's texts
+	}
+	if _, err := os.Stat(directory); err != nil {
+		env.Report.Warn(fmt.Sprintf(`"toolsDir" is not used: %v. Create the folder or correct the option.`, err))
+		return nil
+	}
+	if env.Major == 2 {
+		return []string{filepath.Join(directory, "v2"), directory}
+	}
+	return []string{directory}
+}
+
+func readShelf(env handlers.Env, directory string) shelf {
+	files, err := seeds.ReadTexts(directory)
+	if err != nil {
+		env.Report.Warn(fmt.Sprintf("The texts in a folder are not used: %v.", err))
+	}
+	texts := shelf{}
+	for _, id := range slices.Sorted(maps.Keys(files)) {
+		switch file := files[id]; {
+		case file.Err != nil:
+			env.Report.Warn(fmt.Sprintf("%v. The file is not used until it is fixed or deleted.", file.Err))
+		case file.Edited() && strings.TrimSpace(file.Text) != "":
+			texts[id] = text{file.Text, file.Path}
+		}
+	}
+	return texts
+}

@@ -1,0 +1,53 @@
+// Package system tests the slim prompt and tool texts in real hosts.
+package system
+
+import (
+	"flag"
+	"os"
+	"path/filepath"
+	"runtime"
+	"testing"
+
+	"github.com/opencode-tare/tare/bridge/probe"
+	"github.com/opencode-tare/tare/handlers/stock"
+	"github.com/opencode-tare/tare/integration/host"
+)
+
+var update = flag.Bool("update", false, "record handlers/stock/fingerprints.json from the pinned hosts")
+
+// fakeShell returns a program that the host takes for the named shell. It is never run.
+func fakeShell(t *testing.T, name string) string {
+	t.Helper()
+	if runtime.GOOS == "windows" {
+		name += ".exe"
+	}
+	path := filepath.Join(t.TempDir(), name)
+	if err := os.WriteFile(path, []byte("#!/bin/sh\n"), 0o700); err != nil {
+		t.Fatal(err)
+	}
+	return path
+}
+
+func TestRecordFingerprints(t *testing.T) {
+	if !*update {
+		t.Skip("runs only with -update")
+	}
+	var captures []stock.Capture
+	for _, version := range []host.Version{host.V1, host.V1Old, host.V2} {
+		variants := []probe.Options{{}}
+		if version.Major == 1 {
+			variants = append(variants, probe.Options{Shell: fakeShell(t, "pwsh"), Experimental: true},
+				probe.Options{Shell: fakeShell(t, "powershell")}, probe.Options{Shell: fakeShell(t, "cmd")})
+		}
+		for _, options := range variants {
+			capture, err := probe.Run(t.Context(), version.Executable(t), options)
+			if err != nil {
+				t.Fatal(err)
+			}
+			captures = append(captures, capture)
+		}
+	}
+	if err := os.WriteFile(filepath.Join(host.Checkout(), "handlers", "stock", "fingerprints.json"), stock.Fingerprints(captures), 0o644); err != nil {
+		t.Fatal(err)
+	}
+}
