@@ -1,6 +1,7 @@
 package skills
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -33,6 +34,8 @@ type root struct {
 type ownSkill struct {
 	handlers.Skill
 	native, project bool
+	// copy is the file that the host was given instead, if any.
+	copy string
 }
 
 // roots lists the folders, the weakest first, and the basePaths that do not exist.
@@ -107,11 +110,12 @@ func (l *library) scan(basePaths []string) []handlers.Skill {
 		}
 		for _, path := range files {
 			skill, err := readSkill(path, l.env.Major)
+			own := ownSkill{Skill: skill.Skill, native: folder.native, project: folder.project}
 			if err == nil && !folder.native {
-				err = hostCanRead(path, l.env)
+				own.copy, err = copyForHost(skill, l.env)
 			}
 			if err == nil {
-				found[skill.Name] = ownSkill{skill.Skill, folder.native, folder.project}
+				found[skill.Name] = own
 				l.env.Log.Debug().Str("skill", skill.Name).Str("path", path).Msg("found a skill")
 			} else if !folder.native { // the host reports its own
 				l.env.Report.Warn(fmt.Sprintf("A skill is left out: %v.", err))
@@ -123,7 +127,9 @@ func (l *library) scan(basePaths []string) []handlers.Skill {
 	for _, name := range slices.Sorted(maps.Keys(found)) {
 		own := found[name]
 		if !own.native {
-			added = append(added, own.Skill)
+			given := own.Skill
+			given.Path = cmp.Or(own.copy, own.Path)
+			added = append(added, given)
 		}
 		own.Content = ""
 		found[name] = own

@@ -100,7 +100,7 @@ func (f *feature) define(ctx context.Context, request handlers.Request, tool *ha
 	case f.env.Major == 2 && (tool.Name == searchTool || tool.Name == infoTool):
 		agents, err := f.env.Host.Agents(ctx)
 		tool.Hidden = slices.ContainsFunc(agents, func(agent handlers.Agent) bool {
-			return agent.Name == request.Agent && agent.Rules.Hide(loadTool)
+			return agent.Name == request.Agent && deniesAll(agent.Rules)
 		})
 		return err
 	}

@@ -95,17 +95,20 @@ func (l *library) amend(skills []handlers.Skill) []handlers.Skill {
 	return skills
 }
 
-// overrides reports whether a project's skill should be used although the host
-// has another of its name. OpenCode 1 keeps whichever file it reads last, and
+// overrides reports whether a skill should be used in place of the host's file of
+// that name: its copy, or a rival to a project's skill. OpenCode 1 keeps whichever file it reads last, and
 // OpenCode 2 prefers any that it found itself to one from a plugin.
 func (l *library) overrides(own ownSkill, hostPath string) bool {
+	if own.copy != "" && own.copy == hostPath {
+		return true
+	}
 	if !own.project || own.Path == hostPath {
 		return false
 	}
 	return !own.native || (l.env.Major == 1 && !within(l.env.Worktree, hostPath))
 }
 
-// shadowed returns the project's skill of that name, if the host loads another.
+// shadowed returns the skill to use, if the host loads another file for that name.
 func (l *library) shadowed(ctx context.Context, name string) (handlers.Skill, bool) {
 	own, found := l.own()[name]
 	if _, err := l.list(ctx); err != nil || !found {
@@ -137,6 +140,14 @@ func offered(skills []handlers.Skill, rules handlers.Rules) []handlers.Skill {
 
 func denied(name string, rules handlers.Rules) bool {
 	return rules.Decide(loadTool, name) == handlers.Deny
+}
+
+// deniesAll looks past the rules that deny single skills, one of which OpenCode 2
+// puts after the user's.
+func deniesAll(rules handlers.Rules) bool {
+	return slices.DeleteFunc(slices.Clone(rules), func(rule handlers.Rule) bool {
+		return rule.Action == handlers.Deny && rule.Pattern != "*"
+	}).Hide(loadTool)
 }
 
 // lookUp finds a skill in a sorted list.

@@ -37,8 +37,8 @@ func (f *feature) guard(ctx context.Context, call handlers.Invocation) error {
 	return err
 }
 
-// preferProject gives the project's skill where the host loaded another of its name.
-func (f *feature) preferProject(ctx context.Context, call handlers.Invocation, output string) (string, error) {
+// preferOwn gives the right file where the host loaded another for that name.
+func (f *feature) preferOwn(ctx context.Context, call handlers.Invocation, output string) (string, error) {
 	if skill, shadowed := f.library.shadowed(ctx, requested(call)); shadowed {
 		if text, err := f.render(ctx, skill); err == nil { // or else it has been deleted since the start
 			return text, nil

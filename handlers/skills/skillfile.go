@@ -1,6 +1,7 @@
 package skills
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -10,11 +11,12 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"unicode/utf8"
+	"unicode"
 
 	"go.yaml.in/yaml/v3"
 
 	"github.com/opencode-tare/tare/handlers"
+	"github.com/opencode-tare/tare/handlers/store"
 	"github.com/opencode-tare/tare/handlers/userfile"
 )
 
@@ -26,6 +28,7 @@ type parsedSkill struct {
 	handlers.Skill
 	// title is the name in the frontmatter, which OpenCode 2 only displays.
 	title string
+	named bool
 }
 
 type frontmatter struct {
@@ -52,17 +55,19 @@ func readSkill(path string, major int) (parsedSkill, error) {
 		return parsedSkill{}, fmt.Errorf("%s: %w", path, err)
 	}
 	skill := handlers.Skill{Name: fields.Name, Description: fields.Description, Path: path, Content: content}
-	if major > 1 {
-		skill.Name, skill.Manual = filepath.Base(filepath.Dir(path)), fields.manual()
+	if major > 1 || skill.Name == "" {
+		skill.Name = filepath.Base(filepath.Dir(path))
 	}
-	if skill.Name == "" || skill.Name != oneLine(skill.Name) {
-		return parsedSkill{}, fmt.Errorf(`%s: it needs a name on one line, such as "name: my-skill" between two lines of --- at the top`, path)
+	skill.Manual = major > 1 && fields.manual()
+	if strings.ContainsFunc(skill.Name, unicode.IsControl) {
+		return parsedSkill{}, fmt.Errorf("%q: its name holds a line break or a control code", path)
 	}
-	return parsedSkill{skill, cmp.Or(fields.Name, skill.Name)}, nil
+	return parsedSkill{skill, cmp.Or(fields.Name, skill.Name), fields.Name != ""}, nil
 }
 
 // parseSkill splits a SKILL.md into its frontmatter, if any, and the rest.
 func parseSkill(text string) (fields frontmatter, content string, err error) {
+	text = strings.TrimLeft(text, "\n")
 	match := fenced.FindStringSubmatch(text)
 	if match == nil {
 		return fields, text, nil
@@ -96,14 +101,15 @@ func isYes(value string) bool {
 	return slices.Contains([]string{"true", "yes", "on", "1"}, strings.ToLower(value))
 }
 
-// hostCanRead refuses what OpenCode 1, which is given only the path, would drop in silence.
-func hostCanRead(path string, env handlers.Env) error {
-	if env.Major > 1 {
-		return nil
+// copyForHost writes a plain copy of a skill that OpenCode 1 would drop, since it
+// is given only a path, and returns the copy's. It is "" if none is needed.
+func copyForHost(skill parsedSkill, env handlers.Env) (string, error) {
+	raw, err := os.ReadFile(skill.Path)
+	// A byte order mark stops the host from reading UTF-16 and from mending a frontmatter.
+	if err != nil || env.Major > 1 || (skill.named && bytes.HasPrefix(raw, []byte("---"))) {
+		return "", err
 	}
-	raw, err := os.ReadFile(path)
-	if err == nil && !utf8.Valid(raw) {
-		return fmt.Errorf("%s: OpenCode reads only UTF-8; save it as UTF-8", path)
-	}
-	return err
+	path := filepath.Join(env.Cache, "skills", store.Key(skill.Path), skillFile)
+	text := fmt.Sprintf("---\nname: %q\ndescription: %q\n---\n%s", skill.Name, skill.Description, skill.Content)
+	return path, store.WriteFile(path, []byte(text), 0o600)
 }

@@ -90,7 +90,7 @@ func start(env handlers.Env, given any) (handlers.Hooks, error) {
 		hooks.Tools = append(hooks.Tools, polyfill)
 	} else {
 		hooks.Guards = map[string]func(context.Context, handlers.Invocation) error{loadTool: f.guard}
-		hooks.Filters = map[string]func(context.Context, handlers.Invocation, string) (string, error){loadTool: f.preferProject}
+		hooks.Filters = map[string]func(context.Context, handlers.Invocation, string) (string, error){loadTool: f.preferOwn}
 	}
 	return hooks, nil
 }

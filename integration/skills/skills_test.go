@@ -69,7 +69,7 @@ func TestEverySkillOfTheHostIsFoundAndNoDeniedOne(t *testing.T) {
 		h := scattered(t, version)
 		builtIn := map[int]string{1: "customize-opencode", 2: "opencode"}[version.Major]
 		probes := []probe{
-			{call: search("How do I brew a coffee?"), has: all("espresso\n")},
+			{call: search("How do I brew a coffee?"), is: "espresso"},
 			{call: search(all("endgame", "-coffee")), is: "chess"},
 			{call: search("knots"), is: "sailing"},
 			{call: search("tyres"), is: "bicycle"},
@@ -82,7 +82,7 @@ func TestEverySkillOfTheHostIsFoundAndNoDeniedOne(t *testing.T) {
 			{call: info(all("twin", "rival")), is: "twin: Project juggling.\nrival: Project pottery."},
 			{call: info("expresso"), has: all("Nearest: espresso")},
 			{call: info(all("secret-ops")), has: all("No skill is named"), not: all("vault")},
-			{call: h.Skill("bicycle"), has: all("Patch the tube.")},
+			{call: h.Skill("bicycle"), has: all("Patch the tube.", "bicycle\n")},
 			{call: h.Skill("garden"), has: all("Cut above a bud.")},
 			{call: h.Skill("twin"), has: all("From the project.")},
 			{call: h.Skill("rival"), has: all("From the project.")},
@@ -96,7 +96,7 @@ func TestEverySkillOfTheHostIsFoundAndNoDeniedOne(t *testing.T) {
 		// Neither the prompt nor, as on 1.15, the skill tool holds a description.
 		sent := head(turn.First())
 		check(t, "the head", sent, all(quoted, "Names: baking, bicycle, chess, chore-00, "), nil)
-		check(t, "the head", strings.Replace(sent, quoted, "", 1), nil, all(filler, "available_skills", "secret", "binned", "stale"))
+		check(t, "the head", strings.Replace(sent, quoted, "", 1), nil, all(filler, "available_skills", "secret-ops", "binned", "stale"))
 		for _, title := range h.Model.Requests(model.Title) {
 			check(t, "the title call", head(title), nil, all("skillsearch", "<skills>"))
 		}
@@ -128,7 +128,7 @@ func TestNothingIsHiddenFromAnAgentThatCannotSearch(t *testing.T) {
 		run := func(agent string, steps ...model.Step) host.Turn {
 			return server.Start(host.Prompt{Text: "hello", Agent: agent}, steps...).Wait()
 		}
-		check(t, "build's head", strings.Replace(head(run("build").First()), quoted, "", 1), all("Names: "), all(filler, "available_skills", "listed in"))
+		check(t, "build's head", strings.Replace(head(run("build").First()), quoted, "", 1), all("Names: "), all(filler, "available_skills", "skills listed in"))
 		check(t, "blind's head", head(run("blind").First()), all(quoted, "- chore-29: "+filler), all("skillsearch"))
 
 		unskilled := run("unskilled").First()
