@@ -1,0 +1,68 @@
+package sidebar
+
+import (
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/opencode-tare/tare/integration/host"
+	"github.com/opencode-tare/tare/integration/registry"
+	"github.com/opencode-tare/tare/integration/terminal"
+	jsloader "github.com/opencode-tare/tare/js-loader"
+)
+
+// Both hosts keep the package that they first fetched, so a notice that says
+// only "restart" would come back for ever.
+func TestUpdateNoticeComesOnceAndItsStepsWork(t *testing.T) {
+	current, next := registry.Release(t, ""), registry.Release(t, "0.10.0")
+	host.Each(t, func(t *testing.T, version host.Version) {
+		npm := registry.Start(t, current...)
+		h := host.New(t, host.Options{
+			Version: version, Stock: true,
+			Config: map[string]any{"plugin": []string{jsloader.Name}},
+			HomeFiles: map[string]string{
+				".npmrc":                    "registry=" + npm.URL,
+				".config/opencode/tui.json": `{"plugin": ["opencode-tare"]}`,
+			},
+		})
+		h.Run("fetch the plugin")
+		npm.Publish(next...)
+		const dialog = "Tare 0.10.0 is available"
+
+		w := terminal.Open(t, h)
+		steps := map[int]string{1: `(?s)delete.*folder.*opencode.*packages`, 2: `(?s)opencode.*plugin.*update`}[version.Major]
+		w.Await(dialog, steps)
+		w.Dismiss(dialog)
+		w.Close()
+
+		w = terminal.Open(t, h)
+		w.Await("is on")
+		w.Ask("hello")
+		if screen := w.Await(regexp.QuoteMeta("Tare "+jsloader.Version()) + ` +⬆ 0\.10\.0`); strings.Contains(screen, dialog) {
+			t.Errorf("the dialog came again:\n%s", screen)
+		}
+		expectDoctor(t, h, "Loaded now: loader "+jsloader.Version()+" and binary "+jsloader.Version()+" agree")
+		w.Close()
+
+		if version.Major == 2 {
+			cmd := h.Command("plugin", "update", "--standalone")
+			out, err := cmd.CombinedOutput()
+			t.Log(string(out), err)
+		} else if err := os.RemoveAll(filepath.Join(h.Home, ".cache", "opencode", "packages", "opencode-tare@latest")); err != nil {
+			t.Fatal(err)
+		}
+		h.Run("after the update")
+		expectDoctor(t, h, "loader 0.10.0 and binary 0.10.0 agree")
+	})
+}
+
+func expectDoctor(t *testing.T, h *host.Host, want string) {
+	t.Helper()
+	cmd := h.Tare("doctor", "--skip-servers")
+	cmd.Env = append(cmd.Env, "PATH="+filepath.Dir(h.Version.Executable(t)))
+	if output, err := cmd.CombinedOutput(); err != nil || !strings.Contains(string(output), want) {
+		t.Errorf("tare doctor does not say %q: %v\n%s", want, err, output)
+	}
+}
