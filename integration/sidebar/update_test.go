@@ -47,14 +47,12 @@ func TestUpdateNoticeComesOnceAndItsStepsWork(t *testing.T) {
 		w.Close()
 
 		if version.Major == 2 {
-			cmd := h.Command("plugin", "update", "--standalone")
-			out, err := cmd.CombinedOutput()
-			t.Log(string(out), err)
+			h.Exec("plugin", "update", "--standalone")
 		} else if err := os.RemoveAll(filepath.Join(h.Home, ".cache", "opencode", "packages", "opencode-tare@latest")); err != nil {
 			t.Fatal(err)
 		}
-		h.Run("after the update")
-		expectDoctor(t, h, "loader 0.10.0 and binary 0.10.0 agree")
+		h.Serve().Run("", "after the update")
+		expectDoctor(t, h, "Loaded now: loader 0.10.0 and binary 0.10.0 agree")
 	})
 }
 

@@ -68,12 +68,5 @@ func printDiagnosis(w io.Writer, style report.Style, result diagnosis) {
 			fmt.Fprintf(w, "         %s %s\n", style.Bold("Fix:"), report.Plain(finding.Fix))
 		}
 	}
-	switch result.Problems {
-	case 0:
-		fmt.Fprintln(w, "\nNo problems.")
-	case 1:
-		fmt.Fprintln(w, "\n1 problem.")
-	default:
-		fmt.Fprintf(w, "\n%d problems.\n", result.Problems)
-	}
+	fmt.Fprintf(w, "\n%s.\n", some(result.Problems, "problem"))
 }

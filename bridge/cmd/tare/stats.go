@@ -8,6 +8,7 @@ import (
 	"math"
 	"os"
 	"slices"
+	"strings"
 	"time"
 	"unicode/utf8"
 
@@ -57,7 +58,7 @@ const shownDays = 14
 
 func printStats(w io.Writer, style report.Style, stats ledger.Stats) {
 	if len(stats.Days) == 0 {
-		fmt.Fprintln(w, "Nothing is recorded yet. If you have used OpenCode since installing Tare, run: tare doctor")
+		fmt.Fprintln(w, "Nothing is recorded. If OpenCode has run with Tare in that time and place, run: tare doctor")
 		return
 	}
 	headline := report.Count(stats.TokensSaved) + " tokens"
@@ -65,13 +66,24 @@ func printStats(w io.Writer, style report.Style, stats ledger.Stats) {
 		headline += ", " + report.Dollars(stats.DollarsSaved)
 	}
 	fmt.Fprintln(w, style.Bold("Saved "+headline), style.Dim("(net, estimated)"))
-	fmt.Fprintf(w, "%s requests sent %s tokens, %.0f%% of them read from a cache.\n",
-		report.Count(stats.Requests), report.Count(stats.TokensSent), 100*float64(stats.TokensCached)/float64(max(stats.TokensSent, 1)))
+	fmt.Fprintf(w, "%s sent %s tokens, %.0f%% of them read from a cache.\n",
+		some(stats.Requests, "request"), report.Count(stats.TokensSent), 100*float64(stats.TokensCached)/float64(max(stats.TokensSent, 1)))
 
 	dates := slices.Sorted(maps.Keys(stats.Days))
-	printRows(w, style, "By day", dates[max(len(dates)-shownDays, 0):], stats.Days, stats.Priced)
+	title := "By day"
+	if len(dates) > shownDays {
+		title = fmt.Sprintf("By day, the last %d of %d", shownDays, len(dates))
+	}
+	printRows(w, style, title, dates[max(len(dates)-shownDays, 0):], stats.Days, stats.Priced)
 	printRows(w, style, "By project", largestFirst(stats.Projects), stats.Projects, stats.Priced)
 	printRows(w, style, "By feature", largestFirst(stats.Features), stats.Features, stats.Priced)
+}
+
+func some(count int, noun string) string {
+	if count != 1 {
+		noun += "s"
+	}
+	return report.Count(count) + " " + noun
 }
 
 func largestFirst(rows map[string]ledger.Saving) []string {
@@ -92,10 +104,12 @@ func printRows(w io.Writer, style report.Style, title string, names []string, ro
 		if priced {
 			fmt.Fprintf(w, " %10s", report.Dollars(row.Dollars))
 		}
-		paint := style.Good
+		bar := report.Bar(float64(row.Tokens), full, 24)
 		if row.Tokens < 0 || row.Dollars < 0 {
-			paint = style.Bad
+			// Without colour, a loss must not look like a saving.
+			fmt.Fprintf(w, "  %s\n", style.Bad(strings.ReplaceAll(bar, "█", "░")))
+		} else {
+			fmt.Fprintf(w, "  %s\n", style.Good(bar))
 		}
-		fmt.Fprintf(w, "  %s\n", paint(report.Bar(float64(row.Tokens), full, 24)))
 	}
 }
