@@ -77,4 +77,6 @@ type Edit struct {
 	DropMedia     bool
 	// Hidden says that the result's content is gone until it is recalled.
 	Hidden bool
+	// Cause says in a word or two why the edit is made, for reports.
+	Cause string
 }

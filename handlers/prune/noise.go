@@ -1,0 +1,154 @@
+package prune
+
+import (
+	"bytes"
+	"encoding/json"
+	"regexp"
+	"strings"
+
+	"github.com/opencode-tare/tare/handlers"
+)
+
+const (
+	// minRun is how many equal lines in a row become one line and a count.
+	minRun = 5
+	// minFoldBytes is the least that naming a folder once must save.
+	minFoldBytes = 200
+	// folderMark stands for the folder in a folded listing.
+	folderMark = "…"
+)
+
+var (
+	// escapes are a terminal's control sequences and its title and link commands.
+	escapes = regexp.MustCompile(`\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\)|[()][0-9A-B])`)
+	// printsFiles matches a command line with a part that shows a file's content.
+	// After a pipe these commands only filter, so a single | does not start a part.
+	printsFiles = regexp.MustCompile(`(?im)(?:^|&&|\|\||[;(]|\b(?:do|then|xargs|sudo|-exec)\s)\s*(?:\S*/)?(?:cat|bat|head|tail|sed|awk|nl|less|more|type|gc|get-content|diff|jq|e?grep|rg|git\b[^\n;&|]*\s(?:diff|show|blame|grep|log|cat-file))(?:\s|$)`)
+	// namesFile matches the arguments of a tool that may return a file's content.
+	namesFile = regexp.MustCompile(`(?i)(?:path|file|uri|filename)s?\\?"?\s*:|read_?\w*file`)
+)
+
+// denoise returns a result without what only a terminal or a human eye needs.
+// Whatever may be a file's content stays as it is, since edits must quote it.
+func denoise(call handlers.Call, args arguments, o *options) string {
+	output := call.Output
+	switch kinds[call.Tool] {
+	case reading:
+		if o.LineNumbers == "tenth" && !call.Failed {
+			return withFewerLineNumbers(output)
+		}
+	case searching:
+		return withFolderOnce(output)
+	case running:
+		if !printsFiles.MatchString(args.Command) {
+			return withFolderOnce(withoutTerminalNoise(output))
+		}
+	case other:
+		if !strings.Contains(strings.ToLower(call.Tool), "file") && !namesFile.Match(call.Input) {
+			return withoutIndentation(withoutTerminalNoise(output))
+		}
+	default:
+	}
+	return output
+}
+
+func withoutColour(text string) string {
+	if !strings.Contains(text, "\x1b") {
+		return text
+	}
+	return escapes.ReplaceAllString(text, "")
+}
+
+func withoutTerminalNoise(output string) string {
+	var kept strings.Builder
+	last, run := "", 0
+	flush := func() {
+		if note := ""; run >= minRun {
+			if note = text("run", run-1) + "\n"; len(note) < len(last)*(run-1) {
+				kept.WriteString(last + note)
+				return
+			}
+		}
+		kept.WriteString(strings.Repeat(last, run))
+	}
+	for line := range strings.Lines(withoutColour(output)) {
+		if line = lastDrawn(line); line != last {
+			flush()
+			last, run = line, 0
+		}
+		run++
+	}
+	flush()
+	return kept.String()
+}
+
+// lastDrawn returns what a line shows after its last carriage return.
+func lastDrawn(line string) string {
+	body := strings.TrimRight(line, "\r\n")
+	return line[strings.LastIndexByte(body, '\r')+1:]
+}
+
+// withoutIndentation keeps the order of keys, and every digit of a number.
+func withoutIndentation(output string) string {
+	var compact bytes.Buffer
+	trimmed := strings.TrimSpace(output)
+	if !strings.Contains(trimmed, "\n") || !strings.ContainsAny(trimmed[:1], "{[") || json.Compact(&compact, []byte(trimmed)) != nil {
+		return output
+	}
+	return compact.String()
+}
+
+// withFolderOnce names once the folder that most of a listing's lines start with.
+func withFolderOnce(output string) string {
+	saved, folder := map[string]int{}, ""
+	for line := range strings.Lines(output) {
+		if strings.HasPrefix(line, folderMark) {
+			return output // the mark would be ambiguous
+		}
+		if line[0] <= ' ' {
+			continue
+		}
+		for at := 1; at < min(len(line), 300) && line[at] >= ' ' && (line[at] != ':' || at == 1); at++ {
+			if line[at] == '/' || line[at] == '\\' {
+				prefix := line[:at+1]
+				if _, seen := saved[prefix]; !seen {
+					saved[prefix] = -len(prefix) // it is still written once
+				}
+				// The mark and the slash that stays cost about as much as eight letters.
+				if saved[prefix] += len(prefix) - 8; saved[prefix] > saved[folder] {
+					folder = prefix
+				}
+			}
+		}
+	}
+	if saved[folder] < minFoldBytes {
+		return output
+	}
+	var folded strings.Builder
+	folded.WriteString(text("folder", map[string]string{"Mark": folderMark, "Folder": folder[:len(folder)-1]}) + "\n")
+	for line := range strings.Lines(output) {
+		if strings.HasPrefix(line, folder) {
+			line = folderMark + line[len(folder)-1:]
+		}
+		folded.WriteString(line)
+	}
+	return folded.String()
+}
+
+// withFewerLineNumbers keeps the first number and every tenth, and any whose
+// line would otherwise look numbered itself.
+func withFewerLineNumbers(output string) string {
+	body, rules := splitRules(output)
+	var kept strings.Builder
+	started := false
+	for line := range strings.Lines(body) {
+		if number, rest, numbered := lineNumber(line); numbered {
+			if _, _, ambiguous := lineNumber(rest); started && number%10 != 0 && !ambiguous {
+				line = rest
+			}
+			started = true
+		}
+		kept.WriteString(line)
+	}
+	return kept.String() + rules
+}

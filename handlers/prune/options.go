@@ -1,0 +1,101 @@
+package prune
+
+import (
+	"encoding/json"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
+
+	"github.com/opencode-tare/tare/handlers"
+)
+
+type options struct {
+	Enabled               bool       `json:"enabled" doc:"Shorten tool results. When false, history is left entirely alone."`
+	Debug                 bool       `json:"debug" doc:"Log each pruning decision."`
+	Timing                string     `json:"timing" enum:"cache-aware,immediate" doc:"When results go: in batches that pay for the cache rewrite, or, for duplicates and named results, at once."`
+	ProtectedTools        []string   `json:"protectedTools" doc:"Tools whose results are never changed. A name may hold the wildcard *."`
+	ProtectedFilePatterns globs      `json:"protectedFilePatterns" doc:"Globs of files whose reads are never changed."`
+	LineNumbers           string     `json:"lineNumbers" enum:"all,tenth" doc:"Which line numbers a read keeps. The effect of tenth on models is unmeasured."`
+	Subagents             bool       `json:"subagents" doc:"Prune in subagent sessions too, and give them the recall and prune tools."`
+	RewriteBoundThinking  bool       `json:"rewriteBoundThinking" doc:"Hide batches for Claude 5.1 and later on routes that are not known to drop outdated thinking. The provider may refuse the request."`
+	NudgeFreq             uint       `json:"nudge_freq" doc:"Remind the model of the prune tool at most once in this many results. 0 turns reminders off."`
+	PruningSummary        string     `json:"pruning_summary" enum:"off,minimal,detailed" doc:"How much the toast says about each batch."`
+	Model                 string     `json:"model" doc:"The model for analysis, as provider/model. Empty means the session's."`
+	StrictModelSelection  bool       `json:"strictModelSelection" doc:"Analyse only with the configured model or the session's, never with another of its provider's."`
+	ShowModelErrorToasts  bool       `json:"showModelErrorToasts" doc:"Show a toast when a model for analysis fails."`
+	Strategies            strategies `json:"strategies" doc:"When a model is asked which results are no longer needed."`
+}
+
+type strategies struct {
+	OnIdle []string `json:"onIdle" enum:"ai-analysis" doc:"Runs when a turn ends. An empty list turns it off."`
+	OnTool []string `json:"onTool" enum:"ai-analysis" doc:"Runs when the model calls prune without ids. An empty list removes the prune tool."`
+}
+
+func defaults() *options {
+	return &options{
+		Enabled:               true,
+		Timing:                "cache-aware",
+		ProtectedTools:        []string{"task", "todowrite", "todoread", "prune"},
+		ProtectedFilePatterns: globs{},
+		LineNumbers:           "all",
+		NudgeFreq:             10,
+		PruningSummary:        "detailed",
+		ShowModelErrorToasts:  true,
+		Strategies:            strategies{OnIdle: []string{"ai-analysis"}, OnTool: []string{"ai-analysis"}},
+	}
+}
+
+func (o *options) immediate() bool { return o.Timing == "immediate" }
+
+// globs match paths with either kind of slash.
+type globs []string
+
+// UnmarshalJSON refuses a malformed pattern, which would silently protect nothing.
+func (g *globs) UnmarshalJSON(raw []byte) error {
+	if err := json.Unmarshal(raw, (*[]string)(g)); err != nil {
+		return err
+	}
+	for _, pattern := range *g {
+		if !doublestar.ValidatePattern(slashed(pattern)) {
+			return fmt.Errorf("the pattern %q has an unclosed [ or {", pattern)
+		}
+	}
+	return nil
+}
+
+// match tries each pattern on the whole path and on each of its tails, so
+// "docs/**" and "*.env" match at any depth. Case is ignored, as two of the three
+// systems do: protecting too much is the lesser harm.
+func (g globs) match(file string) bool {
+	file = strings.ToLower(file)
+	return slices.ContainsFunc(g, func(pattern string) bool {
+		pattern = strings.TrimPrefix(strings.ToLower(slashed(pattern)), "./")
+		if strings.HasSuffix(pattern, "/") {
+			pattern += "**"
+		}
+		return doublestar.MatchUnvalidated(pattern, file) || doublestar.MatchUnvalidated("**/"+pattern, strings.TrimPrefix(file, "/"))
+	})
+}
+
+func slashed(name string) string { return strings.ReplaceAll(name, `\`, "/") }
+
+// otherNames pairs the names that the two majors give one tool.
+var otherNames = map[string]string{"subagent": "task", "task": "subagent", "shell": "bash", "bash": "shell", "patch": "apply_patch", "apply_patch": "patch"}
+
+// ruleFiles hold instructions, which stay in force however old they are.
+var ruleFiles = []string{"AGENTS.md", "CLAUDE.md", "SKILL.md"}
+
+// protects reports whether a result must reach the model as it is.
+func (o *options) protects(call handlers.Call, file string) bool {
+	listed := slices.ContainsFunc(o.ProtectedTools, func(pattern string) bool {
+		direct, _ := path.Match(pattern, call.Tool) // a malformed pattern matches nothing
+		return direct || pattern != "" && pattern == otherNames[call.Tool]
+	})
+	// A refused permission carries what the user typed with the refusal.
+	usersWords := call.Tool == "question" || call.Failed && strings.Contains(call.Output, "feedback")
+	return listed || usersWords || call.Tool == "skill" ||
+		file != "" && (slices.Contains(ruleFiles, path.Base(file)) || o.ProtectedFilePatterns.match(file))
+}
