@@ -3,7 +3,6 @@ package install
 import (
 	"cmp"
 	"fmt"
-	"math"
 	"path/filepath"
 	"slices"
 
@@ -47,39 +46,45 @@ func (s Scope) Install(binary string, replace bool) (*Plan, error) {
 		return nil, err
 	}
 	plan.Copy = !holdsCopy(Folder(s.Place), plan.files)
-
-	var options string
-	var old []Entry
 	for _, d := range plan.documents {
-		record := past.of(d)
-		plan.undo[d.real] = record
-		entries := d.entries()
-		for _, entry := range entries {
-			if entry.IsTare() && slices.Contains(c.server, d) {
-				options = cmp.Or(entry.Options, options)
-			}
-		}
-		if replace {
-			for _, entry := range d.take(Entry.IsOld) {
-				record.Replaced = append(record.Replaced, replaced{entry.Package, entry.List, entry.index, entry.text})
-				old = append(old, entry)
-			}
-		}
+		plan.undo[d.real] = past.of(d)
+	}
+
+	// The new entries go in before the old ones come out, to take on their layout.
+	spec := filepath.ToSlash(Folder(s.Place))
+	register(server, spec, gatherOptions(c.server, replace), newServerFile, plan.undo[server.real])
+	register(sidebar, spec, "", newSidebarFile, plan.undo[sidebar.real])
+	for _, d := range plan.documents {
 		if d != server && d != sidebar {
 			d.take(Entry.IsTare)
 		}
+		record := plan.undo[d.real]
+		for _, old := range d.take(func(entry Entry) bool { return replace && entry.IsOld() }) {
+			record.Replaced = append(record.Replaced, replaced{old.Package, old.List, old.index, old.text})
+		}
 	}
-	for _, entry := range slices.Backward(old) { // strongest first, since a key that is set stays
-		if slices.ContainsFunc(c.server, func(d *document) bool { return d.path == entry.File }) {
+	s.advise(plan, c.outside, server, spec)
+	return plan, nil
+}
+
+// gatherOptions returns the options that Tare's strongest entry has, and with
+// replace adds those of the old plugins.
+func gatherOptions(documents []*document, replace bool) (options string) {
+	var entries []Entry
+	for _, d := range documents {
+		entries = append(entries, d.entries()...)
+	}
+	for _, entry := range entries {
+		if entry.IsTare() {
+			options = cmp.Or(entry.Options, options)
+		}
+	}
+	for _, entry := range slices.Backward(entries) { // strongest first, since a key that is set stays
+		if replace && entry.IsOld() {
 			options = carryOver(options, OldPlugins[entry.Package], entry.Options)
 		}
 	}
-
-	spec := filepath.ToSlash(Folder(s.Place))
-	register(server, spec, options, newServerFile, plan.undo[server.real])
-	register(sidebar, spec, "", newSidebarFile, plan.undo[sidebar.real])
-	s.advise(plan, c.outside, server, spec)
-	return plan, nil
+	return options
 }
 
 // register makes the given entry the last in a file's list, and its only one for Tare.
@@ -96,12 +101,13 @@ func register(d *document, spec, options, newFile string, record *undo) {
 		d.text, record.CreatedFile = newFile, true
 	}
 	record.AddedList = record.AddedList || !d.has(sharedList)
-	d.take(Entry.IsTare)
 	entry := jsonc.Quote(spec)
 	if options != "" {
 		entry = "[" + entry + ", " + options + "]"
 	}
-	d.put(sharedList, math.MaxInt, entry)
+	end := len(slices.DeleteFunc(entries, func(other Entry) bool { return other.List != sharedList }))
+	d.put(sharedList, end, entry)
+	d.take(func(other Entry) bool { return other.IsTare() && (other.List != sharedList || other.index != end) })
 }
 
 // carryOver adds an old plugin's options to a section of Tare's, as they are

@@ -34,6 +34,9 @@ func TestInstallEditsInPlaceIsSafeToRepeatAndIsUndone(t *testing.T) {
 			files{serverFile: `{"plugins": ["mine"]}`}, files{serverFile: `{"plugins": ["mine"], "plugin": ["TARE"]}`},
 		},
 		"an empty list": {files{serverFile: `{"plugin": []}`}, files{serverFile: `{"plugin": ["TARE"]}`}},
+		"an old plugin alone, with a trailing comma": {
+			files{serverFile: `{"plugin": [ "opencode-slim-mcp", ]}`}, files{serverFile: `{"plugin": [ "TARE", ]}`},
+		},
 		"the five old plugins": {
 			files{
 				serverFile: `{"plugin": [

@@ -42,7 +42,8 @@ func TestNpmInstallOfTheTarballs(t *testing.T) {
 	// The desktop app runs plugins under Node.
 	host.WriteFiles(t, h.Project, map[string]string{"desktop.mjs": `
 		import plugin from "opencode-tare/server";
-		const client = { _client: { get: async () => ({ data: { version: "1.19.5" } }) }, app: { log: console.error } };
+		const answer = (data) => async () => ({ data });
+		const client = { _client: { get: answer({ version: "1.19.5" }) }, tool: { list: answer([]) }, app: { log: console.error } };
 		const hooks = await plugin.server({ client, directory: process.cwd(), worktree: process.cwd() }, { updateCheck: false });
 		await hooks.config({});
 		const tool = { description: "The host's own text." };
@@ -131,6 +132,13 @@ func TestGoInstallIsAWholeInstallation(t *testing.T) {
 			t.Error("the copy is still there")
 		}
 	})
+}
+
+func TestInstallServesTheOldestSupportedHost(t *testing.T) {
+	t.Parallel()
+	h := fresh(t, host.V1Old)
+	mustRun(t, h.Tare("install"))
+	expectSlimmedRun(t, h)
 }
 
 func TestPublishingSendsTheLoaderLastAndCanBeRepeated(t *testing.T) {
