@@ -1,0 +1,135 @@
+package system
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/opencode-tare/tare/handlers/stock"
+	"github.com/opencode-tare/tare/integration/host"
+	"github.com/opencode-tare/tare/integration/model"
+	"github.com/opencode-tare/tare/seeds"
+)
+
+const folder = ".config/opencode/slim-system/"
+
+// readFile returns "" for a missing file.
+func readFile(root, name string) string {
+	data, _ := os.ReadFile(filepath.Join(root, filepath.FromSlash(name)))
+	return string(data)
+}
+
+// neighbour is a plugin that puts its text before and after the host's, and adds to a tool's description.
+const neighbour = `const text = %q;
+export default {
+  id: "neighbour",
+  server: async () => ({
+    "experimental.chat.system.transform": async (_, { system }) => { system[0] = text + "\n" + system[0]; system.push("Last words."); },
+    "tool.definition": async ({ toolID }, tool) => { if (toolID === "glob") tool.description += "\nSkip vendor folders."; },
+  }),
+  async setup(ctx) {
+    await ctx.session.hook("context", ({ system, tools }) => {
+      system[0] = { ...system[0], text: text + "\n" + system[0].text };
+      system.push({ type: "text", text: "Last words." });
+      tools.glob = { ...tools.glob, description: tools.glob.description + "\nSkip vendor folders." };
+    });
+  },
+};`
+
+func TestTheUsersWordsWin(t *testing.T) {
+	host.Each(t, func(t *testing.T, version host.Version) {
+		major, other := version.Major, 3-version.Major
+		h := host.New(t, host.Options{
+			Version: version, Models: []string{"plain", "vendor/special"},
+			// These are slim-system's keys, at the top level as it had them.
+			Tare: object{"exclude": []string{"webfetch"}, "tools": object{"write": "Inline."}, "toolsDir": "~/my têxts"},
+			HomeFiles: map[string]string{
+				folder + seeds.PromptName(major, "special"):    "\ufeffOnly for ${os}.\r\nKeep ${HOME}, 日本語.\r\n",
+				folder + seeds.ToolName(major, "read"):         "Edited.",
+				folder + seeds.ToolName(major, "read.special"): "Edited for one model.",
+				folder + seeds.ToolName(major, "grep"):         "Outranked.",
+				folder + seeds.ToolName(other, "edit"):         "For the other major.",
+				"my têxts/grep.txt":                            "From toolsDir.",
+				"my têxts/write.txt":                           "Outranked.",
+			},
+		})
+		before := withoutTare(h, []string{"plain"})["plain"]
+		host.WaitFor(t, "the title call", func() bool { return len(h.Model.Requests(model.Title)) > 0 })
+		system := before.SystemText()
+		prompt := strings.TrimSpace(system[:stock.PromptEnd(system)])
+		opening, _, _ := strings.Cut(prompt, "\n")
+		// These quote whole stock texts, with every marker in them.
+		rules := "Never do this:\n" + h.Model.Requests(model.Title)[0].SystemText() + "\nNor this:\n" + system + "\nThe end."
+		custom := prompt + "\nAnd speak like a pirate."
+		quotation := opening + "\nYou are powered by the model named in the settings.\n# Your Model\nis no secret."
+		host.WriteFiles(t, h.Project, map[string]string{"AGENTS.md": rules})
+		h.Configure(func(o *host.Options) {
+			o.Plugins = []string{fmt.Sprintf(neighbour, quotation)}
+			o.Config = object{"agent": object{"pirate": object{"mode": "primary", "prompt": custom}}}
+		})
+		server := h.Serve()
+		after := firstRequests(server, []string{"plain", "vendor/special"})
+		plain, special := after["plain"], after["vendor/special"]
+		pirate := server.Start(host.Prompt{Text: "ahoy", Agent: "pirate"}).Wait().First()
+
+		for name, request := range map[string]*model.Request{defaultPrompt(major): plain, custom: pirate, "Only for ": special} {
+			text := request.SystemText()
+			if !strings.HasPrefix(text, quotation+"\n"+name) || !strings.Contains(text, rules) || !strings.HasSuffix(text, "Last words.") {
+				t.Errorf("the prompt that should start %.30q is:\n%s", name, text)
+			}
+		}
+		if text := special.SystemText(); !strings.Contains(text, ".\nKeep ${HOME}, 日本語.\n") || strings.Contains(text, "${os}") {
+			t.Errorf("the model's own prompt is:\n%.600s", text)
+		}
+		builtIn := func(name string) string { return strings.TrimSpace(seeds.Default(seeds.ToolName(major, name))) }
+		for name, want := range map[string]string{
+			"write": "Inline.", "grep": "From toolsDir.", "read": "Edited.", "edit": builtIn("edit"),
+			"webfetch": before.Tool("webfetch").Description,
+		} {
+			if got := plain.Tool(name).Description; got != want {
+				t.Errorf("%s is described as %q, not %q", name, got, want)
+			}
+		}
+		if got := plain.Tool("glob").Description; !strings.HasPrefix(got, builtIn("glob")) || !strings.HasSuffix(got, "\nSkip vendor folders.") {
+			t.Errorf("glob is described as %q", got)
+		}
+		if got, want := plain.Tool("webfetch").Schema, before.Tool("webfetch").Schema; string(got) != string(want) {
+			t.Errorf("an excluded tool's schema became %s", got)
+		}
+		if got := special.Tool("read").Description; got != "Edited for one model." {
+			t.Errorf("the session's model was not followed: %q", got)
+		}
+		if name := seeds.ToolName(major, "glob"); readFile(h.Home, folder+name) != seeds.Default(name) {
+			t.Errorf("%s was not seeded", name)
+		}
+	})
+}
+
+func TestWindowsPowerShellKeepsItsRules(t *testing.T) {
+	t.Parallel()
+	h := host.New(t, host.Options{Config: object{"shell": fakeShell(t, "powershell")}})
+	got := h.Run("hello").First().Tool("bash").Description
+	for _, want := range []string{"powershell on ", "has no &&", "if ($?)", "Get-ChildItem", "force-push"} {
+		if !strings.Contains(got, want) {
+			t.Errorf("%q is missing", want)
+		}
+	}
+	if strings.Contains(got, "with &&") || strings.Contains(got, "example") || t.Failed() {
+		t.Errorf("the description is:\n%s", got)
+	}
+}
+
+// This fails when a pinned host is changed without recording its fingerprints.
+func TestCheckFindsNoDriftInThePinnedHosts(t *testing.T) {
+	for _, version := range []host.Version{host.V1, host.V2, host.V1Old} {
+		t.Run(version.String(), func(t *testing.T) {
+			h := host.New(t, host.Options{Version: version})
+			output, err := h.Tare("check", "--diff", "--host", version.Executable(t)).CombinedOutput()
+			if err != nil || !strings.Contains(string(output), version.Number+": no drift") {
+				t.Errorf("%v\n%s", err, output)
+			}
+		})
+	}
+}
