@@ -12,6 +12,8 @@ import (
 const (
 	// guessWeight is the worth of a word that is only like the one asked for.
 	guessWeight = 0.5
+	// askingWeight is low, but not zero: "find" may be the topic after all.
+	askingWeight = 0.25
 	// Shorter words are like too many others.
 	minPartial = 4
 	minTypo    = 4
@@ -115,6 +117,9 @@ func (index *Index) score(q query) []float64 {
 
 // meanings returns the terms that a word may stand for, each with its weight.
 func (index *Index) meanings(word, term string) map[string]float64 {
+	if slices.Contains(asking, term) {
+		return map[string]float64{term: askingWeight}
+	}
 	terms := map[string]float64{}
 	length := utf8.RuneCountInString(word)
 	if length >= minPartial {

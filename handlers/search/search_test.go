@@ -24,7 +24,7 @@ var library = []Document{
 	{Name: "zh-ui", Text: "设计网页界面"},
 	{Name: "ja-review", Text: "コードレビューを行い、バグを見つけます"},
 	{Name: "ko-ship", Text: "서버를 배포합니다"},
-	{Name: "how-to", Text: "Guides."},
+	{Name: "how-to", Text: "Help."},
 	{Name: "mcp-browser", Text: "A server.", Passages: []string{"takeScreenshot: capture the page", "close_tab: leave the site"}},
 }
 
@@ -32,6 +32,7 @@ func TestSearch(t *testing.T) {
 	index := New(library)
 	for query, want := range map[string][]string{
 		"How do I deploy my service?": {"cluster"},
+		"please help with rain":       {"weatherforecast", "how-to"},
 		"kuberentes":                  {"cluster"},
 		"postgres":                    {"tuning"},
 		"forecast":                    {"weatherforecast"},

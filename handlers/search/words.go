@@ -12,6 +12,12 @@ import (
 // maxStemmed is longer than any word. Longer runs of letters are ids or data.
 const maxStemmed = 40
 
+// asking holds the stems of the words that make a sentence a request, whatever it
+// is for. They are rare in descriptions, so BM25 alone would take them for its topic.
+var asking = strings.Fields(sequenceOf(`please kindly thanks hi hello hey help assist need want wish like
+	would could may might must shall let try give tell show provide get know find look use able possible
+	way something anything thing also really m d ll re ve`, stem))
+
 // words splits text into lower-case words without accents, in order. A script
 // that is written without spaces yields each character as a word.
 func words(text string) []string {

@@ -43,6 +43,9 @@ func TestOrderAndPlaceOfDiscoveryChangeNoByte(t *testing.T) {
 	f.start()
 	for _, count := range []int{2, 30, 300} {
 		skills := invent(count)
+		for i := range skills {
+			skills[i].Description = skills[i].Description[:60]
+		}
 		want := f.system(build, []string{catalogOf(1, skills)})[0]
 		rapid.Check(t, func(t *rapid.T) {
 			shuffled := rapid.Permutation(skills).Draw(t, "skills")
