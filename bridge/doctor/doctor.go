@@ -39,6 +39,8 @@ type Exam struct {
 	Findings []Finding
 	// Major is the host's, or hostconfig.Either if no host was found.
 	Major int
+	// Host is its version, or "".
+	Host string
 	// Options holds each feature's options, by its name, as the plugin would get them.
 	Options map[string]any
 

@@ -156,6 +156,7 @@ func TestJudge(t *testing.T) {
 		{`{"type": "local", "command": ["x"], "slim": true}`, "", ""},
 		{`{"type": "remote", "url": "https://example.com"}`, "", ""},
 		{`{"enabled": false}`, "", ""},
+		{`{"command": "npx", "args": ["x"], "slim": true, "enabled": true}`, "", ""},
 		{`{"slim": true}`, "refuses to start", ""},
 		{`{"type": "stdio", "command": ["x"]}`, "refuses to start", "ignores it"},
 		{`{"type": "local", "command": "x"}`, "refuses to start", "ignores it"},
@@ -164,7 +165,7 @@ func TestJudge(t *testing.T) {
 		{`{"type": "local", "command": ["x"], "args": ["y"]}`, `"args" or "env"`, `"args" or "env"`},
 	} {
 		for major, want := range map[int]string{1: c.on1, 2: c.on2} {
-			if got, _ := judge(membersOf(json.RawMessage(c.entry)), major); !strings.Contains(got, want) || (got == "") != (want == "") {
+			if _, got, _ := judge(membersOf(json.RawMessage(c.entry)), major); !strings.Contains(got, want) || (got == "") != (want == "") {
 				t.Errorf("OpenCode %d, %s: %q, want %q", major, c.entry, got, want)
 			}
 		}
@@ -175,7 +176,7 @@ func FuzzJudge(f *testing.F) {
 	f.Add(`{"type": "local", "command": "x", "environment": null}`)
 	f.Add(`[1]`)
 	f.Fuzz(func(t *testing.T, entry string) {
-		if effect, fix := judge(membersOf(json.RawMessage(entry)), 1); (effect == "") != (fix == "") {
+		if level, effect, fix := judge(membersOf(json.RawMessage(entry)), 1); level != OK && (effect == "" || fix == "") {
 			t.Errorf("effect %q with fix %q", effect, fix)
 		}
 	})

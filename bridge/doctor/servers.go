@@ -26,28 +26,29 @@ func (e *Exam) checkServers(files []hostconfig.File) {
 			delete(servers, "timeout")
 		}
 		for _, name := range slices.Sorted(maps.Keys(servers)) {
-			if effect, fix := judge(membersOf(servers[name]), e.Major); effect != "" {
-				e.Add("mcp-entry", Problem, fmt.Sprintf("%s: the MCP server %q %s.", file.Path, name, effect), fix)
+			if level, effect, fix := judge(membersOf(servers[name]), e.Major); level != OK {
+				e.Add("mcp-entry", level, fmt.Sprintf("%s: the MCP server %q %s.", file.Path, name, effect), fix)
 			}
 		}
 	}
 }
 
-// judge returns what is wrong with an entry and how to write it, or nothing.
-func judge(entry map[string]json.RawMessage, major int) (effect, fix string) {
+// judge returns what is wrong with an entry and how to write it.
+func judge(entry map[string]json.RawMessage, major int) (level Level, effect, fix string) {
 	fault, fix := faultOf(entry)
-	switched := fits[bool](entry["enabled"])
 	switch {
 	case fault == "" && (entry["args"] != nil || entry["env"] != nil):
-		return `has "args" or "env", which OpenCode ignores`, fix
+		return Advice, `has "args" or "env", which OpenCode ignores`, fix
 	case fault == "":
-		return "", ""
-	case entry["type"] == nil && entry["command"] == nil && entry["url"] == nil && (switched || major == 2):
-		return "", "" // it only adjusts a server from another file
-	case major == 2 || switched:
-		return fault + ", so OpenCode ignores it", fix
+		return OK, "", ""
+	case major != 2 && !fits[bool](entry["enabled"]):
+		return Problem, fault + ", so OpenCode 1 refuses to start", fix
+	case entry["type"] == nil && entry["command"] == nil && entry["url"] == nil:
+		return OK, "", "" // it only adjusts a server from another file
+	case string(entry["slim"]) == "true":
+		return OK, "", "" // the host drops it, and Tare reads the file itself
 	default:
-		return fault + ", so OpenCode 1 refuses to start", fix
+		return Advice, fault + ", so OpenCode itself ignores it", fix
 	}
 }
 

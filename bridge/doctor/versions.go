@@ -56,10 +56,10 @@ func (e *Exam) checkHost(ctx context.Context) {
 	case major != 1 && major != 2:
 		e.Add("host", Advice, fmt.Sprintf("OpenCode %s %s, and Tare knows only 1 and 2.", version, where), "Update Tare, or use a release of OpenCode 1 or 2.")
 	case semver.Compare("v"+version, "v"+oldestHost) < 0:
-		e.Major = major
+		e.Major, e.Host = major, version
 		e.Add("host", Advice, fmt.Sprintf("OpenCode %s %s, and Tare is tested from %s on.", version, where, oldestHost), "Run: opencode upgrade")
 	default:
-		e.Major = major
+		e.Major, e.Host = major, version
 		e.Add("host", OK, fmt.Sprintf("OpenCode %s %s.", version, where), "")
 	}
 }

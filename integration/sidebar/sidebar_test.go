@@ -52,7 +52,7 @@ func TestFiguresAreShownWithoutAModelCall(t *testing.T) {
 		stats := statsOf(t, h)
 		screen := openReport(w, "2 requests sent "+report.Count(usage.Prompt())+" tokens",
 			`saved \(est\.\) +`+report.Count(stats.TokensSaved)+` +`+regexp.QuoteMeta(report.Dollars(stats.DollarsSaved)),
-			`System prompt +[\d,]+ +\d+% +█`, `read results +[\d,]+ +\d+% +█`, `read +[\d,]+ +\S*notes.txt`, "Waiting for a batch")
+			`System prompt +[\d,]+ +\d+% +█`, `read results +[\d,]+ +\d+% +█`, `read +[\d,]+ +notes.txt`, "Waiting for a batch")
 		about := regexp.MustCompile(`about ([\d,]+) tokens`).FindStringSubmatch(screen)[1]
 		shown, _ := strconv.ParseFloat(strings.ReplaceAll(about, ",", ""), 64)
 		if sent := float64(h.Model.Requests(model.Main)[1].Tokens); math.Abs(shown-sent) > sent/5 {
@@ -62,7 +62,7 @@ func TestFiguresAreShownWithoutAModelCall(t *testing.T) {
 		w.Dismiss("Waiting for a batch")
 		w.Tmux("resize-window", "-x", "80", "-y", "24")
 		openReport(w, "This session")
-		w.Tmux("send-keys", "End")
+		w.Tmux("send-keys", "-N", "20", "Down")
 		w.Await("tools slimmed: ")
 		w.Close()
 
@@ -78,6 +78,7 @@ func TestAWindowShowsOnlyItsOwnServerHalf(t *testing.T) {
 	host.Each(t, func(t *testing.T, version host.Version) {
 		h := host.New(t, host.Options{Version: version, Tare: map[string]any{"debgu": true}})
 		healthy := terminal.Open(t, h)
+		healthy.Await("is on, with 1 warning")
 		healthy.Ask("hello")
 		healthy.Await(`Tokens saved`, `! 1 warning, see /tare`)
 		openReport(healthy, `! opencode.jsonc .*"debgu"`)

@@ -6,10 +6,13 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"strings"
 
 	"github.com/opencode-tare/tare/bridge/doctor"
 	"github.com/opencode-tare/tare/bridge/report"
 	"github.com/opencode-tare/tare/handlers"
+	"github.com/opencode-tare/tare/handlers/hostconfig"
+	"github.com/opencode-tare/tare/handlers/system"
 	jsloader "github.com/opencode-tare/tare/js-loader"
 )
 
@@ -40,6 +43,7 @@ func (c doctorCommand) Run(place handlers.Place) error {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
 	defer stop()
 	exam := doctor.Examine(ctx, place, features)
+	addTexts(exam, place)
 	exam.AddWarnings()
 
 	result := diagnosis{Version: jsloader.Version(), Findings: exam.Findings}
@@ -57,6 +61,23 @@ func (c doctorCommand) Run(place handlers.Place) error {
 		return errFindings
 	}
 	return nil
+}
+
+func addTexts(exam *doctor.Exam, place handlers.Place) {
+	if exam.Major == hostconfig.Either {
+		return // a text fits only one host or the other
+	}
+	findings := system.Findings(place, exam.Major, exam.Host)
+	for _, finding := range findings {
+		if strings.HasPrefix(finding.Problem, "Not slimmed:") {
+			exam.Add("unrecognised", doctor.Advice, finding.Problem, finding.Fix)
+		} else {
+			exam.Add("texts", doctor.Problem, finding.Problem, finding.Fix)
+		}
+	}
+	if len(findings) == 0 {
+		exam.Add("texts", doctor.OK, "The prompt and tool texts fit this OpenCode.", "")
+	}
 }
 
 func printDiagnosis(w io.Writer, style report.Style, result diagnosis) {

@@ -1,4 +1,5 @@
 // The lines of the report that /tare opens.
+import { sep } from "node:path";
 import { count, percent, savingLines, serverLines, some } from "./figures.js";
 
 /** @import { Account, Amount, Context, Line, Status, View } from "./types.js" */
@@ -35,8 +36,8 @@ export function reportLines({ status, account }) {
       status.warnings.map((warning) => [["warning", `! ${warning}`]]),
     ),
     ...section("This session", accountLines(account)),
-    ...(context ? contextSections(context) : []),
-    ...section("Kept out of every request", headLines(status)),
+    ...(context ? contextSections(context, status.directory) : []),
+    ...section("Tools, skills and servers", headLines(status)),
     ...section(`Tare ${update?.latest} is available`, update?.available ? [[["text", update.steps ?? ""]]] : []),
   ];
 }
@@ -52,8 +53,8 @@ function accountLines(account) {
   return [...savingLines(account, count, LABEL + FIGURE + (priced ? 9 : 0)), [["muted", usage]]];
 }
 
-/** @param {Context} context @returns {Line[]} */
-function contextSections({ system, tools, results, rest, largest, hidden, waiting }) {
+/** @param {Context} context @param {string} directory @returns {Line[]} */
+function contextSections({ system, tools, results, rest, largest, hidden, waiting }, directory) {
   const byTool = Object.entries(results).sort(([, a], [, b]) => b - a);
   if (byTool.length > SHOWN_TOOLS) byTool.push(["other", sum(byTool.splice(SHOWN_TOOLS - 1))]);
   /** @type {[string, number][]} */
@@ -72,14 +73,13 @@ function contextSections({ system, tools, results, rest, largest, hidden, waitin
           ["success", "█".repeat(Math.ceil((BAR * tokens) / longest))],
         ]),
       ),
-      amount("Hidden, can be recalled", hidden),
-      amount("Waiting for a batch", waiting),
     ]),
+    ...section("Pruning", [amount("Hidden, can be recalled", hidden), amount("Waiting for a batch", waiting)]),
     ...section(
       "Largest results",
       largest
         .slice(0, SHOWN_RESULTS)
-        .map(({ tool, subject, tokens }) => figure(cut(tool, LABEL), tokens, [["muted", `  ${cut(subject, SUBJECT)}`]])),
+        .map(({ tool, subject, tokens }) => figure(cut(tool, LABEL), tokens, [["muted", `  ${cut(subject.replace(directory + sep, ""), SUBJECT)}`]])),
     ),
   ];
 }

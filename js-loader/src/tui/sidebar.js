@@ -1,4 +1,5 @@
 // Follows the status file, and draws the panel and the report in either host.
+import { some } from "./figures.js";
 import { panelLines } from "./panel.js";
 import { reportLines } from "./report.js";
 import { opentui, solid } from "./runtime.js";
@@ -10,6 +11,8 @@ import { claimAnnouncement, readView } from "./status.js";
 const POLL_MS = 1000;
 /** The hosts start a dialog a quarter of the way down the screen. */
 const DIALOG_SHARE = 0.75;
+/** The rows of padding and of the line about keys. */
+const DIALOG_FRAME = 5;
 
 export const COMMAND = { id: "tare.report", title: "Show what Tare saves", slash: "tare" };
 
@@ -41,10 +44,11 @@ export function startSidebar(screen) {
     panel: (session) => follow(panelLines, session),
     report: () =>
       screen.open(() => {
-        const maxHeight = Math.floor(screen.rows() * DIALOG_SHARE) - 3;
+        const maxHeight = Math.floor(screen.rows() * DIALOG_SHARE) - DIALOG_FRAME;
         const content = follow(reportLines, () => undefined);
         const scroller = element("scrollbox", { maxHeight, focused: true }, content);
-        return element("box", { paddingLeft: 2, paddingRight: 2, paddingBottom: 1 }, scroller);
+        const keys = draw(screen, [["muted", "↑↓ scroll  esc close"]]);
+        return element("box", { paddingLeft: 2, paddingRight: 2, paddingBottom: 1, gap: 1 }, [scroller, keys]);
       }),
     stop: () => clearInterval(timer),
   };
@@ -59,9 +63,12 @@ function announcer(screen) {
     if (!status) return;
     if (!greeted) {
       greeted = true;
-      // A host shows one toast at a time, and a warning has its own.
-      const message = `${status.tare} is on. /tare shows what it saves.`;
-      if (!status.warnings?.length) screen.toast({ title: "Tare", message, variant: "success" });
+      const warnings = status.warnings?.length;
+      screen.toast(
+        warnings
+          ? { title: "Tare", message: `${status.tare} is on, with ${some(warnings, "warning")}. See /tare.`, variant: "warning" }
+          : { title: "Tare", message: `${status.tare} is on. /tare shows what it saves.`, variant: "success" },
+      );
     }
     const update = status.features?.update;
     if (!update?.available || update.latest === lastRelease) return;

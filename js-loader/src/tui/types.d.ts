@@ -29,6 +29,7 @@ export interface Status {
   host: string;
   pid: number;
   hostPID: number;
+  directory: string;
   started: number;
   model: string;
   slimmed: string[];
