@@ -89,6 +89,9 @@ type Setup struct {
 	Servers map[string]json.RawMessage `json:"servers"`
 	// MCPTimeout is OpenCode 1's experimental.mcp_timeout in milliseconds, or 0.
 	MCPTimeout int `json:"mcpTimeout"`
+	// Agents holds the rules that OpenCode 1's configuration gives its agents.
+	// OpenCode 2 reveals them, and its Servers, only after this hook.
+	Agents []Agent `json:"agents"`
 	// Applied is nil at the host's start. After a restart of the binary it holds
 	// the changes that the host already has, which can no longer be altered.
 	Applied *Changes `json:"applied"`

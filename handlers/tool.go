@@ -12,6 +12,9 @@ type Tool struct {
 	Schema      json.RawMessage `json:"schema"`
 	// PrimaryOnly keeps the tool from subagents.
 	PrimaryOnly bool `json:"primaryOnly,omitempty"`
+	// Dormant keeps the tool from every agent until its feature offers it. Only
+	// OpenCode 2 can add a tool after its start.
+	Dormant bool `json:"dormant,omitempty"`
 	// Replaces says that stock OpenCode would have needed this call too, as with
 	// a proxied MCP call. The ledger charges the calls of all other tools to Tare.
 	Replaces bool `json:"-"`

@@ -1,11 +1,42 @@
-// Package mcp proxies MCP servers.
+// Package mcp takes the MCP servers that are marked slim from the host, and
+// offers them through one proxy tool and a skill each, so that their tools cost
+// nothing until they are used.
+//
+// A pool holds the project's slim servers. Each server keeps its catalog, which
+// is cached, and connects when it is first called.
 package mcp
 
-import "github.com/opencode-tare/tare/handlers"
+import (
+	"context"
+	"path/filepath"
+
+	"github.com/opencode-tare/tare/handlers"
+)
 
 // Feature describes the feature to the bridge.
 var Feature = handlers.Feature{
-	Name:    "mcp",
-	Options: func() any { return &struct{}{} },
-	Start:   func(handlers.Env, any) (handlers.Hooks, error) { return handlers.Hooks{}, nil },
+	Name:        "mcp",
+	Options:     func() any { return defaultOptions() },
+	LegacyFiles: legacyFiles,
+	Start:       start,
 }
+
+func start(env handlers.Env, given any) (handlers.Hooks, error) {
+	options, _ := given.(*options)
+	if !options.Enabled {
+		return handlers.Hooks{}, nil
+	}
+	p := newPool(env, options)
+	return handlers.Hooks{
+		Configure: p.configure,
+		Filters:   map[string]func(context.Context, handlers.Invocation, string) (string, error){"skill": p.filterSkill},
+		Events: map[handlers.EventKind]func(context.Context, handlers.Event){
+			handlers.StepEnded: func(context.Context, handlers.Event) { env.Go(p.askHost) },
+		},
+		Withheld: p.withheld,
+		Close:    p.close,
+	}, nil
+}
+
+// folderOf returns where catalogs and skills are kept.
+func folderOf(place handlers.Place) string { return filepath.Join(place.State, "mcp") }

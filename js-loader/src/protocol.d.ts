@@ -36,7 +36,13 @@ export type Message = {
 
 export type Splice = { at: number; remove: number; insert: string };
 export type Definition = { name: string; description: string; schema?: unknown; hidden?: boolean };
-export type Tool = { name: string; description: string; schema: Record<string, unknown>; primaryOnly?: boolean };
+export type Tool = {
+  name: string;
+  description: string;
+  schema: Record<string, unknown>;
+  primaryOnly?: boolean;
+  dormant?: boolean;
+};
 export type ToolResult = { title?: string; text: string; media?: Media[] };
 export type Skill = { name: string; description: string; path: string; content?: string };
 

@@ -4,7 +4,7 @@ import { failOpen, usageOf } from "../host.js";
 import { Link } from "../link.js";
 import { Relay } from "../relay.js";
 import { Timeline } from "./history.js";
-import { connectServers } from "./mcp.js";
+import { Servers } from "./mcp.js";
 import { hostServices } from "./services.js";
 
 /**
@@ -17,7 +17,7 @@ import { hostServices } from "./services.js";
 export async function setup(ctx) {
   /** @type {Calls<ToolContext>} */
   const calls = new Calls();
-  const [host, mcp] = [await hostServices(ctx, calls), await connectServers(ctx, calls)];
+  const [host, mcp] = [await hostServices(ctx, calls), new Servers(ctx, calls)];
   const { directory, project } = ctx.location;
   const worktree = project.directory === "/" ? directory : project.directory;
   const link = new Link(
@@ -31,17 +31,14 @@ export async function setup(ctx) {
   const unloading = new AbortController();
 
   await link.start();
-  const changes = await link.configure(await mcp.read());
-  await mcp.apply(changes);
-  await addSkills(ctx, changes);
-  await ctx.tool.transform((editor) => {
-    for (const tool of changes.tools ?? []) editor.add(toolOf(tool, relay, calls));
-  });
+  const changes = await link.configure({ servers: {} });
+  await mcp.start(changes, await offer(ctx, changes, (tool) => toolOf(tool, relay, calls)));
   const primaryOnly = (changes.tools ?? []).filter((tool) => tool.primaryOnly);
 
   /** Compactions and asides get the same edits as steps, or they would lose the cached prefix. @param {Kind} kind */
   const editRequest = (kind) =>
     failOpen(log, async (/** @type {SessionContext} */ event) => {
+      await mcp.hideBorrowed(event.tools);
       const { parent, messages } = await timeline.read(event);
       if (parent) for (const { name } of primaryOnly) delete event.tools[name];
       const request = { ...requestOf(event, kind), agent: event.agent };
@@ -129,14 +126,28 @@ const toolOf = ({ name, description, schema }, relay, calls) => ({
     }),
 });
 
-/** @param {Context} ctx @param {Changes} changes */
-async function addSkills(ctx, { skills = [] }) {
-  if (skills.length === 0) return;
+/**
+ * Adds the tools and skills, and returns the function that adds later ones, each over any of the same name.
+ * @param {Context} ctx
+ * @param {Changes} first
+ * @param {(tool: Tool) => ReturnType<typeof toolOf>} hostToolOf
+ */
+async function offer(ctx, first, hostToolOf) {
+  /** @type {Changes} */
+  let later = {};
   await ctx.skill.transform((editor) => {
-    for (const { name, description, path, content = "" } of skills) {
+    for (const { name, description, path, content = "" } of [...(later.skills ?? []), ...(first.skills ?? [])]) {
       if (!editor.get(name)) editor.add(Object({ id: name, name, description, path, content }));
     }
   });
+  await ctx.tool.transform((editor) => {
+    for (const tool of [...(first.tools ?? []), ...(later.tools ?? [])]) if (!tool.dormant) editor.add(hostToolOf(tool));
+  });
+  return async (/** @type {Changes} */ { skills, tools }) => {
+    if (JSON.stringify({ skills, tools }) === JSON.stringify(later)) return;
+    later = { skills, tools };
+    await Promise.all([ctx.skill.reload(), ctx.tool.reload()]);
+  };
 }
 
 /** @param {Context} ctx @param {Relay} relay @param {Timeline} timeline @param {AbortSignal} signal */

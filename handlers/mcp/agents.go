@@ -1,0 +1,62 @@
+package mcp
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/opencode-tare/tare/handlers"
+	"github.com/opencode-tare/tare/handlers/mcp/internal/catalog"
+)
+
+// permissionOf returns the name that the user's rules know a server's tool by.
+func permissionOf(server, tool string) string {
+	return catalog.HostName(server) + "_" + catalog.HostName(tool)
+}
+
+// restricted lists the agents to which the hosts deny every tool that they do not name.
+var restricted = []string{"explore", "title", "summary", "compaction"}
+
+// cutOff returns an agent that may use the server but not the proxy, or "".
+func cutOff(server string, agents []handlers.Agent) string {
+	var common handlers.Rules
+	if at := slices.IndexFunc(agents, func(agent handlers.Agent) bool { return agent.Name == "build" }); at >= 0 {
+		common = agents[at].Rules
+	}
+	for _, agent := range agents {
+		rules := agent.Rules
+		if slices.Contains(restricted, agent.Name) {
+			// These inherit the rules for all agents. If that counted, one rule that
+			// asks before a risky tool would keep its server from ever being slim.
+			rules = slices.DeleteFunc(slices.Clone(rules), func(rule handlers.Rule) bool {
+				return rule.Action != handlers.Deny && slices.Contains(common, rule)
+			})
+		}
+		if rules.Hide(proxyName) && allowsSomeTool(rules, permissionOf(server, "")) {
+			return agent.Name
+		}
+	}
+	return ""
+}
+
+// allowsSomeTool tries a name made to fit each rule, since the server's real
+// tools may not be known yet.
+func allowsSomeTool(rules handlers.Rules, prefix string) bool {
+	return slices.ContainsFunc(rules, func(rule handlers.Rule) bool {
+		name := strings.NewReplacer("*", "x", "?", "x").Replace(rule.Permission)
+		if !strings.HasPrefix(name, prefix) {
+			name = prefix + name
+		}
+		return !rules.Hide(name)
+	})
+}
+
+// allowed returns the catalog without the tools that the rules deny.
+func allowed(server string, listed *catalog.Catalog, rules handlers.Rules) *catalog.Catalog {
+	kept := *listed
+	prefix := permissionOf(server, "")
+	kept.Tools = slices.DeleteFunc(slices.Clone(listed.Tools), func(tool catalog.Tool) bool { return rules.Hide(prefix + catalog.HostName(tool.Name)) })
+	if len(kept.Tools) == 0 && len(listed.Tools) > 0 { // as the hosts do
+		kept.Instructions = ""
+	}
+	return &kept
+}

@@ -1,0 +1,84 @@
+package mcp
+
+import (
+	"errors"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/opencode-tare/tare/handlers"
+	"github.com/opencode-tare/tare/handlers/mcp/internal/catalog"
+	"github.com/opencode-tare/tare/handlers/mcp/internal/client"
+	"github.com/opencode-tare/tare/handlers/store"
+)
+
+const (
+	cacheVersion = 1
+	// keptUnused is how long a catalog or a project's skills outlast their last use.
+	keptUnused = 90 * 24 * time.Hour
+)
+
+// A record is what is kept of a server between starts.
+type record struct {
+	Manifest manifest `json:"manifest"`
+	// Catalog is nil when the server failed the last time that it was tried.
+	Catalog *catalog.Catalog `json:"catalog,omitempty"`
+	// HandBack is set when the next start should not try again.
+	HandBack *handBack `json:"handBack,omitempty"`
+}
+
+type manifest struct {
+	Server  string    `json:"server"`
+	Written time.Time `json:"written"`
+	Tare    string    `json:"tare"`
+}
+
+type handBack struct {
+	State state `json:"state"`
+	// Login is a few digits of the token's hash. A new login lifts the hand-back.
+	Login string `json:"login"`
+}
+
+// A cache is the path of one server's record.
+type cache string
+
+// cacheOf keys by all that can change what a server offers, secrets included,
+// of which only a hash shows.
+func cacheOf(place handlers.Place, server string, target client.Target) cache {
+	return cache(filepath.Join(folderOf(place), "catalogs", store.Key(catalog.JSON([]any{server, target}))+".json"))
+}
+
+// load returns the zero record for a file that is missing or of no use.
+func (c cache) load() record {
+	kept, _ := store.Load[record](string(c), cacheVersion)
+	if kept.Catalog != nil {
+		kept.Catalog.Sort()
+		touch(string(c))
+	}
+	return kept
+}
+
+func (c cache) save(kept record) error {
+	if _, err := store.Load[struct{}](string(c), cacheVersion); errors.Is(err, store.ErrNewer) {
+		return nil
+	}
+	return store.Save(string(c), cacheVersion, kept)
+}
+
+func touch(path string) {
+	_ = os.Chtimes(path, time.Time{}, time.Now()) // at worst it is swept and made anew
+}
+
+// sweep removes what no project has used for long: every change of a server's
+// configuration leaves a catalog behind.
+func sweep(place handlers.Place) {
+	for _, kind := range []string{"catalogs", "skills"} {
+		folder := filepath.Join(folderOf(place), kind)
+		children, _ := os.ReadDir(folder)
+		for _, child := range children {
+			if info, err := child.Info(); err == nil && time.Since(info.ModTime()) > keptUnused {
+				_ = os.RemoveAll(filepath.Join(folder, child.Name())) // the next start tries again
+			}
+		}
+	}
+}

@@ -1,0 +1,55 @@
+// Package catalog holds what a server offers, and says it briefly to a model.
+package catalog
+
+import (
+	"encoding/json"
+	"slices"
+	"strings"
+	"unicode"
+	"unicode/utf16"
+	"unicode/utf8"
+)
+
+// A Catalog is what one server offers. It is not changed once it is in use.
+type Catalog struct {
+	Instructions string `json:"instructions,omitempty"`
+	// Resources says that the server has some to list and read.
+	Resources bool `json:"resources,omitempty"`
+	// Tools are sorted by name, so that the server's own order changes nothing.
+	Tools []Tool `json:"tools"`
+}
+
+// A Tool is one of a server's.
+type Tool struct {
+	Name        string          `json:"name"`
+	Description string          `json:"description,omitempty"`
+	Schema      json.RawMessage `json:"inputSchema,omitempty"`
+}
+
+// Sort puts the tools in order, and keeps the first of those that share a name.
+func (c *Catalog) Sort() {
+	slices.SortStableFunc(c.Tools, func(a, b Tool) int { return strings.Compare(a.Name, b.Name) })
+	c.Tools = slices.CompactFunc(c.Tools, func(a, b Tool) bool { return a.Name == b.Name })
+}
+
+// Find returns the tool with the given name.
+func (c *Catalog) Find(name string) (Tool, bool) {
+	at, found := slices.BinarySearchFunc(c.Tools, name, func(tool Tool, name string) int { return strings.Compare(tool.Name, name) })
+	if !found {
+		return Tool{}, false
+	}
+	return c.Tools[at], true
+}
+
+// HostName spells a server's or a tool's name as the hosts do in their own.
+func HostName(name string) string {
+	var safe strings.Builder
+	for _, char := range name {
+		if char < utf8.RuneSelf && (unicode.IsLetter(char) || unicode.IsDigit(char) || char == '-') {
+			safe.WriteRune(char)
+		} else {
+			safe.WriteString(strings.Repeat("_", utf16.RuneLen(char))) // JavaScript counts in UTF-16
+		}
+	}
+	return safe.String()
+}

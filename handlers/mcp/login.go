@@ -1,0 +1,93 @@
+package mcp
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/opencode-tare/tare/handlers/mcp/internal/client"
+	"github.com/opencode-tare/tare/handlers/store"
+)
+
+// OAuth stays the host's. Tare only reads OpenCode 1's tokens, and never sees OpenCode 2's.
+
+var (
+	errLogin = errors.New("it needs a login")
+	// errNotNow means that the host must renew a login, which it cannot while it starts.
+	errNotNow = errors.New("its login is being renewed; try again")
+)
+
+// A login is what OpenCode 1 has stored for a server. The zero value is none.
+type login struct {
+	Access  string `json:"accessToken"`
+	Refresh string `json:"refreshToken"`
+	// Expires is in Unix seconds, or 0.
+	Expires float64 `json:"expiresAt"`
+}
+
+func (l login) expired() bool { return l.Expires > 0 && l.Expires < float64(time.Now().Unix()) }
+
+func (l login) mark() string { return store.Key(l.Access)[:6] }
+
+func (s *server) login() login {
+	if !s.oauth || s.pool.env.Major == 2 {
+		return login{}
+	}
+	var stored map[string]struct {
+		URL    string `json:"serverUrl"`
+		Tokens login  `json:"tokens"`
+	}
+	raw, _ := os.ReadFile(filepath.Join(s.pool.env.HostData, "mcp-auth.json"))
+	_ = json.Unmarshal(raw, &stored) // without the file there is no login
+	if stored[s.name].URL != s.target.URL {
+		return login{}
+	}
+	return stored[s.name].Tokens
+}
+
+func (s *server) loginHint() string {
+	if s.pool.env.Major == 2 {
+		return "sign in to " + plain(s.name) + " from /mcps"
+	}
+	return "run: opencode mcp auth " + plain(s.name)
+}
+
+// withLogin sends a request, and once more if it was refused for credentials
+// that the host can replace.
+func (s *server) withLogin(ctx context.Context, mayRenew bool, send func() error) error {
+	if !s.oauth {
+		return send()
+	}
+	used := s.login()
+	if !used.expired() || used.Refresh == "" {
+		if err := send(); !errors.Is(err, client.ErrUnauthorized) {
+			return err
+		}
+	}
+	switch {
+	case s.pool.env.Major == 2:
+		s.update(func() { s.borrowed = true })
+	case used.Refresh == "":
+		return errLogin
+	case !mayRenew:
+		return errNotNow
+	default:
+		s.renew(ctx, used)
+	}
+	if err := send(); !errors.Is(err, client.ErrUnauthorized) {
+		return err
+	}
+	return errLogin
+}
+
+// renew has OpenCode 1 connect for a moment, which makes it refresh the token.
+func (s *server) renew(ctx context.Context, stale login) {
+	s.renewing.Lock()
+	defer s.renewing.Unlock()
+	if s.login() == stale {
+		_ = s.pool.env.Host(ctx, "mcpRenew", map[string]string{"server": s.name}, nil) // the next request shows whether it worked
+	}
+}
