@@ -1,7 +1,7 @@
 // Keeps a binary running: starts it, shakes hands, restarts it with back-off, and tells the user once when it fails.
-import { readFileSync } from "node:fs";
 import { findBinary } from "./binary.js";
 import { Child, Down, messageOf } from "./child.js";
+import { manifest as npmPackage } from "./manifest.js";
 import { within } from "./within.js";
 
 /** @import { Changes, Manifest, Services, Setup } from "./protocol.js" */
@@ -164,7 +164,7 @@ export class Link {
 
   /** @param {Child} child */
   async #shakeHands(child) {
-    const { version } = JSON.parse(readFileSync(new URL("../package.json", import.meta.url), "utf8"));
+    const { version } = npmPackage;
     const host = { ...this.#project.host, pid: process.pid };
     /** @type {Manifest & {protocol: number}} */
     const manifest = await child.call("initialize", { ...this.#project, host, protocol: PROTOCOL, loader: version });
