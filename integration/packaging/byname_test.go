@@ -1,6 +1,7 @@
 package packaging
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -100,8 +101,13 @@ func TestAnAlteredDownloadIsReportedOnceAndNeverRun(t *testing.T) {
 		})
 		w := terminal.Open(t, h)
 		h.Model.Script(model.Say("Greetings."))
-		w.Await("could not download")
-		w.Ask("greet me")
+		if version.Major == 1 { // which shows messages from the first prompt on
+			w.Ask("greet me")
+			w.Await("could not download")
+		} else {
+			w.Await("could not download")
+			w.Ask("greet me")
+		}
 		w.Await("Greetings.")
 		for _, request := range h.Model.Requests() {
 			if request.Kind == model.Main && isSlimmed(t, version, request) || len(downloaded(h)) > 0 {
@@ -147,8 +153,8 @@ func TestACachedLoaderKeepsItsOwnBinaryAndDoctorShowsItsVersion(t *testing.T) {
 		}
 		doctor := h.Command("doctor")
 		doctor.Path = newerTare
-		report, _ := doctor.CombinedOutput() // it has findings
-		t.Log(string(report))
-		expectText(t, "doctor's report", string(report), jsloader.Version())
+		report, _ := doctor.CombinedOutput() // its exit code depends on other findings
+		agree := fmt.Sprintf("loader %[1]s and binary %[1]s agree", jsloader.Version())
+		expectText(t, "doctor's report", string(report), "Loaded now: "+agree, "this command is "+newerVersion)
 	})
 }

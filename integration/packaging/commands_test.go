@@ -2,6 +2,7 @@ package packaging
 
 import (
 	"errors"
+	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -13,6 +14,7 @@ import (
 	"github.com/opencode-tare/tare/integration/host"
 	"github.com/opencode-tare/tare/integration/model"
 	"github.com/opencode-tare/tare/integration/registry"
+	"github.com/opencode-tare/tare/integration/terminal"
 	jsloader "github.com/opencode-tare/tare/js-loader"
 )
 
@@ -141,6 +143,25 @@ func TestInstallServesTheOldestSupportedHost(t *testing.T) {
 	expectSlimmedRun(t, h)
 }
 
+func TestInstallAsksInATerminalBeforeReplacing(t *testing.T) {
+	t.Parallel()
+	for answer, stays := range map[string]bool{"n": true, "": false} {
+		h := fresh(t, host.V1)
+		host.WriteFiles(t, h.Home, map[string]string{".config/opencode/opencode.json": `{"plugin": ["opencode-slim-mcp"]}`})
+		w := terminal.OpenCommand(t, h, h.Tare("install"))
+		w.Await(`opencode-slim-mcp, in`, `Replace them.*\[Y/n\]`)
+		w.Tmux("send-keys", answer, "Enter")
+		var config []byte
+		host.WaitFor(t, "the install", func() bool {
+			config, _ = os.ReadFile(filepath.Join(h.Home, ".config", "opencode", "opencode.json"))
+			return strings.Contains(string(config), "opencode-tare")
+		})
+		if strings.Contains(string(config), "opencode-slim-mcp") != stays {
+			t.Errorf("the answer %q led to %s", answer, config)
+		}
+	}
+}
+
 func TestPublishingSendsTheLoaderLastAndCanBeRepeated(t *testing.T) {
 	t.Parallel()
 	if runtime.GOOS == "windows" {
@@ -156,7 +177,7 @@ func TestPublishingSendsTheLoaderLastAndCanBeRepeated(t *testing.T) {
 	}
 	var published []string
 	for _, request := range npm.Asked() {
-		if request.Method == "PUT" {
+		if request.Method == http.MethodPut {
 			published = append(published, request.URL.Path[1:]+" "+request.Header.Get("Authorization"))
 		}
 	}
