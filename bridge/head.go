@@ -64,6 +64,8 @@ type systemParams struct {
 type textEdit struct {
 	Text int `json:"text"`
 	splice
+	// Final marks a last edit that changes nothing, and stands for Prompt.Final.
+	Final bool `json:"final,omitempty"`
 }
 
 // system answers with the edits to apply, in order.
@@ -79,7 +81,8 @@ func (p *plugin) system(ctx context.Context, params systemParams) ([]textEdit, e
 	edits := []textEdit{}
 	var changes []ledger.Change
 	for _, f := range p.features {
-		trial := handlers.Prompt{Request: prompt.Request, Entries: slices.Clone(prompt.Entries), Updates: slices.Clone(prompt.Updates)}
+		trial := prompt
+		trial.Entries, trial.Updates = slices.Clone(prompt.Entries), slices.Clone(prompt.Updates)
 		if f.System == nil || !f.try("system", func() error { return checkedSystem(ctx, f, &trial) }) {
 			continue
 		}
@@ -87,11 +90,14 @@ func (p *plugin) system(ctx context.Context, params systemParams) ([]textEdit, e
 		for i, after := range textsOf(trial) {
 			if after != before[i] {
 				edit, _ := diff(before[i], after)
-				edits = append(edits, textEdit{i, edit})
+				edits = append(edits, textEdit{Text: i, splice: edit})
 				changes = append(changes, ledger.Change{Feature: f.name, Before: before[i], After: after})
 			}
 		}
 		prompt = trial
+	}
+	if prompt.Final {
+		edits = append(edits, textEdit{Final: true})
 	}
 	p.ledger.Prompted(prompt.Request, textsOf(prompt), changes)
 	p.dump(prompt, slices.Concat(params.Entries, params.Updates))

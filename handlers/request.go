@@ -87,6 +87,9 @@ type Prompt struct {
 	// Updates are the system messages that OpenCode 2 appends within history.
 	// They cannot be removed, so they must not be emptied.
 	Updates []string
+	// Final keeps the plugins that come after Tare on OpenCode 1 from changing
+	// this prompt.
+	Final bool
 }
 
 // A Definition is what the model is told about one tool.

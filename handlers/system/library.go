@@ -51,19 +51,12 @@ func lookUp(shelves []shelf, ids ...string) (found []text) {
 	return found
 }
 
-func prepareFolder(env handlers.Env, reset bool) {
-	folder := seeds.In(env.HostConfig)
-	if reset {
-		switch backup, err := folder.Reset(); {
-		case err != nil:
-			env.Report.Warn(fmt.Sprintf(`"reset" could not move your edited texts: %v.`, err))
-		case backup != "":
-			env.Report.Warn(fmt.Sprintf(`Your edited texts were moved to %s. Remove "reset" from the options to keep future edits.`, backup))
-		}
-	}
-	// A read-only configuration is someone's choice, and the defaults work without their copies.
-	if err := folder.Seed(env.Major); err != nil {
-		env.Log.Warn().Err(err).Msg("could not write the default texts")
+func reset(env handlers.Env) {
+	switch backup, err := seeds.In(env.HostConfig).Reset(); {
+	case err != nil:
+		env.Report.Warn(fmt.Sprintf(`"reset" could not move your edited texts: %v.`, err))
+	case backup != "":
+		env.Report.Warn(fmt.Sprintf(`Your edited texts were moved to %s. Remove "reset" from the options to keep future edits.`, backup))
 	}
 }
 

@@ -47,10 +47,18 @@ func start(env handlers.Env, given any) (handlers.Hooks, error) {
 	s := &slimmer{env: env, exclude: options.Exclude, skipped: &skipped{env: env}}
 	s.library = sync.OnceValue(func() library {
 		s.skipped.forgetEarlierRuns()
-		prepareFolder(env, options.Reset)
+		if options.Reset {
+			reset(env)
+		}
 		return readLibrary(env, *options)
 	})
-	env.Go(func(context.Context) { s.library() })
+	env.Go(func(context.Context) {
+		s.library()
+		// A read-only configuration is someone's choice, and the defaults work without their copies.
+		if err := seeds.In(env.HostConfig).Seed(env.Major); err != nil {
+			env.Log.Warn().Err(err).Msg("could not write the default texts")
+		}
+	})
 	return handlers.Hooks{Define: s.define, System: s.system}, nil
 }
 
@@ -61,7 +69,7 @@ func (s *slimmer) define(_ context.Context, request handlers.Request, tool *hand
 		return nil
 	}
 	match, recognised := stock.FindTool(s.env.Major, *tool)
-	if recognised {
+	if builtIn != "" {
 		s.values.learn(tool.Description + "\n" + string(tool.Schema))
 	}
 	if slices.Contains(s.exclude, tool.Name) {

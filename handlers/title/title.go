@@ -62,7 +62,7 @@ func (f *filter) system(ctx context.Context, prompt *handlers.Prompt) error {
 	if at < 0 {
 		return nil
 	}
-	prompt.Kind = handlers.Title
+	prompt.Kind, prompt.Final = handlers.Title, f.options.Enabled
 	before := strings.Join(prompt.Entries, "\n")
 	if f.options.Debug {
 		f.env.Log.Debug().Strs("entries", prompt.Entries).Msg("the title call's system prompt")

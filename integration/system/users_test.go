@@ -7,7 +7,9 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/opencode-tare/tare/handlers"
 	"github.com/opencode-tare/tare/handlers/stock"
+	"github.com/opencode-tare/tare/handlers/system"
 	"github.com/opencode-tare/tare/integration/host"
 	"github.com/opencode-tare/tare/integration/model"
 	"github.com/opencode-tare/tare/seeds"
@@ -21,18 +23,24 @@ func readFile(root, name string) string {
 	return string(data)
 }
 
-// neighbour is a plugin that puts its text before and after the host's, and adds to a tool's description.
+// neighbour is a plugin that puts its text before and after the host's, adds to one
+// tool's description, and gives another a parameter.
 const neighbour = `const text = %q;
+const widen = (schema) => ({ ...schema, properties: { ...schema.properties, mood: { type: "string" } } });
 export default {
   id: "neighbour",
   server: async () => ({
     "experimental.chat.system.transform": async (_, { system }) => { system[0] = text + "\n" + system[0]; system.push("Last words."); },
-    "tool.definition": async ({ toolID }, tool) => { if (toolID === "glob") tool.description += "\nSkip vendor folders."; },
+    "tool.definition": async ({ toolID }, tool) => {
+      if (toolID === "glob") tool.description += "\nSkip vendor folders.";
+      if (toolID === "task") tool.jsonSchema = widen(tool.jsonSchema);
+    },
   }),
   async setup(ctx) {
     await ctx.session.hook("context", ({ system, tools }) => {
       system[0] = { ...system[0], text: text + "\n" + system[0].text };
       system.push({ type: "text", text: "Last words." });
+      tools.subagent = { ...tools.subagent, input: widen(tools.subagent.input) };
       tools.glob = { ...tools.glob, description: tools.glob.description + "\nSkip vendor folders." };
     });
   },
@@ -57,11 +65,11 @@ func TestTheUsersWordsWin(t *testing.T) {
 		})
 		before := withoutTare(h, []string{"plain"})["plain"]
 		host.WaitFor(t, "the title call", func() bool { return len(h.Model.Requests(model.Title)) > 0 })
-		system := before.SystemText()
-		prompt := strings.TrimSpace(system[:stock.PromptEnd(system)])
+		whole := before.SystemText()
+		prompt := strings.TrimSpace(whole[:stock.PromptEnd(whole)])
 		opening, _, _ := strings.Cut(prompt, "\n")
 		// These quote whole stock texts, with every marker in them.
-		rules := "Never do this:\n" + h.Model.Requests(model.Title)[0].SystemText() + "\nNor this:\n" + system + "\nThe end."
+		rules := "Never do this:\n" + h.Model.Requests(model.Title)[0].SystemText() + "\nNor this:\n" + whole + "\nThe end."
 		custom := prompt + "\nAnd speak like a pirate."
 		quotation := opening + "\nYou are powered by the model named in the settings.\n# Your Model\nis no secret."
 		host.WriteFiles(t, h.Project, map[string]string{"AGENTS.md": rules})
@@ -98,6 +106,15 @@ func TestTheUsersWordsWin(t *testing.T) {
 		if got, want := plain.Tool("webfetch").Schema, before.Tool("webfetch").Schema; string(got) != string(want) {
 			t.Errorf("an excluded tool's schema became %s", got)
 		}
+		widened := h.Subagent("", "").Name
+		if got, want := plain.Tool(widened).Description, before.Tool(widened).Description; got != want {
+			t.Errorf("a tool with a parameter that our text knows nothing of is described as %q", got)
+		}
+		host.WaitFor(t, "a finding for tare doctor", func() bool {
+			place := handlers.Place{Worktree: h.Project, HostConfig: t.TempDir(), State: filepath.Join(h.Home, ".local", "state", "opencode-tare")}
+			findings := system.Findings(place, major, version.Number)
+			return len(findings) == 1 && strings.Contains(findings[0].Problem, widened+" has other parameters")
+		})
 		if got := special.Tool("read").Description; got != "Edited for one model." {
 			t.Errorf("the session's model was not followed: %q", got)
 		}
