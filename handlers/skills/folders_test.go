@@ -72,6 +72,7 @@ func TestBadSkillCostsOneWarningAndNoOtherSkill(t *testing.T) {
 	write(t, "---\nname: a\ndescription: \"open\n---\n", folder, "broken", skillFile)
 	write(t, "---\nname: \"a\\e[2J\"\n---\n", folder, "escape", skillFile)
 	write(t, "---\n"+strings.Repeat("#\n", maxFrontmatter)+"---\n", folder, "huge", skillFile)
+	write(t, "\n", folder, "void", skillFile)
 	write(t, "", folder, strings.Repeat("deep/", maxDepth+1), skillFile)
 	_ = os.Symlink(folder, filepath.Join(folder, "loop")) // where links cannot be made, there is no loop to test
 
@@ -79,7 +80,7 @@ func TestBadSkillCostsOneWarningAndNoOtherSkill(t *testing.T) {
 		t.Errorf("added %v", added)
 	}
 	warnings := f.recorder.Reports().Warnings
-	causes := []string{`"~/absent" does not exist`, "limit of 8 levels", "not valid: line 3", "control code", "limit of 64 KB"}
+	causes := []string{`"~/absent" does not exist`, "limit of 8 levels", "not valid: line 3", "control code", "limit of 64 KB", "is empty"}
 	if !slices.EqualFunc(warnings, causes, strings.Contains) {
 		t.Errorf("warned:\n%s", strings.Join(warnings, "\n"))
 	}
@@ -104,7 +105,7 @@ func TestManualSkillFromBasePathsIsNotOffered(t *testing.T) {
 	f := newFixture(t, "2.2.5")
 	write(t, "---\ndisable-model-invocation: true\n---\n", f.env.Home, "more", "launch", skillFile)
 	write(t, "---\nmetadata:\n  opencode/autoinvoke: false\n---\n", f.env.Home, "more", "land", skillFile)
-	write(t, "", f.env.Home, "more", "orbit", skillFile)
+	write(t, "Circle.", f.env.Home, "more", "orbit", skillFile)
 	for _, skill := range f.start("~/more") {
 		f.skills = append(f.skills, handlers.Skill{Name: skill.Name, Path: skill.Path})
 	}

@@ -29,7 +29,7 @@ func (f *feature) system(ctx context.Context, prompt *handlers.Prompt) error {
 	if f.env.Major == 1 {
 		f.weighAppendix(ctx, prompt.Agent)
 		for i, entry := range prompt.Entries {
-			if lists := f.genuine(ctx, findCatalogs(entry)); len(lists) > 0 {
+			if lists := f.genuine(ctx, f.find(entry)); len(lists) > 0 {
 				prompt.Entries[i] = f.replace(entry, lists, prompt.Request)
 				break
 			}
@@ -39,10 +39,19 @@ func (f *feature) system(ctx context.Context, prompt *handlers.Prompt) error {
 	// OpenCode 2's first entry is the agent's own prompt.
 	for _, texts := range [][]string{prompt.Entries[min(1, len(prompt.Entries)):], prompt.Updates} {
 		for i, text := range texts {
-			texts[i] = f.replace(text, findCatalogs(beforeInstructions(text)), prompt.Request)
+			texts[i] = f.replace(text, f.find(beforeInstructions(text)), prompt.Request)
 		}
 	}
 	return nil
+}
+
+// find is findCatalogs, and tells the user of a catalog in a form that is new.
+func (f *feature) find(text string) []catalog {
+	lists := findCatalogs(text)
+	if len(lists) == 0 && strings.Contains(text, "</skill>\n"+listEnd) {
+		f.env.Report.Warn("The skill catalog has a form that Tare does not know, so it is sent in full. Update Tare, or remove the plugin that changes it.")
+	}
+	return lists
 }
 
 // genuine picks OpenCode 1's own catalog from among those that are only quoted.
@@ -111,7 +120,7 @@ func (f *feature) define(ctx context.Context, request handlers.Request, tool *ha
 // the skill tool's description. It only repeats the first, so no agent needs it.
 // The result is the text that was cut last.
 func (f *feature) cutAppendix(ctx context.Context) (cut string) {
-	if olderThan(f.env, "1.19.0") {
+	if olderThan(f.env, "1.19.0") || f.env.HostVersion == "" {
 		if err := f.env.Host(ctx, "cutSkillAppendix", nil, &cut); err != nil {
 			f.env.Log.Error().Err(err).Msg("the second catalog stays")
 		}

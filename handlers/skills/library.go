@@ -96,8 +96,8 @@ func (l *library) amend(skills []handlers.Skill) []handlers.Skill {
 }
 
 // overrides reports whether a skill should be used in place of the host's file of
-// that name: its copy, or a rival to a project's skill. OpenCode 1 keeps whichever file it reads last, and
-// OpenCode 2 prefers any that it found itself to one from a plugin.
+// that name: its copy, or a rival to a project's skill. OpenCode 1 keeps whichever
+// file it reads last, and OpenCode 2 prefers any of its own to one from a plugin.
 func (l *library) overrides(own ownSkill, hostPath string) bool {
 	if own.copy != "" && own.copy == hostPath {
 		return true
@@ -111,7 +111,10 @@ func (l *library) overrides(own ownSkill, hostPath string) bool {
 // shadowed returns the skill to use, if the host loads another file for that name.
 func (l *library) shadowed(ctx context.Context, name string) (handlers.Skill, bool) {
 	own, found := l.own()[name]
-	if _, err := l.list(ctx); err != nil || !found {
+	if !found {
+		return handlers.Skill{}, false
+	}
+	if _, err := l.list(ctx); err != nil {
 		return handlers.Skill{}, false
 	}
 	stored, _ := l.hostPaths.Load(name)

@@ -67,6 +67,9 @@ func readSkill(path string, major int) (parsedSkill, error) {
 
 // parseSkill splits a SKILL.md into its frontmatter, if any, and the rest.
 func parseSkill(text string) (fields frontmatter, content string, err error) {
+	if strings.TrimSpace(text) == "" {
+		return fields, "", errors.New("the file is empty")
+	}
 	text = strings.TrimLeft(text, "\n")
 	match := fenced.FindStringSubmatch(text)
 	if match == nil {

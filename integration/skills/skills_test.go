@@ -179,3 +179,17 @@ func TestDisabledFeatureLeavesTheCatalog(t *testing.T) {
 	h := host.New(t, host.Options{Files: many(30), Tare: object{"skills": object{"enabled": false}}})
 	check(t, "the head", head(h.Run("hello").First()), all("<available_skills>", "<description>"+filler), all("skillsearch", "skillinfo"))
 }
+
+func TestThousandSkillsCostLittleAndAreAllWithinReach(t *testing.T) {
+	eachHost(t, func(t *testing.T, version host.Version) {
+		h := host.New(t, host.Options{Version: version, Files: many(1000)})
+		probes := []probe{
+			{call: search("chore-99*"), has: all("chore-99\n", "chore-999")},
+			{call: h.Skill("chore-999"), has: all("Steps.")},
+		}
+		turn := h.Run("find one", calls(probes))
+		checkProbes(t, turn.Last(), probes)
+		check(t, "the head", head(turn.First()), all("too many to name"), all(filler))
+		t.Logf("the first request has %d tokens", turn.First().Tokens)
+	})
+}

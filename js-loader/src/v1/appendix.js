@@ -5,6 +5,7 @@
 // setter, in place only from the hook until that assignment, can put the description back as the hooks left it.
 
 const TOOL = "skill";
+const SHARED = Symbol.for("opencode-tare.appendix");
 /** The host also runs the hook only to list its tools, and then no assignment follows. */
 const PATIENCE_MS = 30_000;
 
@@ -12,7 +13,8 @@ const PATIENCE_MS = 30_000;
  * The definitions that await their assignment. All projects in a process share them, as they share the prototype.
  * @type {Set<{output: {description: string}, onCut: (text: string) => void}>}
  */
-const waiting = (Object(globalThis)[Symbol.for("opencode-tare.appendix")] ??= new Set());
+const waiting = Reflect.get(globalThis, SHARED) ?? new Set();
+Reflect.set(globalThis, SHARED, waiting);
 
 export class Appendix {
   #wanted = false;
@@ -31,7 +33,10 @@ export class Appendix {
       if (TOOL in Object.prototype) return;
       Object.defineProperty(Object.prototype, TOOL, { configurable: true, set: intercept });
     }
-    const entry = { output, onCut: (/** @type {string} */ text) => void (this.#latest = text) };
+    const onCut = (/** @type {string} */ text) => {
+      this.#latest = text;
+    };
+    const entry = { output, onCut };
     waiting.add(entry);
     setTimeout(() => release(entry), PATIENCE_MS).unref();
   }
