@@ -4,6 +4,7 @@ import { readdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node
 import { execFileSync } from "node:child_process";
 import path from "node:path";
 import test from "node:test";
+import { setTimeout as sleep } from "node:timers/promises";
 import { children, Host, isAlive, randomCall, scratchHome, seeded, until } from "./standin.js";
 
 const SEEDS = Array.from({ length: Number(process.env.TARE_FAULT_SEEDS ?? 3) }, (_, i) => i + 1);
@@ -101,12 +102,12 @@ for (const seed of SEEDS) {
     const session = host.session("s");
     const when = seeded(-seed);
     const signals = process.platform === "win32" ? ["SIGKILL"] : ["SIGKILL", "SIGKILL", "SIGSTOP"];
-    let faults = 0;
+    const faults = [];
     const requests = await play(session, seeded(seed), 60, async (step) => {
-      if (step % 15 === 14) await restarted(session);
+      if (step % 15 === 14) await faults.at(-1).then(() => restarted(session));
       if (step % 15 !== 5 + (seed % 8)) return;
-      const [binary, signal] = [children.at(-1), signals[faults++ % signals.length]];
-      setTimeout(() => binary.kill(signal), when(3));
+      const [binary, signal] = [children.at(-1), signals[faults.length % signals.length]];
+      faults.push(sleep(when(3)).then(() => binary.kill(signal)));
     });
     assertOnlyHidden(requests);
     await assertNothingLost(session);
