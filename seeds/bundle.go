@@ -105,7 +105,7 @@ func (u *unpacker) section(major int, prefix string, raw json.RawMessage) {
 		case key == "version":
 			var version float64
 			if json.Unmarshal(value, &version) != nil || version != 1 && version != bundleVersion {
-				u.fault(key, fmt.Sprintf("is %.20s, and this Tare reads version %d", value, bundleVersion))
+				u.fault(key, fmt.Sprintf("is %.20s, and must be the number %d", value, bundleVersion))
 			}
 		case key == "v2":
 			u.section(2, "v2.", value)

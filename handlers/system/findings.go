@@ -84,13 +84,14 @@ func misfit(name string, file seeds.File, major int, version string) string {
 	case strings.TrimSpace(file.Text) == "":
 		return file.Path + " is empty, so it is not used."
 	}
+	isTool := name == seeds.ToolName(major, seeds.ID(name))
 	for _, written := range placeholder.FindAllString(file.Text, -1) {
-		if !hasValue(strings.Trim(written, "${}"), major) {
+		if !hasValue(strings.Trim(written, "${}"), major, isTool) {
 			return fmt.Sprintf("%s is not used, because OpenCode %d gives no value for %s.", file.Path, major, written)
 		}
 	}
 	tool, _, _ := strings.Cut(seeds.ID(name), ".")
-	if name != seeds.ToolName(major, seeds.ID(name)) {
+	if !isTool {
 		return ""
 	}
 	if !slices.Contains(stock.Tools(major), tool) {
@@ -105,12 +106,14 @@ func misfit(name string, file seeds.File, major int, version string) string {
 	return ""
 }
 
-func hasValue(name string, major int) bool {
+func hasValue(name string, major int, inTool bool) bool {
 	switch name {
 	case "intro", "workdirSection", "commandSection":
 		return false
 	case "maxLines", "maxBytes":
 		return major == 1
+	case "tmp":
+		return major == 1 || !inTool
 	}
 	return true
 }
