@@ -1,6 +1,7 @@
 package stock
 
 import (
+	"slices"
 	"strings"
 )
 
@@ -79,9 +80,8 @@ func longestRun(sentences []sentence, known []string) (end, knownEnd, length int
 	// runs[j] is the latest run that ended at known[j-1].
 	runs := make([]struct{ end, length int }, len(known)+1)
 	for i, s := range sentences {
-		at := places[s.hash]
-		for k := len(at) - 1; k >= 0; k-- { // backwards, so that runs[j] is still the previous sentence's
-			j, run := at[k], 1
+		for _, j := range slices.Backward(places[s.hash]) { // so that runs[j] is still the previous sentence's
+			run := 1
 			if runs[j].end == i {
 				run += runs[j].length
 			}
