@@ -107,9 +107,12 @@ export async function server({ client, directory, worktree }, options) {
     }),
 
     // The input names no agent: that comes from the history, which the host shows first.
-    "experimental.chat.system.transform": failOpen(log, async ({ sessionID = "", model }, { system }) => {
+    "experimental.chat.system.transform": failOpen(log, async ({ sessionID = "", model }, output) => {
+      const { system } = output;
       const request = { ...relay.requestOf(sessionID), model: { provider: model.providerID, id: model.id } };
-      const texts = await relay.system(request, system);
+      // The host reads its own array, so whatever later plugins do to this copy is not sent.
+      const seal = () => Object.assign(output, { system: [...system] });
+      const texts = await relay.system(request, system, [], seal);
       const kept = texts.filter((text, i) => text !== "" || system[i] === "");
       system.splice(0, system.length, ...kept);
     }),
