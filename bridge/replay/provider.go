@@ -68,4 +68,4 @@ func (p provider) usage(size, cached int) handlers.Usage {
 
 // heads holds, by major, the tokens of the system prompt and tools in an empty
 // project, without Tare and with it. An export does not record them.
-var heads = map[int]struct{ stock, tare int }{1: {6900, 2700}, 2: {4900, 2700}}
+var heads = map[int]struct{ stock, tare int }{1: {6600, 2070}, 2: {4900, 2700}}

@@ -26,9 +26,9 @@ const (
 	excerptLength, messageLength = 160, 400
 	shownMessages                = 6
 
-	// An analysis is expected to name a third of what it sees, some twenty requests
+	// An analysis is expected to name a third of what it sees, some ten requests
 	// before those results would have been hidden anyway.
-	namedShare, requestsGained = 1.0 / 3, 20
+	namedShare, requestsGained = 1.0 / 3, 10
 	// The host adds its own prompt to the question, and the answer may include reasoning.
 	hostPromptTokens, answerTokens = 500, 250
 )
@@ -49,13 +49,16 @@ func (p *pruner) idle(_ context.Context, event handlers.Event) {
 	if !loaded {
 		return
 	}
+	s.mu.Lock()
+	ended := s.anchor()
+	s.mu.Unlock()
 	p.env.Go(func(ctx context.Context) {
 		select {
 		case <-ctx.Done():
 		case <-time.After(idleDelay):
 			s.mu.Lock()
 			defer s.mu.Unlock()
-			if s.request.Kind == handlers.Main && s.request.Parent == "" {
+			if s.anchor() == ended && s.request.Kind == handlers.Main && s.request.Parent == "" {
 				p.startAnalysis(s)
 			}
 		}
@@ -94,7 +97,7 @@ func (p *pruner) conclude(s *session, q inquiry, named []string, asked bool) {
 	}
 	if current, _ := p.sessions.Peek(q.session); len(named) > 0 && current == s {
 		s.apply(decision{Named: named})
-		s.record(q.anchor, decision{Named: named})
+		s.record(decisions{At: map[string]decision{q.anchor: {Named: named}}})
 		p.save(s)
 	}
 	p.env.Log.Debug().Str("session", q.session).Bool("asked", asked).Int("examined", len(q.keys)).Int("named", len(named)).Msg("analysed")
@@ -102,11 +105,11 @@ func (p *pruner) conclude(s *session, q inquiry, named []string, asked bool) {
 
 func billsPerRequest(model handlers.Model) bool { return strings.Contains(model.Provider, "copilot") }
 
-// inquire describes the largest results that are neither recent nor candidates already.
+// inquire describes the largest results that are not candidates already.
 func (s *session) inquire() inquiry {
 	patience := s.patience()
 	pool := slices.DeleteFunc(slices.Clone(s.results), func(r *result) bool {
-		if !r.open() || r.examined || s.steps-r.used < recentSteps {
+		if !r.open() || r.examined || r.named > 0 {
 			return true
 		}
 		_, expires := s.expiry(r, patience)
@@ -148,7 +151,10 @@ func (q inquiry) pays(analyst handlers.Model) bool {
 
 // analyse tries the models in turn, and returns the keys that the first answer names.
 func (p *pruner) analyse(ctx context.Context, q inquiry) (named []string, asked bool) {
-	listed, _ := p.env.Host.Models(ctx) // the session's own model is known without
+	listed, err := p.env.Host.Models(ctx)
+	if err != nil {
+		return nil, false // the host is going away
+	}
 	for _, model := range p.analysts(q.model, listed) {
 		if !q.pays(model) || ctx.Err() != nil {
 			break
@@ -156,10 +162,7 @@ func (p *pruner) analyse(ctx context.Context, q inquiry) (named []string, asked 
 		asked = true
 		answer, err := p.env.Host.Generate(ctx, q.session, model.ModelRef, q.prompt)
 		if err != nil {
-			p.env.Log.Error().Err(err).Str("model", model.ID).Msg("analysis failed")
-			if p.options.ShowModelErrorToasts {
-				p.toast("warning", fmt.Sprintf("Pruning analysis with %s/%s failed: %s", model.Provider, model.ID, firstLine(err.Error(), 200)))
-			}
+			p.reportFailure(model.Provider+"/"+model.ID, err.Error())
 			continue
 		}
 		if answer.Usage == (handlers.Usage{}) {
@@ -171,17 +174,21 @@ func (p *pruner) analyse(ctx context.Context, q inquiry) (named []string, asked 
 	return nil, asked
 }
 
+func (p *pruner) reportFailure(model, reason string) {
+	p.env.Log.Error().Str("model", model).Msg("analysis failed: " + reason)
+	if p.options.ShowModelErrorToasts {
+		p.toast("warning", fmt.Sprintf("Pruning analysis cannot use %s: %s", model, firstLine(reason, 200)))
+	}
+}
+
 // analysts lists the models to try: the configured one, the session's, and the
 // cheapest other one of its provider. No other provider is sent the conversation.
 func (p *pruner) analysts(own handlers.Model, listed []handlers.Model) []handlers.Model {
 	var models []handlers.Model
-	if p.options.Model != "" {
-		provider, id, _ := strings.Cut(p.options.Model, "/")
-		configured := handlers.Model{ModelRef: handlers.ModelRef{Provider: provider, ID: id}}
-		if at := slices.IndexFunc(listed, func(m handlers.Model) bool { return m.ModelRef == configured.ModelRef }); at >= 0 {
-			configured = listed[at]
-		}
-		models = append(models, configured)
+	if at := slices.IndexFunc(listed, func(m handlers.Model) bool { return m.Provider+"/"+m.ID == p.options.Model }); at >= 0 {
+		models = append(models, listed[at])
+	} else if p.options.Model != "" {
+		p.reportFailure(p.options.Model, "it is not among those that `opencode models` lists.")
 	}
 	if billsPerRequest(own) {
 		return models

@@ -4,7 +4,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/opencode-tare/tare/handlers"
 	"github.com/opencode-tare/tare/handlers/tokens"
@@ -12,35 +11,31 @@ import (
 
 // This file decides how a result looks the first time that it is sent.
 
-const (
-	// minRepeatTokens is the size from which a pointer is clearly smaller.
-	minRepeatTokens = 50
-	// minNudgeTokens is how much must be open to pruning before a reminder pays.
-	minNudgeTokens = 6000
-)
+// minNudgeTokens is how much must be open to pruning before a reminder pays.
+const minNudgeTokens = 6000
 
 func (s *session) enter(call handlers.Call, message, index int) {
 	args := argumentsOf(call)
-	files := args.files(s.place.Directory)
+	files := args.files(s.directory)
 	r := &result{
-		Call: call, kind: kinds[call.Tool], subject: args.subject(), step: s.steps, used: s.steps, offset: s.size,
+		Call: call, kind: kinds[call.Tool], subject: args.subject(), step: s.steps, used: s.steps, gap: s.gap,
 		edit: handlers.Edit{Message: message, Call: index},
 	}
-	r.showsFile = r.kind == reading || r.kind == recalling || r.kind == running && printsFiles.MatchString(args.Command)
+	r.showsFile = showsFile(call, args)
 	r.protected = s.options.protects(call, "") || slices.ContainsFunc(files, func(file string) bool { return s.options.protects(call, file) })
 	content := contentOf(call)
 	s.identify(r, content)
 	r.show(call.Output, "")
 	if call.Missed && !s.decided.Unedited[r.key] {
-		s.decided.merge(decisions{Unedited: map[string]bool{r.key: true}})
-		s.unsaved = true
+		s.record(decisions{Unedited: map[string]bool{r.key: true}})
 	}
 
 	shown, stock := r, r.tokens
 	if !r.protected {
-		shown = s.present(r, args, content)
+		shown = s.present(r, content)
 	}
 	s.results, s.size, s.saved = append(s.results, r), s.size+r.tokens, s.saved+stock-r.tokens
+	s.byID[shown.id], s.gap = shown, 0
 	s.relate(r, shown, files)
 }
 
@@ -63,43 +58,34 @@ func (s *session) identify(r *result, content string) {
 }
 
 // present makes the entry edit, and returns the result that shows r's content.
-func (s *session) present(r *result, args arguments, content string) *result {
+func (s *session) present(r *result, content string) *result {
 	earlier := s.byContent[content]
 	if earlier != nil && earlier.hidden() && earlier.edit.Cause != causeOutdated && r.kind != recalling {
 		s.regrets = append(s.regrets, s.steps)
 	}
 	// The binary sees a lone surrogate as U+FFFD. Only appending keeps it intact.
-	intact := !strings.ContainsRune(r.Output, utf8.RuneError)
-	tagged := false
+	intact := !strings.Contains(r.Output, "\uFFFD")
 	switch {
 	case s.decided.Unedited[r.key]:
 	case r.kind == recalling:
 		s.completeRecall(r)
-	case earlier != nil && !earlier.hidden() && intact && !s.options.immediate() && r.tokens >= minRepeatTokens:
+	case earlier != nil && !earlier.hidden() && intact && !s.options.immediate():
 		r.edit.DropMedia = len(r.Media) > 0
 		r.show(text("pointer", earlier.id), causeRepeat)
 		earlier.pointers = append(earlier.pointers, r)
 		return earlier
 	default:
-		if intact {
-			if clean := denoise(r.Call, args, s.options); clean != r.Output {
-				r.show(clean, causeNoise)
-			}
+		if clean := denoise(r, s.options); intact && clean != r.Output {
+			r.show(withLine(clean, "#"+r.id), causeNoise)
+		} else if r.tokens >= minTokens {
+			r.edit.Text, r.edit.Cause, r.tokens = withLine(r.Output, "#"+r.id), causeID, r.tokens+idTokens
 		}
-		tagged = r.edited() || r.tokens >= minTokens || r.tokens >= minRepeatTokens && s.options.immediate()
-	}
-	if tagged {
-		cause := r.edit.Cause
-		if cause == "" {
-			cause = causeID
+		if r.tokens >= minTokens {
+			s.byContent[content] = r // a pointer can only name a result that shows its id
 		}
-		r.show(withLine(r.edit.Text, "#"+r.id), cause)
 	}
-	if r.tokens >= minTokens || tagged && s.options.immediate() {
+	if r.tokens >= minTokens {
 		r.gain = gainOfHiding(r)
-	}
-	if tagged {
-		s.byContent[content] = r // a pointer can only name a result that shows its id
 	}
 	return r
 }

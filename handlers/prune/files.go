@@ -19,6 +19,8 @@ const (
 	formatVersion = 1
 	decisionsExt  = ".json"
 	archiveExt    = ".results"
+	// decisionsPerFile keeps a write small where every request brings a batch.
+	decisionsPerFile = 32
 	// keepFor is long past any cache's life, and bounds what abandoned sessions leave.
 	keepFor = 90 * 24 * time.Hour
 )
@@ -64,8 +66,9 @@ type original struct {
 	Media []handlers.Media `json:"media,omitempty"`
 }
 
-// files keeps decisions, and the results that a compaction takes out of the
-// history, as <session>.<root>.<ext>. With no folder, as in a replay, it keeps nothing.
+// files keeps decisions as <session>.<part>.<root>.json, and the results that a
+// compaction takes out of the history as <session>.<root>.results. With no
+// folder, as in a replay, it keeps nothing.
 type files struct{ folder string }
 
 func filesIn(state string) files {
@@ -81,8 +84,8 @@ func rootOf(messages []handlers.Message) string {
 	return strconv.FormatInt(messages[0].Created, 36)
 }
 
-func (f files) path(session, root, ext string) string {
-	return filepath.Join(f.folder, store.Key(session)+"."+root+ext)
+func (f files) path(session, rest string) string {
+	return filepath.Join(f.folder, store.Key(session)+"."+rest)
 }
 
 // find returns the paths of the files whose names start and end as given.
@@ -97,16 +100,18 @@ func (f files) find(prefix, suffix string) []string {
 	return paths
 }
 
-// load returns a session's decisions. A session that has none inherits those of
-// the sessions with its root, and their archives.
-func (f files) load(session, root string) (all decisions, inherited bool) {
+// load returns a session's decisions, and whether it has a file for this root.
+// A session that has steps but no file is a fork. It inherits the decisions and
+// the archives of the sessions with its root.
+func (f files) load(session string, messages []handlers.Message) (all decisions, hasFile, inherited bool) {
+	root := rootOf(messages)
 	paths := f.find(store.Key(session), decisionsExt)
-	if len(paths) == 0 && root != "0" {
+	hasFile = slices.ContainsFunc(paths, func(path string) bool { return strings.HasSuffix(path, "."+root+decisionsExt) })
+	if inherited = len(paths) == 0 && len(messages) > 1 && messages[0].Created > 0; inherited {
 		paths = f.find("", "."+root+decisionsExt)
 		for _, path := range paths {
 			f.shareArchives(filepath.Base(path), session)
 		}
-		inherited = len(paths) > 0
 	}
 	for _, path := range paths {
 		// Without a damaged file's decisions, the planner only makes new ones.
@@ -114,7 +119,7 @@ func (f files) load(session, root string) (all decisions, inherited bool) {
 			all.merge(stored)
 		}
 	}
-	return all, inherited
+	return all, hasFile, inherited
 }
 
 // shareArchives links them, so that they outlive the deletion of their session.
@@ -126,18 +131,18 @@ func (f files) shareArchives(sourceFile, session string) {
 	}
 }
 
-func (f files) save(session, root string, all decisions) error {
+func (f files) save(session string, part int, root string, added decisions) error {
 	if f.folder == "" {
 		return nil
 	}
-	return store.UpdateKept(f.path(session, root, decisionsExt), formatVersion, func(stored *decisions) { stored.merge(all) })
+	return store.UpdateKept(f.path(session, strconv.Itoa(part)+"."+root+decisionsExt), formatVersion, func(stored *decisions) { stored.merge(added) })
 }
 
 func (f files) archive(session, root string, originals map[string]original) error {
 	if f.folder == "" || len(originals) == 0 {
 		return nil
 	}
-	return store.Update(f.path(session, root, archiveExt), formatVersion, func(stored *map[string]original) {
+	return store.Update(f.path(session, root+archiveExt), formatVersion, func(stored *map[string]original) {
 		maps.Copy(originals, *stored)
 		*stored = originals
 	})

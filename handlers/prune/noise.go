@@ -28,28 +28,37 @@ var (
 	namesFile = regexp.MustCompile(`(?i)(?:path|file|uri|filename)s?\\?"?\s*:|read_?\w*file`)
 )
 
+// showsFile reports whether a result may be a file's content.
+func showsFile(call handlers.Call, args arguments) bool {
+	switch kinds[call.Tool] {
+	case reading, recalling:
+		return true
+	case running:
+		return printsFiles.MatchString(args.Command)
+	case other:
+		return strings.Contains(strings.ToLower(call.Tool), "file") || namesFile.Match(call.Input)
+	default:
+		return false
+	}
+}
+
 // denoise returns a result without what only a terminal or a human eye needs.
 // Whatever may be a file's content stays as it is, since edits must quote it.
-func denoise(call handlers.Call, args arguments, o *options) string {
-	output := call.Output
-	switch kinds[call.Tool] {
-	case reading:
-		if o.LineNumbers == "tenth" && !call.Failed {
-			return withFewerLineNumbers(output)
-		}
-	case searching:
-		return withFolderOnce(output)
-	case running:
-		if !printsFiles.MatchString(args.Command) {
-			return withFolderOnce(withoutTerminalNoise(output))
-		}
-	case other:
-		if !strings.Contains(strings.ToLower(call.Tool), "file") && !namesFile.Match(call.Input) {
-			return withoutIndentation(withoutTerminalNoise(output))
-		}
+func denoise(r *result, o *options) string {
+	switch {
+	case r.kind == reading && o.LineNumbers == "tenth" && !r.Failed:
+		return withFewerLineNumbers(r.Output)
+	case r.showsFile:
+		return r.Output
+	case r.kind == searching:
+		return withFolderOnce(r.Output)
+	case r.kind == running:
+		return withFolderOnce(withoutTerminalNoise(r.Output))
+	case r.kind == other:
+		return withoutIndentation(withoutTerminalNoise(r.Output))
 	default:
+		return r.Output
 	}
-	return output
 }
 
 func withoutColour(text string) string {
@@ -63,8 +72,8 @@ func withoutTerminalNoise(output string) string {
 	var kept strings.Builder
 	last, run := "", 0
 	flush := func() {
-		if note := ""; run >= minRun {
-			if note = text("run", run-1) + "\n"; len(note) < len(last)*(run-1) {
+		if run >= minRun {
+			if note := text("run", run-1) + "\n"; len(note) < len(last)*(run-1) {
 				kept.WriteString(last + note)
 				return
 			}
@@ -106,7 +115,7 @@ func withFolderOnce(output string) string {
 			return output // the mark would be ambiguous
 		}
 		if line[0] <= ' ' {
-			continue
+			continue // the text of a match
 		}
 		for at := 1; at < min(len(line), 300) && line[at] >= ' ' && (line[at] != ':' || at == 1); at++ {
 			if line[at] == '/' || line[at] == '\\' {

@@ -1,7 +1,6 @@
 package prune
 
 import (
-	"cmp"
 	"regexp"
 	"slices"
 	"strconv"
@@ -13,7 +12,7 @@ import (
 	"github.com/opencode-tare/tare/handlers"
 )
 
-// This file holds what is known of providers, and describes a session to the planner.
+// This file holds what is known of providers.
 
 // A cache is a model's prompt cache. Prices are multiples of plain input.
 type cache struct {
@@ -31,7 +30,7 @@ const (
 	usageSteps = 50
 	// minCachedPrompt is a size that every caching provider caches.
 	minCachedPrompt = 4096
-	// headTokens stands for the system prompt and tools until usage is reported.
+	// headTokens is a usual size of the system prompt and tools.
 	headTokens = 5000
 )
 
@@ -139,57 +138,4 @@ var droppingSDKs = []string{
 
 func (p *pruner) dropsThinking(model handlers.Model) bool {
 	return p.options.RewriteBoundThinking || slices.Contains(droppingSDKs, model.SDK) && semver.Compare("v"+p.env.HostVersion, "v1.19.0") >= 0
-}
-
-func (s *session) bound() bool { return s.thinking && bindsThinking(s.request.Model) }
-
-// atTurnStart reports whether the user has just spoken after a finished answer.
-// A user's message can also arrive, or be added by the host, in mid-turn.
-func (s *session) atTurnStart() bool {
-	for i, message := range slices.Backward(s.messages) {
-		if isStep(message) {
-			return i < len(s.messages)-1 && len(message.Calls) == 0
-		}
-	}
-	return true
-}
-
-func (s *session) situation(dropsThinking bool) situation {
-	model := s.request.Model
-	now := situation{cache: cacheOf(model, s.messages), size: s.size, frozen: s.bound() && (!dropsThinking || !s.atTurnStart())}
-	head, c := 4000, now.cache
-	now.budget = float64(s.spared+head*s.steps)*c.read + float64(head)*c.write - float64(s.rewritten)*(c.write-c.read)
-	fresh := 0
-	for _, r := range slices.Backward(s.results) {
-		if r.step < s.steps {
-			break
-		}
-		fresh += r.tokens
-	}
-	if now.cache.warm(model.ModelRef, s.messages) {
-		now.cached = max(s.size-fresh, 1)
-	}
-	if window := cmp.Or(model.MaxInput, model.Context-min(model.MaxOutput, 32000, model.Context/2)); window > 0 {
-		// The provider's count also covers the head, attachments and its own tokenizer.
-		unseen := headTokens
-		if step := s.lastStep(); step.Model == model.ModelRef && !step.Summary && len(s.decided.At[s.anchor()].Hidden) == 0 {
-			unseen = max(unseen, step.Usage.Prompt()+fresh-s.size)
-		}
-		now.window = max(window-unseen, 1)
-	}
-	patience := s.patience()
-	if now.pressed() {
-		patience = 0
-	}
-	now.candidates = s.candidates(patience)
-	return now
-}
-
-func (s *session) lastStep() handlers.Message {
-	for _, message := range slices.Backward(s.messages) {
-		if isStep(message) {
-			return message
-		}
-	}
-	return handlers.Message{}
 }

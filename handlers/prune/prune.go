@@ -12,6 +12,7 @@ package prune
 
 import (
 	"context"
+	"maps"
 	"path/filepath"
 
 	"github.com/rs/zerolog"
@@ -79,15 +80,14 @@ func (p *pruner) history(_ context.Context, history handlers.History) ([]handler
 		p.sessions.Delete(history.Session)
 		return nil, nil
 	}
-	s := p.sessions.Use(history.Session, func() *session { return &session{options: p.options, place: p.env.Place} })
+	s := p.sessions.Use(history.Session, func() *session { return &session{options: p.options, directory: p.env.Directory} })
 	s.mu.Lock()
 	defer s.mu.Unlock()
 
-	if !s.follow(history) {
-		s.adopt(p.files.load(history.Session, rootOf(history.Messages)))
-		s.rebuild(history)
-		// A fork finds the archives through a file with the new root.
-		s.unsaved = s.unsaved || history.Kind == handlers.Main && compactedAt(history.Messages) > 0
+	interrupted := s.busy
+	s.busy = true
+	if interrupted || !s.follow(history) {
+		p.reload(s, history)
 	}
 	switch history.Kind {
 	case handlers.Main:
@@ -100,12 +100,29 @@ func (p *pruner) history(_ context.Context, history handlers.History) ([]handler
 	case handlers.Title, handlers.Aside:
 	}
 	p.save(s)
+	s.busy = false
 	return s.edits(), nil
+}
+
+// reload adds the stored decisions to those in memory, which a failed write may
+// have left out, and reads the history from its start.
+func (p *pruner) reload(s *session, history handlers.History) {
+	stored, hasFile, inherited := p.files.load(history.Session, history.Messages)
+	inherited = inherited && s.decided.At == nil && history.Kind == handlers.Main
+	s.decided.merge(stored)
+	s.rebuild(history)
+	if !hasFile && history.Kind == handlers.Main {
+		// Even an empty file says that the session is no new fork, and lets its forks find it.
+		s.unsaved.merge(decisions{At: s.passed, Unedited: s.decided.Unedited})
+	}
+	if inherited {
+		s.decided.At = maps.Clone(s.passed) // the rest is where its source went on alone
+	}
 }
 
 // decide hides a batch if the planner says so.
 func (p *pruner) decide(s *session) {
-	situation := s.situation(p.dropsThinking(s.request.Model))
+	situation := s.situation(p.dropsThinking(s.request.Model), stakes[p.env.Major])
 	batch, why := plan(situation)
 	if len(batch) > 0 {
 		s.hide(batch, situation.rewritten(batch[0], gainOf(batch)))
@@ -116,9 +133,12 @@ func (p *pruner) decide(s *session) {
 
 // save comes before the request leaves, so that a crash cannot undo what was sent.
 func (p *pruner) save(s *session) {
-	if s.unsaved {
-		s.unsaved = false
-		p.warnUnsaved(p.files.save(s.request.Session, rootOf(s.messages), s.decided))
+	if s.unsaved.At == nil {
+		return
+	}
+	err := p.files.save(s.request.Session, len(s.decided.At)/decisionsPerFile, rootOf(s.messages), s.unsaved)
+	if p.warnUnsaved(err); err == nil {
+		s.unsaved = decisions{}
 	}
 }
 

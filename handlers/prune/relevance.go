@@ -61,7 +61,7 @@ func (s *session) relate(r, shown *result, files []string) {
 }
 
 func (s *session) use(r *result) {
-	r.used, r.outdated, r.named, r.repeated = s.steps, 0, 0, false
+	r.used, r.outdated, r.named, r.released, r.repeated = s.steps, 0, 0, false, false
 }
 
 func (s *session) outdate(r *result) {
@@ -94,8 +94,8 @@ func (s *session) markNamed(call *result) {
 	s.sinceNudge = 0
 	ids, _ := parseIDs(call.Input) // the call would have failed
 	for _, id := range ids {
-		if r := s.byID[id]; r != nil && r.named == 0 && r.step < s.steps {
-			r.named = s.steps
+		if r := s.byID[id]; r != nil && !r.released && r.step < s.steps {
+			r.named, r.released = s.steps, true
 		}
 	}
 }
@@ -129,14 +129,16 @@ func gainOf(candidates []candidate) (gain int) {
 // outside the recent steps is one.
 func (s *session) candidates(patience int) []candidate {
 	var found []candidate
+	end := 0
 	for _, r := range s.results {
+		end += r.gap + r.tokens
 		if !r.open() {
 			continue
 		}
 		cause, since := s.expiry(r, patience)
-		urgent := s.options.immediate() && (r.named > 0 || r.repeated)
+		urgent := s.options.immediate() && (r.repeated || cause == causeNamed && since <= s.steps)
 		if urgent || since <= s.steps {
-			found = append(found, candidate{r, cause, r.gain, r.offset, max(s.steps-since, 0), urgent})
+			found = append(found, candidate{r, cause, r.gain, end - r.tokens, max(s.steps-since, 0), urgent})
 		}
 	}
 	return found
@@ -144,14 +146,13 @@ func (s *session) candidates(patience int) []candidate {
 
 // expiry returns why the result will be a candidate, and from which step.
 func (s *session) expiry(r *result, patience int) (cause string, step int) {
-	newest := r.step
-	if len(r.pointers) > 0 {
-		newest = r.pointers[len(r.pointers)-1].step
-	}
+	newest := r.newest()
 	idle := max(idleTokenSteps/r.gain, recentSteps)
 	switch {
-	case r.named > 0:
+	case r.released:
 		return causeNamed, r.named
+	case r.named > 0:
+		return causeNamed, max(r.named, newest+recentSteps)
 	case r.outdated > 0:
 		return causeOutdated, max(r.outdated, newest+recentSteps)
 	case r.Failed:

@@ -15,12 +15,13 @@ import (
 const (
 	// minTokens is the size from which hiding a result is worth its id, its stub
 	// and the risk of a recall.
-	minTokens = 120
+	minTokens = 80
 	// imageTokens is about what providers charge for a screenshot.
 	imageTokens = 1000
 	// An id is digits, which cost a token for three. It is longer only where the
 	// short one is taken.
 	idLength, longIDLength = 9, 15
+	idTokens               = 5
 )
 
 // Why a result is changed. The causes of hiding are stored.
@@ -50,8 +51,8 @@ type result struct {
 	key, id   string
 	protected bool
 	step      int
-	// offset is how many tokens of the request come before it.
-	offset int
+	// gap is the tokens between the previous result and this one.
+	gap int
 
 	// edit is what is sent, and tokens its size.
 	edit   handlers.Edit
@@ -65,6 +66,8 @@ type result struct {
 	used int
 	// outdated and named are the steps since which that holds, or zero.
 	outdated, named int
+	// released says that the model itself named it, and not an analysis.
+	released bool
 	// repeated says that the very same call was made again.
 	repeated bool
 	// examined says that an analysis has seen it.
@@ -75,6 +78,14 @@ func (r *result) hidden() bool { return r.edit.Hidden }
 
 // open reports whether the result is shown and may be hidden.
 func (r *result) open() bool { return r.gain > 0 && !r.hidden() }
+
+// newest returns the last step that holds the result or a pointer to it.
+func (r *result) newest() int {
+	if len(r.pointers) > 0 {
+		return r.pointers[len(r.pointers)-1].step
+	}
+	return r.step
+}
 
 // show sets what the model is sent.
 func (r *result) show(text, cause string) {

@@ -11,13 +11,16 @@ import (
 
 // A session is what pruning knows of one conversation.
 type session struct {
-	options *options
-	place   handlers.Place
+	options   *options
+	directory string
 
-	mu        sync.Mutex
-	request   handlers.Request
-	decided   decisions
-	unsaved   bool
+	mu      sync.Mutex
+	request handlers.Request
+	decided decisions
+	// unsaved is the part of decided that no file has yet. Its maps are nil if there is none.
+	unsaved decisions
+	// busy stays set if a panic interrupts the hook.
+	busy      bool
 	analysing bool
 	view
 }
@@ -29,10 +32,14 @@ type view struct {
 	results  []*result
 	// steps counts the assistant's messages, and size the tokens that are sent.
 	steps, size int
-	thinking    bool
+	// gap is the part of size since the last result.
+	gap      int
+	thinking bool
 	// lastKey and sinceKey make up the anchor.
 	lastKey  string
 	sinceKey int
+	// passed holds the stored decisions that were met on the way.
+	passed map[string]decision
 
 	byKey, byID map[string]*result
 	twins       map[string]int
@@ -88,8 +95,8 @@ func sameResults(a, b handlers.Message) bool {
 func (s *session) rebuild(history handlers.History) {
 	s.request = history.Request
 	s.view = view{
-		messages: history.Messages,
-		byKey:    map[string]*result{}, byID: map[string]*result{}, twins: map[string]int{},
+		messages: history.Messages, passed: map[string]decision{},
+		byKey: map[string]*result{}, byID: map[string]*result{}, twins: map[string]int{},
 		byContent: map[string]*result{}, bySignature: map[string]*result{}, byFile: map[string][]*result{},
 	}
 	s.read(0)
@@ -105,19 +112,24 @@ func (s *session) read(from int) {
 			s.turns = append(s.turns, s.steps)
 		}
 		s.sinceKey++
-		s.size += tokens.Estimate(message.Text) + message.Thinking/4
+		s.grow(tokens.Estimate(message.Text) + message.Thinking/4)
 		s.thinking = s.thinking || message.Thinking > 0
 		first := len(s.results)
 		for j, call := range message.Calls {
-			s.size += tokens.Estimate(string(call.Input))
+			s.grow(tokens.Estimate(string(call.Input)))
 			if !call.Fixed {
 				s.enter(call, i, j)
 			}
 		}
 		s.nudge(s.results[first:])
-		s.apply(s.decided.At[s.anchor()])
+		if d, found := s.decided.At[s.anchor()]; found {
+			s.apply(d)
+			s.passed[s.anchor()] = d
+		}
 	}
 }
+
+func (v *view) grow(count int) { v.size, v.gap = v.size+count, v.gap+count }
 
 // apply carries out a decision on the results that it still finds.
 func (s *session) apply(d decision) {
@@ -126,46 +138,45 @@ func (s *session) apply(d decision) {
 			r.named = s.steps
 		}
 	}
-	if len(d.Hidden) == 0 {
-		return
-	}
-	saved := 0
-	for _, r := range s.results {
-		r.offset -= saved
-		if cause, listed := d.Hidden[r.key]; listed && !r.hidden() && !r.protected {
-			saved += r.tokens
-			r.edit.Hidden, r.edit.DropMedia = true, len(r.Media) > 0
-			r.show(r.stub(cause), cause)
-			saved -= r.tokens
-			// Normally they are listed too, but a change of options can make new ones.
-			for _, pointer := range r.pointers {
-				d.Hidden[pointer.key] = cause
-			}
+	// With reused call ids, a decision from before a compaction can match a new result.
+	for key, cause := range d.Hidden {
+		if r := s.byKey[key]; r != nil && !r.protected && (r.newest() < s.steps || r.repeated) {
+			s.conceal(r, cause)
 		}
 	}
-	s.size, s.saved, s.rewritten = s.size-saved, s.saved+saved, s.rewritten+d.Rewritten
+	s.rewritten += d.Rewritten
+}
+
+// conceal puts stubs in place of a result and of the pointers to it.
+func (s *session) conceal(r *result, cause string) {
+	if r.hidden() {
+		return
+	}
+	before := r.tokens
+	r.edit.Hidden, r.edit.DropMedia = true, len(r.Media) > 0
+	r.show(r.stub(cause), cause)
+	s.size, s.saved = s.size-before+r.tokens, s.saved+before-r.tokens
+	for _, pointer := range r.pointers {
+		s.conceal(pointer, cause)
+	}
 }
 
 // hide decides on a batch and carries it out.
 func (s *session) hide(batch []candidate, rewritten int) {
-	hidden := map[string]string{}
+	d := decision{Hidden: map[string]string{}, Rewritten: rewritten}
 	for _, c := range batch {
-		hidden[c.result.key] = c.cause
+		// Pointers are listed, so that they stay hidden if a compaction takes their target.
+		for _, r := range append([]*result{c.result}, c.result.pointers...) {
+			d.Hidden[r.key] = c.cause
+		}
 	}
-	d := decision{Hidden: hidden, Rewritten: rewritten}
 	s.apply(d)
-	s.record(s.anchor(), d)
+	s.record(decisions{At: map[string]decision{s.anchor(): d}})
 }
 
-func (s *session) record(anchor string, d decision) {
-	s.decided.merge(decisions{At: map[string]decision{anchor: d}})
-	s.unsaved = true
-}
-
-// adopt adds stored decisions to those in memory, which a failed write may lack.
-func (s *session) adopt(stored decisions, inherited bool) {
-	s.decided.merge(stored)
-	s.unsaved = s.unsaved || inherited
+func (s *session) record(made decisions) {
+	s.decided.merge(made)
+	s.unsaved.merge(made)
 }
 
 // hideAllDecided is for a part of the history that ends before its anchors.

@@ -9,6 +9,9 @@ import { dataOf } from "./services.js";
  */
 
 export const SIDE_AGENT = "tare";
+const TITLE = "Tare: pruning analysis";
+/** The host retries a failing provider without end. */
+const LIMIT_MS = 90_000;
 
 /** It is a primary agent because even a hidden subagent is listed in the task tool. @param {Config} config */
 export function addSideAgent(config) {
@@ -20,7 +23,12 @@ export function addSideAgent(config) {
 export function generateService(client) {
   /** @param {{session: string, model: ModelRef, prompt: string}} params */
   return async ({ session, model, prompt }) => {
-    const { id } = await dataOf(client.session.create({ body: { parentID: session, title: "Tare" } }));
+    // A host that exited in mid-call has left its child session behind.
+    for (const { id, title } of await dataOf(client.session.children({ path: { id: session } }))) {
+      if (title === TITLE) await client.session.delete({ path: { id } });
+    }
+    const { id } = await dataOf(client.session.create({ body: { parentID: session, title: TITLE } }));
+    const deadline = setTimeout(() => client.session.abort({ path: { id } }).catch(() => {}), LIMIT_MS).unref();
     try {
       const body = { agent: SIDE_AGENT, model: { providerID: model.provider, modelID: model.id } };
       const { info, parts } = await dataOf(
@@ -32,6 +40,7 @@ export function generateService(client) {
         usage: usageOf(info.tokens),
       };
     } finally {
+      clearTimeout(deadline);
       await client.session.delete({ path: { id } });
     }
   };

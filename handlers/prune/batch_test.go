@@ -1,0 +1,257 @@
+package prune
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/opencode-tare/tare/handlers"
+)
+
+func TestWhatBecomesACandidate(t *testing.T) {
+	first := readFrom("/a.go", "alpha", 11, 40)
+	image := call("read", object{"filePath": "/a.png"}, "Image read successfully")
+	image.Media = []handlers.Media{{Mime: "image/png", URL: "data:image/png;base64,AAAA"}}
+	edit := call("edit", object{"filePath": "/a.go"}, "ok")
+	for name, test := range map[string]struct {
+		first, then handlers.Call
+		want        string // in the stub, or "" if the result stays
+	}{
+		"a repeated call":      {shell("make", prose("old", 40)), call("bash", object{"description": "again", "command": "make"}, "ok"), "outdated bash make, 40 lines"},
+		"a covered read":       {first, readFrom("/x/../a.go", "beta", 1, 60), "outdated read a.go"},
+		"an overwritten read":  {first, call("write", object{"filePath": "/a.go"}, "ok"), "outdated read a.go"},
+		"an old error":         {failed(shell("make", "no rule\n"+prose("trace", 40))), edit, "failed: no rule"},
+		"an old image":         {image, edit, "read a.png, 1 attached"},
+		"a large, cold result": {shell("make", prose("log", 400)), edit, "bash make, 400 lines"},
+		"a partly covered one": {first, readFrom("/a.go", "beta", 1, 30), ""},
+		"an edited file":       {first, edit, ""},
+		"a failed edit":        {first, failed(edit), ""},
+		"a failed write":       {first, failed(call("write", object{"filePath": "/a.go"}, "ok")), ""},
+		"a failed repeat":      {shell("make", prose("old", 40)), failed(shell("make", "ok")), ""},
+	} {
+		c := newChat(t, uncached)
+		c.step(test.first)
+		c.step(test.then)
+		if isStub(c.idle(1)[0]) {
+			t.Errorf("%s: a recent result is hidden", name)
+		}
+		got := c.idle(7)[0]
+		if isStub(got) != (test.want != "") || !strings.Contains(got, test.want) {
+			t.Errorf("%s: the model gets %.100q", name, got)
+		}
+		if back := c.recall(idIn(got)); back.Output != test.first.Output || !slices.Equal(back.Media, test.first.Media) {
+			t.Errorf("%s: recall gives %.100q", name, back.Output)
+		}
+	}
+}
+
+func TestRulesAttachedToAReadStayInItsStub(t *testing.T) {
+	const rules = "\n<system-reminder>\nInstructions from: /sub/AGENTS.md\nUse tabs.\n</system-reminder>"
+	c := newChat(t, uncached)
+	attached := read("/sub/a.go", "alpha", 400)
+	attached.Output += "\n" + rules
+	c.step(attached)
+	if got := c.idle(20)[0]; !isStub(got) || !strings.HasSuffix(got, rules) {
+		t.Errorf("the model gets %.200q", got)
+	}
+}
+
+func TestThePlannerWaitsForABatchThatPays(t *testing.T) {
+	anthropic, openai := cache{read: 0.1, write: 1.25, breakpoints: true}, cache{read: 0.1, write: 1}
+	waiting := func(steps int) []candidate {
+		return []candidate{{gain: 1000, waited: steps}, {gain: 20000, offset: 70000, waited: steps}}
+	}
+	for name, test := range map[string]struct {
+		situation
+		hidden int
+	}{
+		"a cold cache":          {situation{candidates: waiting(0), cache: anthropic}, 2},
+		"below break-even":      {situation{candidates: waiting(30), cache: anthropic, cached: 1e5, budget: 1e6}, 0},
+		"past break-even":       {situation{candidates: waiting(45), cache: anthropic, cached: 1e5, budget: 1e6}, 2},
+		"more than was saved":   {situation{candidates: waiting(45), cache: anthropic, cached: 1e5, budget: 5e4}, 0},
+		"a cheap tail":          {situation{candidates: waiting(1), cache: openai, cached: 1e5, budget: 1e6}, 1},
+		"too small a share":     {situation{candidates: waiting(1000)[:1], cache: openai, cached: 1e5, budget: 1e6}, 0},
+		"under pressure":        {situation{candidates: waiting(0), cache: anthropic, cached: 1e5, window: 12e4}, 2},
+		"pressure, no relief":   {situation{candidates: waiting(0)[:1], cache: anthropic, cached: 1e5, window: 12e4}, 0},
+		"urgent":                {situation{candidates: append(waiting(0), candidate{gain: 90, urgent: true}), cache: anthropic, cached: 1e5}, 1},
+		"bound, under pressure": {situation{candidates: waiting(99), cache: anthropic, window: 12e4, frozen: true}, 0},
+	} {
+		test.size = 1e5
+		if batch, _ := plan(test.situation); len(batch) != test.hidden {
+			t.Errorf("%s: %d results go, want %d", name, len(batch), test.hidden)
+		}
+	}
+}
+
+// outdated returns a chat with one small candidate, which would never pay for a rewrite.
+func outdated(t *testing.T, model handlers.Model, change ...func(*options)) *chat {
+	c := newChat(t, model, change...)
+	c.step(shell("make", prose("old", 30)), call("task", object{}, prose("report", 2000)))
+	c.step(shell("make", prose("new", 10)))
+	c.idle(4)
+	return c
+}
+
+func TestASmallBatchGoesOnlyWhenNoCacheIsLost(t *testing.T) {
+	free := priced("plan", "claude-opus-4-5", handlers.Price{})
+	for name, test := range map[string]struct {
+		model handlers.Model
+		then  func(*chat)
+		want  string
+	}{
+		"warm":                 {claude, func(c *chat) { c.pause(4 * time.Minute) }, "sss"},
+		"expired":              {claude, func(c *chat) { c.pause(6 * time.Minute) }, "hss"},
+		"a longer-lived cache": {gpt, func(c *chat) { c.pause(6 * time.Minute) }, "sss"},
+		"another model":        {claude, func(c *chat) { c.Model = gpt }, "hss"},
+		"no cache":             {uncached, func(*chat) {}, "hss"},
+		"zero prices, warm":    {free, func(*chat) {}, "sss"},
+		"zero prices, expired": {free, func(c *chat) { c.pause(time.Hour) }, "hss"},
+	} {
+		c := outdated(t, test.model)
+		c.finish()
+		test.then(c)
+		expectShape(t, name, c.say("go on"), test.want)
+	}
+}
+
+func TestReportedUsageCorrectsThePriceList(t *testing.T) {
+	steps := func(model handlers.Model, gap time.Duration, usage handlers.Usage) (messages []handlers.Message) {
+		for i := range int64(10) {
+			messages = append(messages, handlers.Message{Role: handlers.Assistant, Model: model.ModelRef, Created: (i + 1) * gap.Milliseconds(), Usage: usage})
+		}
+		return messages
+	}
+	if !cacheOf(claude, steps(claude, time.Second, handlers.Usage{Input: 9000})).absent() {
+		t.Error("a gateway that never caches is taken to")
+	}
+	if cacheOf(uncached, steps(uncached, time.Second, handlers.Usage{CacheRead: 9000})).absent() {
+		t.Error("a cache with no listed price is overlooked")
+	}
+	if got := cacheOf(claude, steps(claude, 20*time.Minute, handlers.Usage{CacheRead: 50000})).lifetime; got != time.Hour {
+		t.Errorf("a cache that outlives 20 minutes is taken to last %v", got)
+	}
+}
+
+func TestAFullWindowIsRelievedButTheLatestStepsStay(t *testing.T) {
+	small := claude
+	small.Context, small.MaxOutput = 60000, 8000
+	c := newChat(t, small)
+	for i := range 7 {
+		c.step(read(fmt.Sprint("/f", i), "alpha", 380))
+	}
+	expectShape(t, "near the limit", c.sent, "hhhhsss")
+}
+
+func TestBoundThinkingAllowsAChangeOnlyAtATurnsStartOnARouteThatDropsIt(t *testing.T) {
+	for name, test := range map[string]struct {
+		id, sdk, host string
+		optIn         bool
+		want          string
+	}{
+		"Anthropic's SDK": {"claude-opus-5-1", "@ai-sdk/anthropic", "1.19.5", false, "sss hss"},
+		"an older host":   {"claude-opus-5-1", "@ai-sdk/anthropic", "1.15.13", false, "sss sss"},
+		"a gateway":       {"anthropic/claude-6-sonnet", "@ai-sdk/openai-compatible", "1.19.5", false, "sss sss"},
+		"opted in":        {"claude-sonnet-5.1", "@ai-sdk/openai-compatible", "1.19.5", true, "sss hss"},
+		"not bound":       {"claude-opus-5-20260101", "@ai-sdk/openai-compatible", "1.19.5", false, "hss hss"},
+	} {
+		model := claude
+		model.ID, model.SDK = test.id, test.sdk
+		c := outdated(t, model, immediately, func(o *options) { o.RewriteBoundThinking = test.optIn })
+		c.env.HostVersion = test.host
+		c.restart()
+		inTurn := shape(c.say("typed while the agent works"))
+		if got := inTurn + " " + shape(c.resume()); got != test.want {
+			t.Errorf("%s: in the turn and at the next: %q, want %q", name, got, test.want)
+		}
+	}
+}
+
+func TestImmediateTimingKeepsTheNewestDuplicateAndObeysAtOnce(t *testing.T) {
+	c := newChat(t, claude, immediately)
+	c.step(read("/a", "alpha", 50), read("/b", "beta", 50))
+	expectShape(t, "after a duplicate", c.step(read("/a", "alpha", 50)), "hss")
+	expectShape(t, "after prune", c.step(c.run(pruneTool, object{"ids": []string{idIn(c.sent[1])}})), "hhss")
+}
+
+func TestPruningBacksOffWhenTheModelKeepsFetchingThingsBack(t *testing.T) {
+	lifetime := func(fetch func(c *chat, hidden handlers.Call, id string) handlers.Call) (steps int) {
+		c := newChat(t, uncached)
+		for i := range 3 {
+			made, at := shell(fmt.Sprint("make ", i), prose(fmt.Sprint("log", i), 400)), len(c.sent)
+			c.step(made)
+			for steps = 0; !isStub(c.sent[at]); steps++ {
+				c.idle(1)
+			}
+			c.step(fetch(c, made, idIn(c.sent[at])))
+		}
+		return steps
+	}
+	calm := lifetime(func(*chat, handlers.Call, string) handlers.Call { return shell("true", "ok") })
+	recalling := lifetime(func(c *chat, _ handlers.Call, id string) handlers.Call { return c.recall(id) })
+	repeating := lifetime(func(_ *chat, hidden handlers.Call, _ string) handlers.Call { return hidden })
+	if recalling < 3*calm || repeating < 3*calm {
+		t.Errorf("a result lasts %d steps, %d after recalls and %d after repeats", calm, recalling, repeating)
+	}
+}
+
+func TestEachSummaryLevel(t *testing.T) {
+	for level, want := range map[string]string{"off": "", "minimal": "tokens.", "detailed": "no cache to lose.\nbash make (cold)"} {
+		c := newChat(t, uncached, func(o *options) { o.PruningSummary = level })
+		c.step(shell("make", prose("log", 400)))
+		c.idle(5)
+		if got := strings.Join(c.shownToasts(), "|"); !strings.HasSuffix(got, want) || strings.HasPrefix(got, "Pruned 1 result, ") == (want == "") {
+			t.Errorf("%s: %q", level, got)
+		}
+	}
+}
+
+func TestDamagedOrUnwritableFilesCostNoTurn(t *testing.T) {
+	c := outdated(t, claude)
+	c.resume()
+	folder := filesIn(c.env.State).folder
+	stored := filesIn(c.env.State).find("", decisionsExt)[0]
+	if err := os.WriteFile(stored, []byte(`{"version":1,"da`), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	c.restart()
+	expectShape(t, "from the twin of a truncated file", c.idle(1), "hss")
+
+	c.recorder.Wait()
+	if err := os.RemoveAll(folder); err != nil || os.WriteFile(folder, nil, 0o600) != nil {
+		t.Fatal("cannot block the folder")
+	}
+	c.restart()
+	c.resume()
+	c.unchanged, c.Kind = 0, handlers.Aside
+	expectShape(t, "from memory", c.request(), "hss")
+	if warnings := c.recorder.Reports().Warnings; len(warnings) != 1 || !strings.Contains(warnings[0], folder) {
+		t.Errorf("warnings: %q", warnings)
+	}
+}
+
+func TestFilesGoWithTheirSessionOrWithAge(t *testing.T) {
+	c := outdated(t, claude)
+	id := idIn(c.sent[0])
+	c.compact(0)
+	c.say("go on")
+	fork, stored := c.fork(), filesIn(c.env.State)
+	fork.say("and here")
+	before := len(stored.find("", ""))
+	c.hooks.Events[handlers.Deleted](t.Context(), handlers.Event{Session: c.Session})
+	if got := fork.recall(id); got.Failed || len(stored.find("", "")) >= before {
+		t.Errorf("after the source's deletion the fork recalls %.60q, with %d of %d files left", got.Output, len(stored.find("", "")), before)
+	}
+	for _, path := range stored.find("", "") {
+		if err := os.Chtimes(path, time.Time{}, time.Now().Add(-2*keepFor)); err != nil {
+			t.Fatal(err)
+		}
+	}
+	stored.sweep()
+	if left, _ := filepath.Glob(filepath.Join(stored.folder, "*")); len(left) > 0 {
+		t.Errorf("left: %q", left)
+	}
+}

@@ -1,0 +1,279 @@
+package prune
+
+import (
+	"encoding/json"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/opencode-tare/tare/handlers"
+	"github.com/opencode-tare/tare/handlers/handlerstest"
+)
+
+var (
+	claude   = priced("anthropic", "claude-sonnet-4-5", handlers.Price{Input: 3, Output: 15, CacheRead: 0.3, CacheWrite: 3.75})
+	gpt      = priced("openai", "gpt-5.2", handlers.Price{Input: 2, Output: 10, CacheRead: 0.2})
+	uncached = priced("gateway", "qwen3-coder", handlers.Price{Input: 1, Output: 4})
+)
+
+func priced(provider, id string, price handlers.Price) handlers.Model {
+	return handlers.Model{ModelRef: handlers.ModelRef{Provider: provider, ID: id}, Price: price}
+}
+
+// A plugin is the started feature, and the host's side of it.
+type plugin struct {
+	t        testing.TB
+	env      handlers.Env
+	recorder *handlerstest.Recorder
+	options  *options
+	hooks    handlers.Hooks
+	services handlerstest.Services
+	toasts   chan string
+	now      int64
+	serial   int
+}
+
+// A chat is one session, stored as a host would.
+type chat struct {
+	*plugin
+	handlers.Request
+	messages  []handlers.Message
+	unchanged int
+	// sent holds the results of the latest request.
+	sent []string
+}
+
+func newChat(t testing.TB, model handlers.Model, change ...func(*options)) *chat {
+	b := &plugin{t: t, options: defaults(), toasts: make(chan string, 1<<14), now: 1.7e12}
+	b.services = handlerstest.Services{"toast": func(params json.RawMessage) (any, error) {
+		var toast handlers.Toast
+		err := json.Unmarshal(params, &toast)
+		b.toasts <- toast.Message
+		return nil, err
+	}}
+	b.env, b.recorder = handlerstest.Env(t, b.services)
+	for _, apply := range change {
+		apply(b.options)
+	}
+	b.restart()
+	c := &chat{plugin: b, Request: handlers.Request{Session: "first", Kind: handlers.Main, Model: model, Tools: []string{recallTool, pruneTool}}}
+	c.say("do the work")
+	return c
+}
+
+func immediately(o *options) { o.Timing = "immediate" }
+
+func (b *plugin) restart() {
+	var err error
+	if b.hooks, err = start(b.env, b.options); err != nil {
+		b.t.Fatal(err)
+	}
+}
+
+func (b *plugin) pause(length time.Duration) { b.now += length.Milliseconds() }
+
+func (b *plugin) shownToasts() (toasts []string) {
+	b.recorder.Wait()
+	for len(b.toasts) > 0 {
+		toasts = append(toasts, <-b.toasts)
+	}
+	return toasts
+}
+
+func (c *chat) add(message handlers.Message) {
+	c.serial++
+	c.pause(5 * time.Second)
+	message.ID, message.Created = fmt.Sprint("msg", c.serial), c.now
+	c.messages = append(slices.Clip(c.messages), message)
+}
+
+// say sends a user's message, and returns the results in the request.
+func (c *chat) say(text string) []string {
+	c.add(handlers.Message{Role: handlers.User, Text: text})
+	return c.request()
+}
+
+// finish ends the turn.
+func (c *chat) finish() {
+	c.add(handlers.Message{Role: handlers.Assistant, Model: c.Model.ModelRef, Text: "done", Thinking: 9})
+}
+
+// step makes calls, and returns the results in the request that follows.
+func (c *chat) step(calls ...handlers.Call) []string {
+	c.store(calls...)
+	return c.request()
+}
+
+func (c *chat) store(calls ...handlers.Call) {
+	for i := range calls {
+		if calls[i].ID == "" {
+			calls[i].ID = fmt.Sprint("call", c.serial, "-", i)
+		}
+	}
+	usage := handlers.Usage{Input: 5000}
+	if c.Model.Price.CacheRead > 0 {
+		usage.CacheRead = 3000
+	}
+	c.add(handlers.Message{Role: handlers.Assistant, Model: c.Model.ModelRef, Usage: usage, Thinking: 9, Calls: calls})
+}
+
+// idle makes steps that use nothing.
+func (c *chat) idle(steps int) []string {
+	for range steps {
+		c.step(shell(fmt.Sprint("echo ", c.serial), "ok"))
+	}
+	return c.sent
+}
+
+// resume ends the turn, and starts the next when every cache has expired.
+func (c *chat) resume() []string {
+	c.finish()
+	c.pause(48 * time.Hour)
+	return c.say("go on")
+}
+
+func (c *chat) edits() []handlers.Edit {
+	edits, err := c.hooks.History(c.t.Context(), handlers.History{Request: c.Request, Messages: c.messages, Unchanged: c.unchanged})
+	if err != nil {
+		c.t.Fatal(err)
+	}
+	c.unchanged = len(c.messages)
+	return edits
+}
+
+func (c *chat) request() []string {
+	edited := map[[2]int]string{}
+	for _, edit := range c.edits() {
+		edited[[2]int{edit.Message, edit.Call}] = edit.Text
+	}
+	c.sent = nil
+	for i, message := range c.messages {
+		for j, call := range message.Calls {
+			text, found := edited[[2]int{i, j}]
+			if !found {
+				text = call.Output
+			}
+			c.sent = append(c.sent, text)
+		}
+	}
+	return c.sent
+}
+
+func (c *chat) fork() *chat {
+	c.serial++
+	fork := *c
+	fork.Session, fork.messages, fork.unchanged = fmt.Sprint("fork", c.serial), slices.Clone(c.messages), 0
+	for i := range fork.messages {
+		fork.messages[i].ID += fork.Session
+	}
+	return &fork
+}
+
+// undo removes the user's latest message and all that followed.
+func (c *chat) undo() {
+	for i, message := range slices.Backward(c.messages) {
+		if message.Role == handlers.User {
+			c.messages, c.unchanged = c.messages[:i], min(c.unchanged, i)
+			return
+		}
+	}
+}
+
+// compact replaces all but the last keep messages with a summary, as OpenCode 1 does.
+func (c *chat) compact(keep int) {
+	tail := c.messages[len(c.messages)-keep:]
+	c.Kind, c.messages, c.unchanged = handlers.Compaction, c.messages[:len(c.messages)-keep], 0
+	c.request()
+	c.Kind, c.messages, c.unchanged = handlers.Main, nil, 0
+	c.add(handlers.Message{Role: handlers.User})
+	c.add(handlers.Message{Role: handlers.Assistant, Summary: true, Text: "what happened"})
+	c.messages = append(c.messages, tail...)
+}
+
+// run calls one of the feature's tools, and returns the call as the history would hold it.
+func (c *chat) run(name string, args any) handlers.Call {
+	at := slices.IndexFunc(c.hooks.Tools, func(tool handlers.Tool) bool { return tool.Name == name })
+	made := call(name, args, "")
+	result, err := c.hooks.Tools[at].Run(c.t.Context(), handlers.Invocation{Request: c.Request, Args: made.Input})
+	if made.Output, made.Media = result.Text, result.Media; err != nil {
+		made.Output, made.Failed = err.Error(), true
+	}
+	return made
+}
+
+func (c *chat) recall(id string) handlers.Call { return c.run(recallTool, object{"id": id}) }
+
+type object = map[string]any
+
+func call(tool string, args any, output string) handlers.Call {
+	input, _ := json.Marshal(args)
+	return handlers.Call{Tool: tool, Input: input, Output: output}
+}
+
+func shell(command, output string) handlers.Call {
+	return call("bash", object{"command": command}, output)
+}
+
+func failed(call handlers.Call) handlers.Call {
+	call.Failed = true
+	return call
+}
+
+// prose returns lines of about ten tokens each that all hold the mark.
+func prose(mark string, lines int) string {
+	var text strings.Builder
+	for i := range lines {
+		fmt.Fprintf(&text, "the %s of item %d is kept in good order\n", mark, i)
+	}
+	return text.String()
+}
+
+func read(file, mark string, lines int) handlers.Call { return readFrom(file, mark, 1, lines) }
+
+func readFrom(file, mark string, first, lines int) handlers.Call {
+	var output strings.Builder
+	fmt.Fprintf(&output, "<path>%s</path>\n<type>file</type>\n<content>\n", file)
+	for i, line := range slices.Collect(strings.Lines(prose(mark, lines))) {
+		fmt.Fprintf(&output, "%d: %s", first+i, line)
+	}
+	return call("read", object{"filePath": file, "offset": first, "limit": lines}, output.String()+"\n(Showing lines)\n</content>")
+}
+
+var shownID = regexp.MustCompile(`#(\d{9,})\]?(?:\n|$)`)
+
+func idIn(text string) string {
+	if match := shownID.FindStringSubmatch(text); match != nil {
+		return match[1]
+	}
+	return ""
+}
+
+func isStub(text string) bool    { return strings.HasPrefix(text, "[Pruned: ") }
+func isPointer(text string) bool { return strings.HasPrefix(text, "[Identical ") }
+
+// shape writes a request as a letter for each result: hidden, pointer or shown.
+func shape(sent []string) string {
+	var letters strings.Builder
+	for _, text := range sent {
+		switch {
+		case text == "ok":
+		case isStub(text):
+			letters.WriteByte('h')
+		case isPointer(text):
+			letters.WriteByte('p')
+		default:
+			letters.WriteByte('s')
+		}
+	}
+	return letters.String()
+}
+
+func expectShape(t *testing.T, when string, sent []string, want string) {
+	t.Helper()
+	if got := shape(sent); got != want {
+		t.Errorf("%s: the results are %q, want %q", when, got, want)
+	}
+}
