@@ -7,6 +7,7 @@ package jsonc
 
 import (
 	"errors"
+	"regexp"
 	"strings"
 
 	"github.com/tailscale/hujson"
@@ -16,11 +17,19 @@ import (
 
 const blanks = " \t\r\n"
 
+// bareVariable matches an {env:…} or {file:…} that stands for a whole value. The
+// hosts fill those in before they parse.
+var bareVariable = regexp.MustCompile(`[:,\[]\s*\{(?:env|file):[\w./~-]+\}`)
+
 // Parse parses a text that holds an object. It returns the text with what it
 // lacked to be one: braces if it held no value, or the end of its last comment.
 func Parse(text string) (string, *hujson.Value, error) {
-	// The parser knows one line end, and the offsets must not move.
-	root, err := userfile.Parse(strings.NewReplacer("\r\n", " \n", "\r", "\n").Replace(text))
+	// The parser knows one line end and no variables, and the offsets must not move.
+	plain := strings.NewReplacer("\r\n", " \n", "\r", "\n").Replace(text)
+	root, err := userfile.Parse(bareVariable.ReplaceAllStringFunc(plain, func(match string) string {
+		brace := strings.IndexByte(match, '{')
+		return match[:brace] + strings.Repeat("1", len(match)-brace)
+	}))
 	if err != nil {
 		return "", nil, err
 	}
