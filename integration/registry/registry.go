@@ -11,6 +11,7 @@ import (
 	"crypto/sha512"
 	"encoding/base64"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"maps"
@@ -43,7 +44,7 @@ func unpack(tarball []byte) (Package, error) {
 		return p, err
 	}
 	archive := tar.NewReader(unzipped)
-	for header, err := archive.Next(); err != io.EOF; header, err = archive.Next() {
+	for header, err := archive.Next(); !errors.Is(err, io.EOF); header, err = archive.Next() {
 		if err == nil {
 			p.Files[strings.TrimPrefix(header.Name, "package/")], err = io.ReadAll(archive)
 		}

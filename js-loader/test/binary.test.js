@@ -121,7 +121,11 @@ test("a download clears out versions that are old, but not one that another proj
 for (const [fault, answer, message] of [
   ["a refusal", (response) => response.writeHead(403).end(), /answered 403/],
   ["a login page", (response) => response.end("<html>"), /damaged/],
-  ["a cut connection", (response) => response.write(packed(BINARY).subarray(0, 40), () => response.destroy()), /cut off/],
+  [
+    "a cut connection",
+    (response) => response.write(packed(BINARY).subarray(0, 40), () => response.destroy()),
+    /cut off/,
+  ],
   ["half a file", (response) => response.end(packed(BINARY).subarray(0, 60)), /cut off/],
   ["another binary", (response) => response.end(packed(Buffer.from("other"))), /does not match this release's hash/],
   ["a file that unpacks too large", (response) => response.end(packed(Buffer.alloc(61 << 20))), /over 60 MB/],

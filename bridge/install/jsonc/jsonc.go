@@ -8,6 +8,7 @@ package jsonc
 import (
 	"errors"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/tailscale/hujson"
@@ -83,10 +84,9 @@ func Items(container *hujson.Value) []Item {
 // Member returns the index and value of an object's member, or -1 and nil. Of
 // two with one key the last counts, as it does for the hosts.
 func Member(object *hujson.Value, key string) (int, *hujson.Value) {
-	items := Items(object)
-	for i := len(items) - 1; i >= 0; i-- {
-		if items[i].Key == key {
-			return i, items[i].Value
+	for i, item := range slices.Backward(Items(object)) {
+		if item.Key == key {
+			return i, item.Value
 		}
 	}
 	return -1, nil
@@ -134,7 +134,7 @@ func Append(text string, container *hujson.Value, item string) string {
 	}
 	last := items[len(items)-1]
 	gap := separator(text, last)
-	if gap == " " && closesOnOwnLine { // the line may end in a comment
+	if !strings.ContainsAny(gap, "\r\n") && closesOnOwnLine { // the line may end in a comment
 		gap = lineEnd(text) + indentAt(text, last.start)
 	}
 	if last.comma >= 0 {
@@ -176,10 +176,14 @@ func isLineEnd(c byte) bool { return c == '\n' || c == '\r' }
 
 // separator returns what sets an item apart from the one before.
 func separator(text string, item Item) string {
-	if strings.ContainsAny(text[item.lead:item.start], "\r\n") {
-		return lineEnd(text) + indentAt(text, item.start)
+	switch lead := text[item.lead:item.start]; {
+	case strings.ContainsAny(lead, "\r\n"):
+		return lineEnd(lead) + indentAt(text, item.start)
+	case strings.Contains(text, `": `) || strings.Contains(text, ", "):
+		return " "
+	default:
+		return "" // the text is minified
 	}
-	return " "
 }
 
 func lineEnd(text string) string {

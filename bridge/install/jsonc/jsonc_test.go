@@ -22,6 +22,7 @@ func listIn(t *testing.T, text string) (string, *hujson.Value) {
 var layouts = []struct{ before, after string }{
 	{`{"l":[]}`, `{"l":["x"]}`},
 	{`{"port": {env:PORT}, "l": [{file:~/a.json}]}`, `{"port": {env:PORT}, "l": [{file:~/a.json}, "x"]}`},
+	{`{"l":["a"]}`, `{"l":["a","x"]}`},
 	{`{"l": ["a"]}`, `{"l": ["a", "x"]}`},
 	{`{"l": [ "a", ]}`, `{"l": [ "a", "x", ]}`},
 	{`{"l": ["a" /* why */]}`, `{"l": ["a", /* why */ "x"]}`},
