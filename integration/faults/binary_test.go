@@ -14,6 +14,8 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/google/go-cmp/cmp"
+
 	"github.com/opencode-tare/tare/integration/host"
 	"github.com/opencode-tare/tare/integration/model"
 )
@@ -57,6 +59,16 @@ func longText(mark string) string {
 		fmt.Fprintf(&text, "%s has a line with the number %d\n", mark, i)
 	}
 	return text.String()
+}
+
+func checkPrefixes(t *testing.T, requests []*model.Request) {
+	t.Helper()
+	for i, request := range requests[1:] {
+		if before := requests[i]; !request.Extends(before) {
+			t.Errorf("request %d does not start with the one before:\n%s%s%s", i+2, cmp.Diff(before.Tools, request.Tools),
+				cmp.Diff(before.System, request.System), cmp.Diff(before.Messages, request.Messages[:len(before.Messages)]))
+		}
+	}
 }
 
 func TestABinaryThatNeverWorksCostsNoTurn(t *testing.T) {
@@ -113,12 +125,7 @@ func TestRequestsStayAsSentWhileTheBinaryIsDown(t *testing.T) {
 			again := server.Run(turn.Session, "and now?", recall)
 			return !strings.Contains(again.Last().NewestResults()[0].Text, "gave no result")
 		})
-		requests := h.Model.Requests(model.Main)
-		for i, request := range requests[1:] {
-			if !request.Extends(requests[i]) {
-				t.Errorf("request %d does not start with request %d", i+2, i+1)
-			}
-		}
+		checkPrefixes(t, h.Model.Requests(model.Main))
 
 		server.Kill()
 		host.WaitFor(t, "the binary follows its host", func() bool { return len(l.running()) == 0 })
@@ -175,10 +182,8 @@ func TestEightSessionsInThreeProjectsSurviveKillsAndStalls(t *testing.T) {
 				if want := fmt.Sprintf("session%d-%d.txt has a line", i, step); !strings.Contains(result.Text, want) {
 					t.Errorf("session %d lacks %q: %.200s", i, want, result.Text)
 				}
-				if !requests[step+1].Extends(requests[step]) {
-					t.Errorf("session %d lost its prefix after step %d", i, step+1)
-				}
 			}
+			checkPrefixes(t, requests)
 		}
 		for _, pid := range l.running() {
 			_ = syscall.Kill(pid, syscall.SIGCONT) // a stall that no request has met yet
