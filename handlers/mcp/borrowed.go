@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"regexp"
 	"time"
 
 	"github.com/opencode-tare/tare/handlers"
@@ -17,6 +18,10 @@ const (
 	// toolsWait is how long the host may take to register a connected server's tools.
 	toolsWait = 5 * time.Second
 )
+
+// loginLost finds the host's words for a login that ran out. Its status for the
+// server stays "connected".
+var loginLost = regexp.MustCompile(`^MCP tool ".*" on server ".*" failed: .*(?i:login|needs authentication|unauthorized|\b401\b)`)
 
 // A loan is OpenCode 2's own connection to a server, used for its login.
 type loan struct {
@@ -85,6 +90,9 @@ func (l *loan) Catalog(ctx context.Context) (*catalog.Catalog, error) {
 // call has the host call a tool, which applies the user's rules as it does.
 func (l *loan) call(ctx context.Context, handle, tool string, args json.RawMessage) (reply client.Reply, err error) {
 	err = l.host(ctx, "mcpCall", map[string]any{"handle": handle, "server": l.server, "tool": tool, "args": args}, &reply)
+	if reply.Failed && loginLost.MatchString(reply.Text) {
+		return reply, errLogin
+	}
 	return reply, err
 }
 

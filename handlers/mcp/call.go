@@ -63,10 +63,7 @@ func (c *call) run(ctx context.Context) (handlers.Result, error) {
 	}
 	switch refusal, refused := errors.AsType[*client.Refusal](err); {
 	case err == nil && !reply.Failed:
-		if c.look().state == needsLogin {
-			c.update(func() { c.state, c.detail = connected, "" })
-			c.keep(record{Catalog: c.look().catalog})
-		}
+		c.recovered()
 		return handlers.Result{Text: cmp.Or(reply.Text, "(no text)"), Media: reply.Media}, nil
 	case err == nil:
 		return handlers.Result{}, c.toolError(cmp.Or(reply.Text, "The tool failed and did not say why."), strings.Contains(reply.Text, "-32602"))
@@ -112,10 +109,10 @@ func (c *call) sendOver(ctx context.Context, conn connection) (client.Reply, err
 
 	if lent, ok := conn.(*loan); ok {
 		reply, err := lent.call(ctx, c.Handle, tool.Name, raw)
-		if err != nil {
-			return reply, denial{err}
+		if err != nil && !errors.Is(err, errLogin) {
+			err = denial{err}
 		}
-		return reply, nil
+		return reply, err
 	}
 	if err := c.permit(ctx, permissionOf(c.name, tool.Name), "*"); err != nil {
 		return client.Reply{}, err

@@ -106,13 +106,13 @@ func (p *pool) configure2() handlers.Changes {
 	expected := p.prepare(p.slim(p.filed(), 0))
 	changes := handlers.Changes{Disable: slices.Concat(changesFor(expected).Disable, p.options.Servers), Skills: p.skills(expected)}
 	changes.Tools = p.tools(expected, true)
-	p.env.Go(p.follow)
+	p.env.Go(func(ctx context.Context) { p.follow(ctx, changes.Skills) })
 	return changes
 }
 
 // follow takes up OpenCode 2's servers, and again whenever they are edited.
 // Nothing waits for a listing, since the host would not either.
-func (p *pool) follow(ctx context.Context) {
+func (p *pool) follow(ctx context.Context, expected []handlers.Skill) {
 	adopted := sync.OnceFunc(func() { close(p.adopted) })
 	defer adopted()
 	var shown struct {
@@ -130,7 +130,12 @@ func (p *pool) follow(ctx context.Context) {
 			agents, _ = p.env.Host.Agents(ctx) // without them, the rules still hold in every call
 		}
 		fresh := p.adopt(entries, agents)
-		p.offered.Store(&handlers.Changes{Skills: p.skills(p.all()), Tools: p.tools(p.all(), false)})
+		// A skill without a path is withdrawn, unless it follows again with one.
+		var withdrawn []handlers.Skill
+		for _, skill := range expected {
+			withdrawn = append(withdrawn, handlers.Skill{Name: skill.Name})
+		}
+		p.offered.Store(&handlers.Changes{Skills: append(withdrawn, p.skills(p.all())...), Tools: p.tools(p.all(), true)})
 		_ = p.apply(ctx) // it fails only when the host is going
 		adopted()
 		for _, s := range fresh {

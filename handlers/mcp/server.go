@@ -228,7 +228,9 @@ func (s *server) list(ctx context.Context, conn connection) error {
 	if before := s.look(); !reflect.DeepEqual(listed, before.catalog) || before.state == failed || before.state == needsLogin {
 		s.update(func() { s.catalog = listed })
 		s.keep(record{Catalog: listed})
-		s.writeSkill()
+		if s.pool.find(s.name) == s { // not one that is only surveyed
+			s.writeSkill()
+		}
 	}
 	return nil
 }

@@ -51,9 +51,6 @@ func Survey(ctx context.Context, place handlers.Place, given any) []Finding {
 		listing.Go(func() {
 			findings[i] = s.survey(ctx)
 			findings[i].Slim = chosen.Enabled && chosen.Servers.includes(s.name, filed[s.name].Slim)
-			if s.foreign && filed[s.name].Enabled == nil {
-				findings[i].Problem = `OpenCode 1 does not start with an entry in this form. Add "enabled": true to it, or write it as {"type": "local", "command": ["program", "argument"]}.`
-			}
 		})
 	}
 	listing.Wait()
@@ -77,9 +74,7 @@ func (s *server) survey(ctx context.Context) Finding {
 		err = s.use(ctx, false, func(connection) error { return nil })
 	}
 	switch {
-	case errors.Is(err, errLogin):
-		finding.Problem = "It needs a login; on OpenCode 1, " + s.loginHint()
-	case errors.Is(err, errNotNow):
+	case errors.Is(err, errLogin) || errors.Is(err, errNotNow): // the host may well have one
 	case err != nil && ctx.Err() != nil:
 		finding.Problem = "It had not listed its tools when the time was up."
 	case err != nil:

@@ -52,6 +52,14 @@ func (s *server) fail(err error, slowly bool) {
 	s.update(func() { s.state, s.detail = now, detail })
 }
 
+// recovered notes a login that the user has made while the connection stayed up.
+func (s *server) recovered() {
+	if now := s.look(); now.state == needsLogin {
+		s.keep(record{Catalog: now.catalog})
+		s.update(func() { s.state, s.detail = connected, "" })
+	}
+}
+
 func (s *server) keep(kept record) {
 	kept.Manifest = manifest{Server: s.name, Written: time.Now().UTC().Truncate(time.Second), Tare: s.pool.env.Version}
 	if err := s.cache.save(kept); err != nil {
@@ -101,7 +109,7 @@ func (s *server) hostState(ctx context.Context) (said hostState, err error) {
 func (p *pool) askHost(ctx context.Context) {
 	for _, s := range p.all() {
 		now := s.look()
-		if !now.handedBack && (!now.borrowed || now.state != needsLogin) {
+		if !now.handedBack && (!now.borrowed || now.state != needsLogin || now.catalog != nil) {
 			continue
 		}
 		said, err := s.hostState(ctx)

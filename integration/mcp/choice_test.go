@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/opencode-tare/tare/handlers/mcp/mcptest"
@@ -47,6 +48,9 @@ func TestWhichServersTareTakes(t *testing.T) {
 		if names := turn.First().ToolNames(); version.Major == 1 && (!slices.Contains(names, "plain_echo") || !slices.Contains(names, "private_echo")) {
 			t.Errorf("the host does not offer its own servers' tools: %v", names)
 		}
+		if head := turn.First().SystemText() + turn.First().Tool("mcp").Description; strings.Contains(head, "mcp-private") || strings.Contains(head, "mcp-off") || !strings.Contains(head, "mcp-nested") {
+			t.Errorf("the skills are not those of the servers that Tare runs:\n%s", head)
+		}
 		if len(off.Journal("start")) != 0 || len(plain.Journal("start")) != 1 || len(private.Journal("start")) != 1 {
 			t.Error("Tare has started a server that is not its own")
 		}
@@ -63,7 +67,12 @@ func TestAServerThatAnEarlierPluginAddsCanBeSlim(t *testing.T) {
 		h := host.New(t, host.Options{Version: version, Wire: model.Anthropic, Plugins: []string{fmt.Sprintf(`export default {
 			id: "producer",
 			server: async () => ({ config(config) { config.mcp = { ...config.mcp, added: %[1]s } } }),
-			async setup(ctx) { await ctx.mcp.transform((editor) => editor.set("added", %[1]s)) },
+			async setup(ctx) {
+				await ctx.mcp.transform((editor) => {
+					editor.set("added", %[1]s) // strips the key
+					editor.update("added", (server) => { server.slim = true })
+				})
+			},
 		}`, entry)}})
 		s := h.Serve()
 		turn := play(t, s,

@@ -71,7 +71,7 @@ func play(t *testing.T, s *host.Server, exchanges ...exchange) host.Turn {
 }
 
 // awaitNative waits until the host itself has connected to a server.
-func awaitNative(t *testing.T, h *host.Host, s *host.Server, server, want string) {
+func awaitNative(t testing.TB, h *host.Host, s *host.Server, server, want string) {
 	t.Helper()
 	host.WaitFor(t, server+" to be "+want+" in the host", func() bool { return nativeStatus(h, s, server) == want })
 }

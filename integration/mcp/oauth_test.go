@@ -50,7 +50,9 @@ func newVault(t *testing.T) *vault {
 			_ = json.NewEncoder(w).Encode(reply) // the client reports a lost reply
 		})
 	}
-	answer("/.well-known/oauth-protected-resource/mcp", func(*http.Request) object { return object{"resource": v.URL + "/mcp", "authorization_servers": []string{v.URL}} })
+	answer("/.well-known/oauth-protected-resource/mcp", func(*http.Request) object {
+		return object{"resource": v.URL + "/mcp", "authorization_servers": []string{v.URL}}
+	})
 	answer("/.well-known/oauth-authorization-server", func(*http.Request) object {
 		return object{
 			"issuer": v.URL, "authorization_endpoint": v.URL + "/authorize", "token_endpoint": v.URL + "/token", "registration_endpoint": v.URL + "/register",

@@ -43,7 +43,9 @@ func TestRealServersWorkThroughTheProxy(t *testing.T) {
 			t.Parallel()
 			h := host.New(t, host.Options{Version: version, Wire: model.Anthropic, Files: map[string]string{"notes/a.txt": "alpha"}})
 			modules := host.Install(t, "@modelcontextprotocol/server-everything@2026.8.31", "@modelcontextprotocol/server-filesystem@2026.8.31")
-			script := func(name string) string { return filepath.Join(modules, "@modelcontextprotocol", name, "dist", "index.js") }
+			script := func(name string) string {
+				return filepath.Join(modules, "@modelcontextprotocol", name, "dist", "index.js")
+			}
 			everything := script("server-everything")
 			command, _ := json.Marshal([]string{"node", everything, "stdio"})
 			host.WriteFiles(t, h.Home, map[string]string{

@@ -14,6 +14,14 @@ const SETTLE_MS = 5000;
 /** @param {string} server */
 const namespaceOf = (server) => server.replace(/[^a-zA-Z0-9_-]/g, "_");
 
+/** @param {import("@opencode/plugin/promise/tool").Result<any>} result */
+function replyOf({ content = [], output }) {
+  const parts = typeof content === "string" ? [{ type: /** @type {const} */ ("text"), text: content }] : content;
+  const text = parts.flatMap((part) => (part.type === "text" ? part.text : [])).join("\n\n");
+  const media = parts.flatMap((part) => (part.type === "file" ? { mime: part.mime, url: part.uri } : []));
+  return { text: text || (output ? JSON.stringify(output) : ""), media };
+}
+
 export class Servers {
   #ctx;
   #calls;
@@ -99,11 +107,11 @@ export class Servers {
       this.#calls.onBehalf(handle, async (context) => {
         const found = (await this.#toolsOf(server)).find(({ name }) => name === tool);
         if (!found) throw new Error(`OpenCode has lost its connection to ${server}. Ask the user to check /mcps.`);
-        const { content = [], output } = await found.execute(args, context);
-        const parts = typeof content === "string" ? [{ type: /** @type {const} */ ("text"), text: content }] : content;
-        const text = parts.flatMap((part) => (part.type === "text" ? part.text : [])).join("\n\n");
-        const media = parts.flatMap((part) => (part.type === "file" ? { mime: part.mime, url: part.uri } : []));
-        return { text: text || (output ? JSON.stringify(output) : ""), media };
+        return found.execute(args, context).then(replyOf, (error) => {
+          // The server's own failures have no cause. A refusal has one, and must reach the host as it is.
+          if (error?._tag !== "Tool.Error" || error.error) throw error;
+          return { text: error.message, failed: true };
+        });
       }),
   };
 

@@ -136,12 +136,12 @@ async function offer(ctx, first, hostToolOf) {
   /** @type {Changes} */
   let later = {};
   await ctx.skill.transform((editor) => {
-    for (const { name, description, path, content = "" } of [...(later.skills ?? []), ...(first.skills ?? [])]) {
-      if (!editor.get(name)) editor.add(Object({ id: name, name, description, path, content }));
+    for (const { name, description, path, content = "" } of newest(first.skills, later.skills)) {
+      if (path && !editor.get(name)) editor.add(Object({ id: name, name, description, path, content }));
     }
   });
   await ctx.tool.transform((editor) => {
-    for (const tool of [...(first.tools ?? []), ...(later.tools ?? [])]) if (!tool.dormant) editor.add(hostToolOf(tool));
+    for (const tool of newest(first.tools, later.tools)) if (!tool.dormant) editor.add(hostToolOf(tool));
   });
   return async (/** @type {Changes} */ { skills, tools }) => {
     if (JSON.stringify({ skills, tools }) === JSON.stringify(later)) return;
@@ -149,6 +149,9 @@ async function offer(ctx, first, hostToolOf) {
     await Promise.all([ctx.skill.reload(), ctx.tool.reload()]);
   };
 }
+
+/** @template {{name: string}} Named @param {Named[]} older @param {Named[]} newer */
+const newest = (older = [], newer = []) => new Map([...older, ...newer].map((item) => [item.name, item])).values();
 
 /** @param {Context} ctx @param {Relay} relay @param {Timeline} timeline @param {AbortSignal} signal */
 async function forwardEvents(ctx, relay, timeline, signal) {

@@ -1,0 +1,258 @@
+package mcp
+
+import (
+	"context"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/opencode-tare/tare/handlers"
+	"github.com/opencode-tare/tare/handlers/mcp/internal/catalog"
+	"github.com/opencode-tare/tare/handlers/mcp/mcptest"
+)
+
+func withBox(t testing.TB) (*project, *mcptest.Server) {
+	box := mcptest.New(t)
+	return newProject(t, object{"box": box.Entry()}), box
+}
+
+func TestAWrongCallSaysWhatTheRightOneIs(t *testing.T) {
+	p, box := withBox(t)
+	p.start()
+	p.expect("echo", `{}`, "!Not called: params.text is required", "What to repeat")
+	p.expect("echo", `{"text": "a", "tone": "shrill"}`, "params.tone is not one of", `["loud","soft"]`)
+	p.expect("echo", `"{text: 1"`, "must be a JSON object", "What to repeat")
+	p.expect("echo", `[1]`, "must be a JSON object")
+	p.expect("echo", `{}, "arguments": {"text": "a"}`, "inside params, not in arguments")
+	p.expect("box_echo", `{}`, "The nearest are:\n- echo(text: string")
+	p.expect("qqqqqq", `{}`, "has no tool", "- picture()")
+	if got := p.ask(t.Context(), `{"server": "bax"}`); !strings.HasSuffix(got, "The servers are: box") {
+		t.Error(got)
+	}
+	if calls := box.Journal("call"); len(calls) > 0 {
+		t.Errorf("the server was sent %v", calls)
+	}
+	p.expect("raw", `"{\"id\":\n12345678901234567890123}"`, `{"id":12345678901234567890123}`)
+	p.expect("raw", `""`, `"arguments":{}`)
+}
+
+func TestTheCacheIsKeyedByTheConfigurationAndSurvivesDamage(t *testing.T) {
+	p, box := withBox(t)
+	starts := func(want int) {
+		t.Helper()
+		if p.start().stop(); len(box.Journal("start")) != want || p.taken() != "box" {
+			t.Fatalf("%d starts, not %d; taken: %q", len(box.Journal("start")), want, p.taken())
+		}
+	}
+	starts(1)
+	starts(1)
+	kept := string(p.pool.find("box").cache)
+	p.write(kept, `{"version":1,"data":{"catalog":{"to`)
+	starts(2)
+	const newer = `{"version":2,"data":[]}`
+	p.write(kept, newer)
+	starts(3)
+	if text, _ := os.ReadFile(kept); string(text) != newer {
+		t.Errorf("a later release's file became %.40q", text)
+	}
+	p.setup.Servers["box"] = append([]byte(`{"environment": {"A": "b"},`), p.setup.Servers["box"][1:]...)
+	starts(4)
+	starts(4)
+
+	if err := os.Chtimes(kept, time.Time{}, time.Now().Add(-2*keptUnused)); err != nil {
+		t.Fatal(err)
+	}
+	starts(4)
+	if _, err := os.Stat(kept); err == nil {
+		t.Error("a catalog that nothing uses is kept for ever")
+	}
+}
+
+func TestAnUnwritableStateFolderCostsOnlyTheCache(t *testing.T) {
+	p, _ := withBox(t)
+	p.write(folderOf(p.env.Place), "a file is in the way")
+	p.start().expect("echo", `{"text": "a"}`, "echo a")
+	if warnings := p.recorder.Reports().Warnings; len(warnings) == 0 || !strings.Contains(warnings[0], "cannot be written") {
+		t.Errorf("warnings: %q", warnings)
+	}
+}
+
+// An order that depends on the server, or on a map, would miss the prompt cache after each start.
+func TestTheOrderOfDiscoveryChangesNoByte(t *testing.T) {
+	box := mcptest.New(t)
+	p := newProject(t, object{"c": box.Entry(), "a": box.Entry(), "b": box.Entry()})
+	sent := func() (texts []string) {
+		if p.stop(); os.RemoveAll(p.env.State) != nil {
+			t.Fatal("could not empty the cache")
+		}
+		for _, skill := range p.start().changes.Skills {
+			texts = append(texts, skill.Name, skill.Description, skill.Path, skill.Content)
+		}
+		return append(texts, p.changes.Tools[0].Description)
+	}
+	first := sent()
+	box.Set("reverse")
+	box.Set("loop") // and a cursor that repeats must end the list
+	if second := sent(); !slices.Equal(first, second) || !strings.Contains(first[3], "wipe()") || !strings.Contains(first[12], "a, b, c") {
+		t.Errorf("%q\n%q", first, second)
+	}
+}
+
+func TestAnIdleServerIsStoppedButABusyOneNever(t *testing.T) {
+	p, box := withBox(t)
+	p.options.Idle = "1"
+	p.start().until("the listing has ended", func() bool { return box.Running() == 0 })
+	var busy sync.WaitGroup
+	busy.Go(func() { p.expect("block", `{}`, "unblocked") })
+	p.until("the call runs", func() bool { return len(box.Journal("call block")) == 1 })
+	p.expect("slow", `{"steps": 3}`, "finished") // its end must not idle out the other
+	time.Sleep(50 * time.Millisecond)
+	box.Set("go")
+	busy.Wait()
+	p.until("it is stopped", func() bool { return box.Running() == 0 && p.box().state == pending })
+	p.expect("echo", `{"text": "a"}`, "echo a")
+}
+
+func TestWithoutLazyLoadingAServerStartsAtOnceAndStays(t *testing.T) {
+	p, box := withBox(t)
+	p.start()
+	p.options = &options{Enabled: true, Idle: "1"}
+	p.start().until("it is connected", func() bool { return p.box().state == connected })
+	p.expect("slow", `{"steps": 1}`, "finished")
+	time.Sleep(50 * time.Millisecond)
+	p.expect("echo", `{"text": "a"}`, "echo a")
+	if starts := len(box.Journal("start")); starts != 2 {
+		t.Errorf("%d starts", starts)
+	}
+}
+
+func TestCallsAtOnceShareOneProcessAndGetTheirOwnAnswers(t *testing.T) {
+	p, box := withBox(t)
+	p.start().start()
+	var calls sync.WaitGroup
+	for _, word := range strings.Fields("a b c d e f g h") {
+		calls.Go(func() { p.expect("echo", `{"text": "`+word+`"}`, "echo "+word) })
+	}
+	if calls.Wait(); len(box.Journal("start")) != 2 {
+		t.Errorf("started as %v", box.Journal("start"))
+	}
+}
+
+func TestAChangedListIsFollowed(t *testing.T) {
+	p, _ := withBox(t)
+	p.start().expect("grow", `{}`, "grown")
+	p.until("the new tool is known", func() bool {
+		return slices.ContainsFunc(p.env.Topics.Get("mcp-box", nil), func(passage string) bool { return strings.HasPrefix(passage, "added ") })
+	})
+	p.expect("grow", `{"quietly": true}`, "grown")
+	p.expect("secretly_added", `{}`, "new")
+	if skill := p.start().changes.Skills[0]; !strings.Contains(skill.Content, "- added()") {
+		t.Error("the next start has the old list")
+	}
+	denying := handlers.Rules{{Permission: "box_add*", Pattern: "*", Action: handlers.Deny}}
+	if all, some := p.env.Topics.Get("mcp-box", nil), p.env.Topics.Get("mcp-box", denying); len(some) != len(all)-1 {
+		t.Errorf("a denied tool leads a search to its server: %q", some)
+	}
+}
+
+func TestProgressRenewsTheTimeoutAndSilenceEndsTheCall(t *testing.T) {
+	p, box := withBox(t)
+	p.setup.MCPTimeout = 3000
+	p.start().expect("slow", `{"steps": 40, "reports": true}`, "finished")
+	p.expect("block", `{}`, "timeout of 3s", "not sent again")
+	p.until("the server is told", func() bool { return len(box.Journal("cancelled")) == 1 })
+
+	aborted, abort := context.WithCancel(t.Context())
+	abort()
+	if got := p.ask(aborted, `{"server": "box", "tool": "block"}`); got != "!context canceled" || p.box().state != connected {
+		t.Errorf("an abort gave %q and left it %s", got, p.box().state)
+	}
+}
+
+func TestAServerThatBreaksLaterGoesBackAtTheNextStart(t *testing.T) {
+	p, box := withBox(t)
+	p.start()
+	box.Set("die")
+	p.start().expect("echo", `{"text": "a"}`, "nothing was called", "exit status 3", "stderr ends: cannot log in")
+	if p.start().taken() != "" || len(p.changes.Skills) > 0 || len(p.changes.Tools) != 1 || p.changes.Tools[0].Name != statusName {
+		t.Errorf("a broken server leads to %+v", p.changes)
+	}
+	box.Unset("die")
+	if p.start().taken() != "box" {
+		t.Error("a mended server is not taken again")
+	}
+}
+
+// Waiting out its timeout and then handing it back would make the user wait twice.
+func TestAHangingServerDoesNotHoldUpTheStart(t *testing.T) {
+	p, box := withBox(t)
+	box.Set("hang")
+	p.waitAtStart(time.Millisecond)
+	p.setup.Servers["box"] = append([]byte(`{"timeout": 2000,`), p.setup.Servers["box"][1:]...)
+	if p.start().taken() != "box" || !strings.Contains(p.changes.Skills[0].Content, "not listed yet") {
+		t.Fatalf("%+v", p.changes)
+	}
+	p.until("it has timed out", func() bool { return p.box().state == failed })
+	starts := len(box.Journal("start"))
+	if p.start().stop(); p.taken() != "" || len(box.Journal("start")) != starts || box.Running() > 0 {
+		t.Error("the next start tried it again, or it still runs")
+	}
+	p.hostSays = "connected"
+	p.start().pool.askHost(t.Context())
+	if p.start().taken() != "box" {
+		t.Error("it is not tried again although the host could connect")
+	}
+}
+
+func TestARestartedBinaryKeepsToWhatTheHostWasTold(t *testing.T) {
+	box := mcptest.New(t)
+	p := newProject(t, object{"box": box.Entry(), "other": box.Entry()})
+	p.setup.Applied = &handlers.Changes{Disable: []string{"box"}, Tools: []handlers.Tool{{Name: proxyName}, {Name: statusName}}}
+	p.start().expect("echo", `{"text": "a"}`, "echo a")
+	if got := p.ask(t.Context(), `{"server": "other"}`); !strings.Contains(got, "OpenCode runs") || len(box.Journal("start")) != 1 {
+		t.Errorf("a server that the host runs gave %q", got)
+	}
+}
+
+func TestClosingEndsEvenChildrenThatResist(t *testing.T) {
+	p, box := withBox(t)
+	p.start().expect("breed", `{}`, "bred")
+	if len(box.Journal("child")) != 2 {
+		t.Fatal("no children")
+	}
+	p.stop()
+	p.until("all have ended", func() bool { return box.Running() == 0 })
+}
+
+func TestACommandIsFoundInTheServersOwnPath(t *testing.T) {
+	box := mcptest.New(t)
+	p := newProject(t, object{"box": object{"command": "wrapped", "args": box.Command(0)[1:], "slim": true, "env": object{"PATH": "bin" + string(os.PathListSeparator) + os.Getenv("PATH")}}})
+	p.start().expect("echo", `{"text": "a"}`, `the command "wrapped" was not found`)
+	for name, text := range map[string]string{"wrapped": "#!/bin/sh\nnode \"$@\"\n", "wrapped.cmd": "@node %*\r\n"} {
+		path := filepath.Join(p.env.Directory, "bin", name)
+		if p.write(path, text); os.Chmod(path, 0o700) != nil {
+			t.Fatal("could not make the wrapper executable")
+		}
+	}
+	p.expect("echo", `{"text": "a"}`, "echo a")
+}
+
+func TestSurveyWeighsEachServer(t *testing.T) {
+	box, broken := mcptest.New(t), mcptest.New(t)
+	broken.Set("die")
+	p := newProject(t, object{"heavy": object{"type": "local", "command": box.Command(200)}, "broken": broken.Entry(), "off": object{"command": "x", "enabled": false}})
+	p.write(filepath.Join(p.env.Directory, "opencode.json"), `{"mcp": `+catalog.JSON(p.setup.Servers)+`}`)
+	p.options.Servers = selection{"hevy"}
+	found := Survey(t.Context(), p.env.Place, p.options)
+	if len(found) != 3 || !found[0].Slim || !strings.Contains(found[0].Problem, "cannot log in") ||
+		found[1].Slim || found[1].Tools != 214 || found[1].Tokens < 214*10 || !strings.Contains(found[2].Problem, `"heavy"?`) {
+		t.Errorf("%+v", found)
+	}
+	if box.Running() > 0 {
+		t.Error("a server still runs")
+	}
+}
