@@ -142,16 +142,22 @@ func (s Scope) advise(plan *Plan, outside []Entry, server *document, spec string
 			}
 		}
 	}
-	other := "tare install --project"
+	other, command := Scope{s.Place, !s.Project}, "tare install --project"
 	if s.Project {
-		other = "tare install"
+		command = "tare install"
 	}
 	for _, entry := range outside {
+		fix := func(flag string) string {
+			if other.holds(entry.File) {
+				return "Remove it, or run: " + command + flag
+			}
+			return "Remove it there."
+		}
 		switch {
 		case entry.IsOld():
-			plan.note("%s lists %s, which does the same work twice. Remove it, or run: %s --replace", entry.File, entry.Package, other)
+			plan.note("%s lists %s, which does the same work twice. %s", entry.File, entry.Package, fix(" --replace"))
 		case entry.IsTare() && entry.Spec != spec:
-			plan.note("%s lists another copy of Tare, %s. Remove it, or run: %s", entry.File, entry.Spec, other)
+			plan.note("%s lists another copy of Tare, %s. %s", entry.File, entry.Spec, fix(""))
 		case entry.IsTare() && entry.Options != "" && s.Project:
 			plan.note("In this project the options of its own entry apply, not those in %s.", entry.File)
 		}

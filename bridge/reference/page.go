@@ -53,6 +53,9 @@ func rows(prefix string, options []option) string {
 }
 
 func inWords(schema object) string {
+	if forms, several := schema["anyOf"].([]object); several {
+		return inWords(forms[0]) + ", or " + inWords(forms[1])
+	}
 	if enum, found := schema["enum"].([]string); found {
 		return "`\"" + strings.Join(enum, "\"` or `\"") + "\"`"
 	}

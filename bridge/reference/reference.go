@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"reflect"
+	"regexp"
 	"strings"
 
 	"github.com/opencode-tare/tare/handlers"
@@ -99,6 +100,9 @@ func (o option) schema() object {
 	var schema object
 	if o.members == nil {
 		schema = typeSchema(o.value.Type(), o.enum)
+		if words := o.shorthands(); len(words) > 0 {
+			schema = object{"anyOf": []object{schema, {"type": "string", "enum": words}}}
+		}
 		schema["default"] = o.defaultJSON()
 	} else {
 		properties := object{"$schema": object{"type": "string"}}
@@ -111,6 +115,19 @@ func (o option) schema() object {
 		schema["description"] = o.doc
 	}
 	return schema
+}
+
+var quotedWord = regexp.MustCompile(`"(\w+)"`)
+
+// shorthands returns the words, such as "all", that may stand for a list: those
+// that its description quotes and its type accepts.
+func (o option) shorthands() (words []string) {
+	for _, match := range quotedWord.FindAllStringSubmatch(o.doc, -1) {
+		if o.value.Kind() == reflect.Slice && json.Unmarshal([]byte(match[0]), reflect.New(o.value.Type()).Interface()) == nil {
+			words = append(words, match[1])
+		}
+	}
+	return words
 }
 
 func typeSchema(t reflect.Type, enum []string) object {

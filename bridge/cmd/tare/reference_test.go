@@ -17,6 +17,8 @@ import (
 var rewriteGenerated = flag.Bool("update", false, "rewrite the generated files")
 
 func TestReferenceIsCurrent(t *testing.T) {
+	t.Setenv("OPENCODE_CONFIG", "") // these add to the files that the page lists
+	t.Setenv("OPENCODE_CONFIG_DIR", "")
 	for path, want := range map[string][]byte{
 		"../../../js-loader/schema.json": reference.Schema(features),
 		"../../../docs/options.md":       reference.Page(features),
@@ -68,6 +70,9 @@ func TestReferenceSchemaAgreesWithTheOptionParser(t *testing.T) {
 				defaults[key] = property.Default
 				for _, value := range append([]any{true, []int{1}, map[string]string{"a": "b"}, "300000", 300000}, property.Enum...) {
 					load(at(value))
+				}
+				if property.AnyOf != nil {
+					load(at(property.AnyOf[1].Enum[0]))
 				}
 				if property.Description == "" {
 					t.Errorf("%v has no doc tag", at("…"))
