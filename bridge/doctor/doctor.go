@@ -1,5 +1,5 @@
 // Package doctor finds what keeps Tare from saving in one folder. It reads the
-// hosts' config files and the status of running binaries, and changes nothing.
+// hosts' config files and the status of running binaries, and edits none.
 package doctor
 
 import (

@@ -94,10 +94,18 @@ func TestAWindowShowsOnlyItsOwnServerHalf(t *testing.T) {
 	})
 }
 
+// padder lengthens title calls, so that the title filter has a toast to show.
+const padder = `const text = "Remember the tea. ".repeat(100);
+export default {
+  id: "padder",
+  server: async () => ({ "experimental.chat.system.transform": async (_, { system }) => void system.push(text) }),
+  setup: async (ctx) => void (await ctx.session.hook("title", ({ system }) => void system.push({ type: "text", text }))),
+};`
+
 // The server half runs in another process here, as it does by default on OpenCode 2.
 func TestAWindowAttachedToAServer(t *testing.T) {
 	host.Each(t, func(t *testing.T, version host.Version) {
-		h := host.New(t, host.Options{Version: version})
+		h := host.New(t, host.Options{Version: version, Plugins: []string{padder}})
 		server := h.Serve()
 		session := server.Run("", "hello").Session
 		address := regexp.MustCompile(`http://\S+`).FindString(server.Output())
@@ -107,5 +115,11 @@ func TestAWindowAttachedToAServer(t *testing.T) {
 		w.Await(`Cache hits +0%`)
 		server.Run(session, "and again")
 		w.Await(`Cache hits +[1-9]\d%`)
+
+		w.Until("no toast", func(screen string) bool { return !strings.Contains(screen, "is on.") })
+		w.Submit("/new", "New session")
+		w.Ask("a second session")
+		w.Await(`Title call saved \d+ tokens`)
+		w.Await(`(?s)done.*Tare \d|Tare \d.*done`, `  title +\d+`)
 	})
 }

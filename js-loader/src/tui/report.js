@@ -79,7 +79,9 @@ function contextSections({ system, tools, results, rest, largest, hidden, waitin
       "Largest results",
       largest
         .slice(0, SHOWN_RESULTS)
-        .map(({ tool, subject, tokens }) => figure(cut(tool, LABEL), tokens, [["muted", `  ${cut(subject.replace(directory + sep, ""), SUBJECT)}`]])),
+        .map(({ tool, subject, tokens }) =>
+          figure(cut(tool, LABEL), tokens, [["muted", `  ${cut(subject.replace(directory + sep, ""), SUBJECT)}`]]),
+        ),
     ),
   ];
 }

@@ -66,7 +66,11 @@ function announcer(screen) {
       const warnings = status.warnings?.length;
       screen.toast(
         warnings
-          ? { title: "Tare", message: `${status.tare} is on, with ${some(warnings, "warning")}. See /tare.`, variant: "warning" }
+          ? {
+              title: "Tare",
+              message: `${status.tare} is on, with ${some(warnings, "warning")}. See /tare.`,
+              variant: "warning",
+            }
           : { title: "Tare", message: `${status.tare} is on. /tare shows what it saves.`, variant: "success" },
       );
     }
@@ -74,7 +78,10 @@ function announcer(screen) {
     if (!update?.available || update.latest === lastRelease) return;
     lastRelease = update.latest;
     if (claimAnnouncement(update.latest)) {
-      screen.alert({ title: `Tare ${update.latest} is available`, message: `You have ${status.tare}. ${update.steps}` });
+      screen.alert({
+        title: `Tare ${update.latest} is available`,
+        message: `You have ${status.tare}. ${update.steps}`,
+      });
     }
   };
 }

@@ -21,7 +21,9 @@ const keyOf = (text) => createHash("sha256").update(text).digest("hex").slice(0,
 export function readView({ directories, hostPID, session = "" }) {
   const ours = [...new Set(directories)]
     .flatMap(statusesOf)
-    .filter((status) => status.loader === manifest.version && alive(status.pid) && (!hostPID || status.hostPID === hostPID));
+    .filter(
+      (status) => status.loader === manifest.version && alive(status.pid) && (!hostPID || status.hostPID === hostPID),
+    );
   const status = ours.find(({ sessions }) => sessions?.[session]) ?? ours[0];
   if (!status) return {};
   /** A resumed session is known only from its own file until its next request. @type {Account | undefined} */

@@ -14,7 +14,11 @@ export function tui(api) {
   const sidebar = startSidebar({
     viewpoint(session = shownSession()) {
       const { directory } = api.state.path;
-      return { session, hostPID, directories: [api.state.session.get(session ?? "")?.directory ?? directory, directory] };
+      return {
+        session,
+        hostPID,
+        directories: [api.state.session.get(session ?? "")?.directory ?? directory, directory],
+      };
     },
     colour: (tone) => api.theme.current[tone === "muted" ? "textMuted" : tone],
     rows: () => api.renderer.height,

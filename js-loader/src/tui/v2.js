@@ -21,7 +21,11 @@ export async function setup(ctx) {
   const sidebar = startSidebar({
     viewpoint: (session = shownSession()) => ({ session, hostPID, directories: [directoryOf(session)] }),
     colour: (tone) =>
-      tone === "text" ? ctx.theme.text.base : tone === "muted" ? ctx.theme.text.muted : ctx.theme.text.feedback[tone].base,
+      tone === "text"
+        ? ctx.theme.text.base
+        : tone === "muted"
+          ? ctx.theme.text.muted
+          : ctx.theme.text.feedback[tone].base,
     rows: () => ctx.renderer.height,
     toast: (toast) => ctx.ui.toast.show(toast),
     alert: (alert) => void ctx.ui.dialog.alert(alert),
