@@ -7,13 +7,22 @@ import (
 	"os"
 	"os/signal"
 	"strings"
+	"time"
 
 	"github.com/opencode-tare/tare/bridge/doctor"
 	"github.com/opencode-tare/tare/bridge/report"
 	"github.com/opencode-tare/tare/handlers"
 	"github.com/opencode-tare/tare/handlers/hostconfig"
+	"github.com/opencode-tare/tare/handlers/mcp"
 	"github.com/opencode-tare/tare/handlers/system"
 	jsloader "github.com/opencode-tare/tare/js-loader"
+)
+
+const (
+	// surveyLimit is as long as OpenCode waits for a server.
+	surveyLimit = 30 * time.Second
+	// costlyServer is the size in tokens from which a server clearly outweighs the proxy's tools.
+	costlyServer = 500
 )
 
 type doctorCommand struct {
@@ -44,6 +53,9 @@ func (c doctorCommand) Run(place handlers.Place) error {
 	defer stop()
 	exam := doctor.Examine(ctx, place, features)
 	addTexts(exam, place)
+	if !c.SkipServers {
+		addServers(ctx, exam, place)
+	}
 	exam.AddWarnings()
 
 	result := diagnosis{Version: jsloader.Version(), Findings: exam.Findings}
@@ -77,6 +89,29 @@ func addTexts(exam *doctor.Exam, place handlers.Place) {
 	}
 	if len(findings) == 0 {
 		exam.Add("texts", doctor.OK, "The prompt and tool texts fit this OpenCode.", "")
+	}
+}
+
+func addServers(ctx context.Context, exam *doctor.Exam, place handlers.Place) {
+	ctx, cancel := context.WithTimeout(ctx, surveyLimit)
+	defer cancel()
+	cost := "sent in every request"
+	if exam.Major == 2 {
+		cost = "of which Code Mode sends a part in every request"
+	}
+	for _, server := range mcp.Survey(ctx, place, exam.Options[mcp.Feature.Name]) {
+		name := fmt.Sprintf("The MCP server %q", server.Server)
+		size := fmt.Sprintf("%s, about %s tokens", some(server.Tools, "tool"), report.Count(server.Tokens))
+		switch {
+		case server.Problem != "":
+			// The host may hold a login or variables that this command lacks.
+			exam.Add("mcp-server", doctor.Advice, name+" was not measured. "+server.Problem, "If it fails in OpenCode too, correct or disable its entry.")
+		case server.Slim:
+			exam.Add("mcp-server", doctor.OK, fmt.Sprintf("%s is slim (%s).", name, size), "")
+		case server.Tokens >= costlyServer:
+			exam.Add("mcp-server", doctor.Advice, fmt.Sprintf("%s is not slim: %s, %s.", name, size, cost),
+				fmt.Sprintf(`Add "slim": true to its entry, or %q to the option mcp.servers.`, server.Server))
+		}
 	}
 }
 

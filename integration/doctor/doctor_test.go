@@ -1,0 +1,101 @@
+// Package doctor_test checks the doctor's findings against what the real hosts do.
+package doctor_test
+
+import (
+	"encoding/json"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/opencode-tare/tare/bridge/doctor"
+	"github.com/opencode-tare/tare/handlers/mcp/mcptest"
+	"github.com/opencode-tare/tare/integration/host"
+)
+
+type object = map[string]any
+
+// run returns the command's output and exit code, with the host on PATH.
+func run(t *testing.T, h *host.Host, args ...string) (string, int) {
+	t.Helper()
+	cmd := h.Tare(append([]string{"doctor"}, args...)...)
+	cmd.Env = append(cmd.Env, "PATH="+filepath.Dir(h.Version.Executable(t))+string(os.PathListSeparator)+os.Getenv("PATH"))
+	output, err := cmd.CombinedOutput()
+	if cmd.ProcessState == nil {
+		t.Fatal(err)
+	}
+	return string(output), cmd.ProcessState.ExitCode()
+}
+
+// examine checks the exit code, and that a finding matches each "check level: pattern".
+func examine(t *testing.T, h *host.Host, exit int, want ...string) (printed string) {
+	t.Helper()
+	printed, code := run(t, h, "--json")
+	var result struct{ Findings []doctor.Finding }
+	if err := json.Unmarshal([]byte(printed), &result); err != nil || code != exit {
+		t.Fatalf("exit code %d, want %d; %v\n%s", code, exit, err, printed)
+	}
+	for _, pattern := range want {
+		if !slices.ContainsFunc(result.Findings, func(f doctor.Finding) bool {
+			return regexp.MustCompile(pattern).MatchString(f.Check + " " + string(f.Level) + ": " + f.Message)
+		}) {
+			t.Errorf("no finding matches %s:\n%s", pattern, printed)
+		}
+	}
+	return printed
+}
+
+func TestARunningHostIsExamined(t *testing.T) {
+	host.Each(t, func(t *testing.T, version host.Version) {
+		h := host.New(t, host.Options{Version: version})
+		server := h.Serve()
+		server.Run("", "hello")
+		examine(t, h, 0, "host ok: OpenCode "+version.Number+" is running", `loaded ok: .*agree`, "binary ok", "registered ok", "order ok", "texts ok")
+		server.Stop()
+
+		host.WriteFiles(t, h.Home, map[string]string{".config/opencode/slim-system/tool/read.txt": "Reads ${intro}."})
+		examine(t, h, 1, "host ok: OpenCode "+version.Number+" is at", `texts problem: .*read\.txt`)
+		if text, code := run(t, h); code != 1 || !strings.HasSuffix(text, "\n1 problem.\n") || !strings.Contains(text, "Fix: ") || strings.Contains(text, "\x1b") {
+			t.Errorf("exit code %d:\n%q", code, text)
+		}
+	})
+}
+
+func TestServerFindingsMatchTheHost(t *testing.T) {
+	server := mcptest.New(t)
+	command := server.Command(40)
+	h := host.New(t, host.Options{})
+	bare := h.Run("hello").First().Tokens
+	use := func(entry object) {
+		h.Configure(func(o *host.Options) { o.Config = object{"mcp": object{"big": entry}} })
+	}
+
+	use(object{"command": command[0], "args": append(command[1:], "s3cret")})
+	if output, err := h.Command("debug", "config").CombinedOutput(); err == nil {
+		t.Errorf("the host takes another tool's form after all:\n%s", output)
+	}
+	if printed := examine(t, h, 1, `mcp-entry problem: .*"big".*refuses to start`); strings.Contains(printed, "s3cret") {
+		t.Errorf("an argument is printed:\n%s", printed)
+	}
+
+	use(object{"type": "local", "command": command})
+	printed := examine(t, h, 0, `mcp-server advice: .*"big" is not slim`)
+	if running := server.Running(); running != 0 {
+		t.Errorf("the doctor left %d processes", running)
+	}
+	figure := regexp.MustCompile(`about ([\d,]+) tokens`).FindStringSubmatch(printed)
+	if figure == nil {
+		t.Fatalf("no size:\n%s", printed)
+	}
+	claimed, _ := strconv.Atoi(strings.ReplaceAll(figure[1], ",", ""))
+	sent := h.Run("hello").First().Tokens - bare
+	if t.Logf("%d tokens by the doctor, %d on the wire", claimed, sent); claimed < sent*3/4 || claimed > sent*5/4 {
+		t.Error("the size is more than a quarter off")
+	}
+
+	use(object{"type": "local", "command": command, "slim": true})
+	examine(t, h, 0, `mcp-server ok: .*"big" is slim`)
+}
