@@ -176,7 +176,7 @@ func TestAFailingHookLosesOnlyItsOwnChanges(t *testing.T) {
 			return nil
 		}),
 	)
-	l.expect("system", `{`+request+`,"entries":["😀 \ud800 long text"],"updates":["u"]}`, `[{"text":0,"at":5,"remove":4,"insert":"slim"}]`)
+	l.expect("system", `{`+request+`,"entries":["😀 \ud800 long text"],"updates":["u"]}`, `{"edits":[{"text":0,"at":5,"remove":4,"insert":"slim"}]}`)
 }
 
 func TestAToolThatPanicsCostsOneCall(t *testing.T) {

@@ -64,15 +64,18 @@ type systemParams struct {
 type textEdit struct {
 	Text int `json:"text"`
 	splice
-	// Final marks a last edit that changes nothing, and stands for Prompt.Final.
-	Final bool `json:"final,omitempty"`
 }
 
-// system answers with the edits to apply, in order.
-func (p *plugin) system(ctx context.Context, params systemParams) ([]textEdit, error) {
+type systemResult struct {
+	// Edits are applied in order.
+	Edits []textEdit `json:"edits"`
+	Final bool       `json:"final,omitempty"`
+}
+
+func (p *plugin) system(ctx context.Context, params systemParams) (systemResult, error) {
 	request, err := p.facts.resolve(ctx, params.Request)
 	if err != nil {
-		return nil, err
+		return systemResult{}, err
 	}
 	ctx, cancel := context.WithTimeout(ctx, hookLimit)
 	defer cancel()
@@ -96,12 +99,9 @@ func (p *plugin) system(ctx context.Context, params systemParams) ([]textEdit, e
 		}
 		prompt = trial
 	}
-	if prompt.Final {
-		edits = append(edits, textEdit{Final: true})
-	}
 	p.ledger.Prompted(prompt.Request, textsOf(prompt), changes)
 	p.dump(prompt, slices.Concat(params.Entries, params.Updates))
-	return edits, nil
+	return systemResult{edits, prompt.Final}, nil
 }
 
 func checkedSystem(ctx context.Context, f feature, prompt *handlers.Prompt) error {

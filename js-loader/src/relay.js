@@ -1,38 +1,36 @@
 // What both adapters call: each method asks the binary, and has an answer for when the binary has none.
 import { Down } from "./child.js";
 import { Mirror } from "./mirror.js";
+import { Prompts } from "./prompts.js";
 import { spliced } from "./splice.js";
 
 /**
  * @import { Link } from "./link.js"
- * @import { Definition, Message, Request, Splice, ToolResult, Usage } from "./protocol.js"
+ * @import { Definition, Message, Request, ToolResult, Usage } from "./protocol.js"
  */
 
 /**
- * An answer is reused for as long as its question stays the same, even across a restart of the binary: what
- * was sent stays as it was sent. A new binary is still asked, since its ledger must know.
- * @template T
- * @typedef {{question: string[], generation: number, answer: T}} Memo
+ * A definition is reused for as long as the host's stays the same, even across a restart of the binary: what was
+ * sent stays as it was sent. A new binary is still asked, since its ledger must know.
+ * @typedef {{stock: string, generation: number, answer: Definition | null}} Memo
  */
 
 /**
  * @typedef {object} Session
  * @property {boolean} untouched It began before any binary had answered, and stays as the host makes it.
+ * @property {Set<string>} missed The definitions that it was sent as stock for lack of an answer. They stay so.
  * @property {Request} [request] The latest one with a history.
  * @property {Mirror} mirror
- * @property {Memo<{texts: string[], swaps: Swap[]}>[]} prompts
- * @typedef {{text: number, from: string, to: string}} Swap
+ * @property {Prompts} prompts
  */
 
 const MAX_SESSIONS = 32;
-/** A session has a prompt for its title, for compaction, and for each agent that it has used. */
-const MAX_PROMPTS = 6;
 
 export class Relay {
   #link;
   /** Least recently used first. @type {Map<string, Session>} */
   #sessions = new Map();
-  /** @type {Map<string, Memo<Definition | null>>} */
+  /** @type {Map<string, Memo>} */
   #definitions = new Map();
 
   /** @param {Link} link */
@@ -54,52 +52,36 @@ export class Relay {
   async define(request, tools) {
     if (!this.#wants("define", request.session)) return tools.map(() => null);
     const { generation } = this.#link;
+    const missed = request.session === "" ? new Set() : this.#session(request.session).missed;
     const entries = tools.map((tool) => {
       const key = [request.agent, request.model.provider, request.model.id, tool.name].join("\n");
-      const question = [tool.description, JSON.stringify(tool.schema)];
+      const stock = tool.description + JSON.stringify(tool.schema);
       const memo = this.#definitions.get(key);
-      return { tool, key, question, memo: memo && isSame(memo.question, question) ? memo : undefined };
+      return { tool, key, stock, memo: memo?.stock === stock ? memo : undefined };
     });
-    const open = entries.filter(({ memo }) => memo?.generation !== generation);
+    const open = entries.filter(({ key, memo }) => memo?.generation !== generation && !missed.has(key));
     if (open.length > 0) {
       /** @type {(Definition | null)[]} */
       const answers = await this.#link.call("define", { request, tools: open.map(({ tool }) => tool) }).catch(() => []);
       for (const [i, entry] of open.entries()) {
-        if (answers?.[i] === undefined) continue;
-        entry.memo = { question: entry.question, generation, answer: entry.memo ? entry.memo.answer : answers[i] };
-        this.#definitions.set(entry.key, entry.memo);
+        if (answers?.[i] !== undefined) {
+          entry.memo = { stock: entry.stock, generation, answer: entry.memo ? entry.memo.answer : answers[i] };
+          this.#definitions.set(entry.key, entry.memo);
+        } else if (!entry.memo) missed.add(entry.key);
       }
     }
-    return entries.map(({ memo }) => memo?.answer ?? null);
+    return entries.map(({ key, memo }) => (missed.has(key) ? null : (memo?.answer ?? null)));
   }
 
   /**
-   * Returns the edited entries followed by the edited updates.
+   * Returns the edited entries followed by the edited updates, and whether later plugins must leave them so.
    * @param {Request} request
    * @param {string[]} entries
    * @param {string[]} updates
    */
   async system(request, entries, updates = []) {
-    const stock = [...entries, ...updates];
-    if (!this.#wants("system", request.session)) return stock;
-    const { prompts } = this.#session(request.session);
-    const { generation } = this.#link;
-    const question = [request.agent, request.model.provider, request.model.id, ...stock];
-    let memo = prompts.find((other) => isSame(other.question, question));
-    if (memo?.generation !== generation) {
-      try {
-        const answer = applyEdits(stock, await this.#link.call("system", { request, entries, updates }));
-        if (!memo) prompts.unshift({ question, generation, answer });
-        memo ??= prompts[0];
-        memo.generation = generation;
-        prompts.splice(MAX_PROMPTS);
-      } catch {}
-    }
-    if (memo) return memo.answer.texts;
-    // The host has changed its text while the binary is down. Whatever earlier edits still fit are made again.
-    const swaps = prompts.filter((other) => other.question[0] === request.agent).flatMap(({ answer }) => answer.swaps);
-    for (const { text, from, to } of swaps) if (from && to) stock[text] &&= stock[text].replace(from, () => to);
-    return stock;
+    if (!this.#wants("system", request.session)) return { texts: [...entries, ...updates], final: false };
+    return this.#session(request.session).prompts.edit(this.#link, request, entries, updates);
   }
 
   /**
@@ -165,25 +147,16 @@ export class Relay {
 
   /** @param {string} id */
   #session(id) {
-    const session = this.#sessions.get(id) ?? { untouched: !this.#link.manifest, mirror: new Mirror(), prompts: [] };
+    const session = this.#sessions.get(id) ?? {
+      untouched: !this.#link.manifest,
+      missed: new Set(),
+      mirror: new Mirror(),
+      prompts: new Prompts(),
+    };
     this.#sessions.delete(id);
     this.#sessions.set(id, session);
     const [oldest] = this.#sessions.keys();
     if (this.#sessions.size > MAX_SESSIONS) this.#sessions.delete(oldest);
     return session;
   }
-}
-
-/** @param {string[]} a @param {string[]} b */
-const isSame = (a, b) => a.length === b.length && a.every((text, i) => text === b[i]);
-
-/** @param {string[]} stock @param {(Splice & {text: number})[]} edits */
-function applyEdits(stock, edits) {
-  const texts = [...stock];
-  const swaps = edits.map(({ text, ...splice }) => {
-    const from = texts[text].slice(splice.at, splice.at + splice.remove);
-    texts[text] = spliced(texts[text], splice);
-    return { text, from, to: splice.insert };
-  });
-  return { texts, swaps };
 }

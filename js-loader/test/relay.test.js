@@ -75,12 +75,39 @@ test("an answer that names a result which does not exist changes nothing", async
   assert.deepEqual(await resultsSent(relay, ["a"]), ["a"]);
 });
 
+const slimEach = ({ entries, updates }) => ({
+  edits: [...entries, ...updates].map((_, text) => ({ text, at: 0, remove: 4, insert: "slim" })),
+});
+const promptSent = async (relay, ...texts) => (await relay.system(request, ...texts)).texts;
+
 test("the prompt stays slim while the binary is down, even when the host's date changes", async () => {
-  const { link, relay } = relayTo({ system: () => [{ text: 0, at: 0, remove: 4, insert: "slim" }] });
-  assert.deepEqual(await relay.system(request, ["long Monday"]), ["slim Monday"]);
+  const { link, relay } = relayTo({ system: slimEach });
+  assert.deepEqual(await promptSent(relay, ["long Monday"]), ["slim Monday"]);
   link.down = true;
-  assert.deepEqual(await relay.system(request, ["long Monday"]), ["slim Monday"]);
-  assert.deepEqual(await relay.system(request, ["long Tuesday"]), ["slim Tuesday"]);
+  assert.deepEqual(await promptSent(relay, ["long Monday"]), ["slim Monday"]);
+  assert.deepEqual(await promptSent(relay, ["long Tuesday"]), ["slim Tuesday"]);
+});
+
+test("a head that went out as stock stays so in its session, and in no other", async () => {
+  const { link, relay } = relayTo({ system: slimEach, define: () => [{ name: "read", description: "slim" }] });
+  const tools = [{ name: "read", description: "long" }];
+  link.down = true;
+  await Promise.all([relay.define(request, tools), relay.system(request, ["long Monday"])]);
+  link.down = false;
+  const other = { ...request, session: "other" };
+  assert.equal((await relay.define(other, tools))[0].description, "slim");
+  assert.deepEqual((await relay.system(other, ["long Monday"])).texts, ["slim Monday"]);
+  assert.deepEqual(await relay.define(request, tools), [null]);
+  assert.deepEqual(await promptSent(relay, ["long Monday"]), ["long Monday"]);
+  assert.deepEqual(await promptSent(relay, ["long Monday"], ["long update"]), ["long Monday", "long update"]);
+});
+
+test("an update changes nothing that precedes it", async () => {
+  const { link, relay } = relayTo({ system: slimEach });
+  await promptSent(relay, ["long Monday"]);
+  assert.deepEqual(await promptSent(relay, ["long Monday"], ["long one"]), ["slim Monday", "slim one"]);
+  link.down = true;
+  assert.deepEqual(await promptSent(relay, ["long Monday"], ["long one", "two"]), ["slim Monday", "slim one", "two"]);
 });
 
 test("a definition stays as it was sent, whatever a later binary says", async () => {

@@ -110,11 +110,11 @@ export async function server({ client, directory, worktree }, options) {
     "experimental.chat.system.transform": failOpen(log, async ({ sessionID = "", model }, output) => {
       const { system } = output;
       const request = { ...relay.requestOf(sessionID), model: { provider: model.providerID, id: model.id } };
-      // The host reads its own array, so whatever later plugins do to this copy is not sent.
-      const seal = () => Object.assign(output, { system: [...system] });
-      const texts = await relay.system(request, system, [], seal);
+      const { texts, final } = await relay.system(request, system);
       const kept = texts.filter((text, i) => text !== "" || system[i] === "");
       system.splice(0, system.length, ...kept);
+      // The host reads its own array, so whatever later plugins do to this copy is not sent.
+      if (final) output.system = [...system];
     }),
 
     "tool.execute.before": ({ sessionID, tool }, { args }) => relay.guard(sessionID, tool, args),

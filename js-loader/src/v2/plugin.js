@@ -49,9 +49,18 @@ export async function setup(ctx) {
   await ctx.session.hook("context", editRequest("main"));
   await ctx.session.hook("compaction", editRequest("compaction"));
   await ctx.session.hook("generate", editRequest("aside"));
+  // Hooks run in the order that they were added. By the first prompt every other plugin has added its own.
+  const editTitle = failOpen(log, (/** @type {SessionRequest} */ event) =>
+    editSystem(relay, requestOf(event, "title"), event),
+  );
+  /** @type {Promise<unknown> | undefined} */
+  let titleHook;
   await ctx.session.hook(
-    "title",
-    failOpen(log, (event) => editSystem(relay, requestOf(event, "title"), event)),
+    "prompt",
+    failOpen(log, async () => {
+      titleHook ??= ctx.session.hook("title", editTitle);
+      await titleHook;
+    }),
   );
 
   await ctx.tool.hook("execute.before", (event) => relay.guard(event.sessionID, event.tool, event.input));
@@ -102,7 +111,7 @@ async function editSystem(relay, request, event) {
     .filter(({ role }) => role === "system")
     .flatMap(({ content }) => content.filter((part) => part.type === "text"));
   const textsOf = (/** @type {{text: string}[]} */ parts) => parts.map(({ text }) => text);
-  const texts = await relay.system(request, textsOf(event.system), textsOf(updates));
+  const { texts } = await relay.system(request, textsOf(event.system), textsOf(updates));
   for (const [i, part] of updates.entries()) Object.assign(part, { text: texts[event.system.length + i] });
   const kept = event.system.flatMap((part, i) =>
     texts[i] === part.text ? part : texts[i] ? { ...part, text: texts[i] } : [],
