@@ -215,6 +215,7 @@ func TestHistoryCrossesOnceAndOnlyChangedEditsReturn(t *testing.T) {
 
 	l.write(`{"jsonrpc":"2.0","method":"event","params":{"kind":"deleted","session":"s"}}`)
 	for !strings.Contains(l.call("history", fmt.Sprintf(`{%s,"base":4,"keep":4}`, request)), "resend") {
+		time.Sleep(time.Millisecond) // the event has a queue of its own
 	}
 }
 

@@ -66,7 +66,7 @@ type manifest struct {
 	Filters  []string             `json:"filters"`
 }
 
-func (s *server) initialize(host handlers.Host, _ context.Context, params initializeParams) (manifest, error) {
+func (s *server) initialize(host handlers.Host, params initializeParams) (manifest, error) {
 	if params.Protocol != protocol {
 		return manifest{}, fmt.Errorf("the binary (%s) and the npm package (%s) do not fit together; install one version of both", s.version, params.Loader)
 	}

@@ -131,14 +131,21 @@ var methods = map[string]func(*plugin, context.Context, json.RawMessage) (any, e
 	"log":       method((*plugin).logForLoader),
 }
 
-func method[Receiver, Params, Result any](run func(Receiver, context.Context, Params) (Result, error)) func(Receiver, context.Context, json.RawMessage) (any, error) {
-	return func(receiver Receiver, ctx context.Context, raw json.RawMessage) (any, error) {
-		var params Params
-		if err := json.Unmarshal(raw, &params); err != nil {
-			return nil, &jsonrpc2.Error{Code: jsonrpc2.CodeInvalidParams, Message: "bad params: " + err.Error()}
+func method[Params, Result any](run func(*plugin, context.Context, Params) (Result, error)) func(*plugin, context.Context, json.RawMessage) (any, error) {
+	return func(p *plugin, ctx context.Context, raw json.RawMessage) (any, error) {
+		params, err := decode[Params](raw)
+		if err != nil {
+			return nil, err
 		}
-		return run(receiver, ctx, params)
+		return run(p, ctx, params)
 	}
+}
+
+func decode[Params any](raw json.RawMessage) (params Params, err error) {
+	if err := json.Unmarshal(raw, &params); err != nil {
+		return params, &jsonrpc2.Error{Code: jsonrpc2.CodeInvalidParams, Message: "bad params: " + err.Error()}
+	}
+	return params, nil
 }
 
 func (s *server) dispatch(ctx context.Context, conn *jsonrpc2.Conn, name string, params json.RawMessage) (result any, err error) {
@@ -148,7 +155,11 @@ func (s *server) dispatch(ctx context.Context, conn *jsonrpc2.Conn, name string,
 	case name == "ping":
 		return nil, nil
 	case name == "initialize" && p == nil:
-		return method(s.initialize)(hostOver(conn), ctx, params)
+		project, err := decode[initializeParams](params)
+		if err != nil {
+			return nil, err
+		}
+		return s.initialize(hostOver(conn), project)
 	case !known:
 		return nil, &jsonrpc2.Error{Code: jsonrpc2.CodeMethodNotFound, Message: fmt.Sprintf("no method %q", name)}
 	case p == nil:

@@ -1,5 +1,7 @@
 package handlers
 
+import "slices"
+
 // A Rule is one of the user's permission rules. Permission and Pattern may hold
 // the wildcards * and ?.
 type Rule struct {
@@ -24,9 +26,9 @@ type Rules []Rule
 // Decide returns the action for using a permission on a resource, such as
 // "skill" on a skill's name. With no matching rule the user is asked.
 func (rules Rules) Decide(permission, resource string) Action {
-	for i := len(rules) - 1; i >= 0; i-- {
-		if wildcard(rules[i].Permission, permission) && wildcard(rules[i].Pattern, resource) {
-			return rules[i].Action
+	for _, rule := range slices.Backward(rules) {
+		if wildcard(rule.Permission, permission) && wildcard(rule.Pattern, resource) {
+			return rule.Action
 		}
 	}
 	return Ask
@@ -39,9 +41,9 @@ func (rules Rules) Hide(tool string) bool {
 	case "write", "apply_patch", "patch":
 		tool = "edit" // one permission covers every way to change a file
 	}
-	for i := len(rules) - 1; i >= 0; i-- {
-		if wildcard(rules[i].Permission, tool) {
-			return rules[i].Pattern == "*" && rules[i].Action == Deny
+	for _, rule := range slices.Backward(rules) {
+		if wildcard(rule.Permission, tool) {
+			return rule.Pattern == "*" && rule.Action == Deny
 		}
 	}
 	return false

@@ -84,7 +84,7 @@ func suggest(key string, fields []field, known []string, prefix string) string {
 }
 
 func (f field) isSection() bool {
-	_, custom := f.value.Addr().Interface().(json.Unmarshaler)
+	_, custom := reflect.TypeAssert[json.Unmarshaler](f.value.Addr())
 	return f.value.Kind() == reflect.Struct && !custom
 }
 

@@ -61,7 +61,10 @@ func Open(setup Setup) *Ledger {
 	l := &Ledger{setup: setup, status: setup.Status, head: newHead(), sessions: recent.New[*session](maxSessions), unwritten: map[string]Account{}}
 	l.status.PID, l.status.Directory, l.status.Started = os.Getpid(), setup.Place.Directory, time.Now().UnixMilli()
 	l.status.Slimmed, l.status.Warnings, l.status.Features = []string{}, []string{}, map[string]json.RawMessage{}
-	l.update(func() { sweep(setup.Place) })
+	l.work.Add(func() {
+		sweep(setup.Place)
+		l.writeStatus()
+	})
 	return l
 }
 

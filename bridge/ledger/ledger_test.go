@@ -21,7 +21,8 @@ var sonnet = handlers.Model{ModelRef: handlers.ModelRef{Provider: "p", ID: "m"},
 
 // The ledger sees only Tare's side. This plays both, and compares.
 func TestSavingsAreTheDifferenceOfTheTwoBills(t *testing.T) {
-	check := func(t *rapid.T) {
+	type outcome struct{ booked, difference Saving }
+	sessions := rapid.Custom(func(t *rapid.T) outcome {
 		const head, headSaved = 2000, 5000
 		var before step
 		var booked Account
@@ -45,12 +46,12 @@ func TestSavingsAreTheDifferenceOfTheTwoBills(t *testing.T) {
 			booked.Add(Account{Saved: price(now, before)})
 			before, stockBefore = now, stock
 		}
-		if net := booked.Net(); net.Tokens != tokens || math.Abs(net.Dollars-difference) > 1e-9 {
-			t.Fatalf("booked %+v, but the bills differ by %d tokens and $%f", net, tokens, difference)
-		}
-	}
+		return outcome{booked.Net(), Saving{tokens, difference}}
+	})
 	for seed := range 200 {
-		rapid.Custom(func(t *rapid.T) bool { check(t); return true }).Example(seed)
+		if got := sessions.Example(seed); got.booked.Tokens != got.difference.Tokens || math.Abs(got.booked.Dollars-got.difference.Dollars) > 1e-9 {
+			t.Errorf("seed %d: booked %+v, but the bills differ by %+v", seed, got.booked, got.difference)
+		}
 	}
 }
 

@@ -1,14 +1,19 @@
 package ledger
 
 import (
+	"slices"
 	"time"
 
 	"github.com/opencode-tare/tare/handlers"
 	"github.com/opencode-tare/tare/handlers/store"
 )
 
-// maxNesting bounds the walk from a subagent up to the user's session.
-const maxNesting = 8
+const (
+	// maxNesting bounds the walk from a subagent up to the user's session.
+	maxNesting = 8
+	// maxOpen bounds the requests that wait for their usage. A failed one never gets any.
+	maxOpen = 16
+)
 
 // session is what the ledger knows of one session.
 type session struct {
@@ -17,8 +22,8 @@ type session struct {
 	prompt, tools piece
 	history       history
 	waiting       Amount
-	// open holds the latest requests that have no usage yet. There can be two,
-	// because OpenCode 2 may make the next request before it reports the last.
+	// open holds the latest requests that have no usage yet. There can be several,
+	// because a host may make the next request before it reports the last.
 	open []step
 }
 
@@ -46,7 +51,7 @@ func (l *Ledger) Requested(request Request) {
 		case l.setup.Major > 1:
 			return // OpenCode 2 reports no usage for these, so they are not credited
 		}
-		s.open = append(s.open[max(len(s.open)-1, 0):], now)
+		s.open = append(s.open[max(len(s.open)+1-maxOpen, 0):], now)
 	})
 }
 
@@ -80,8 +85,8 @@ func (l *Ledger) Answered(id, stepID string, usage handlers.Usage) {
 			return
 		}
 		at := len(s.open) - 1
-		if at >= 0 && s.open[at].follows == stepID {
-			at--
+		if next := slices.IndexFunc(s.open, func(open step) bool { return open.follows == stepID }); next >= 0 {
+			at = next - 1
 		}
 		if at < 0 {
 			return // a request that was made while the binary was down

@@ -134,7 +134,7 @@ func TestCallsAtOnceShareOneProcessAndGetTheirOwnAnswers(t *testing.T) {
 	p, box := withBox(t)
 	p.start().start()
 	var calls sync.WaitGroup
-	for _, word := range strings.Fields("a b c d e f g h") {
+	for word := range strings.FieldsSeq("a b c d e f g h") {
 		calls.Go(func() { p.expect("echo", `{"text": "`+word+`"}`, "echo "+word) })
 	}
 	if calls.Wait(); len(box.Journal("start")) != 2 {

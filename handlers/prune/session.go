@@ -181,6 +181,7 @@ func (s *session) record(made decisions) {
 
 // hideAllDecided is for a part of the history that ends before its anchors.
 func (s *session) hideAllDecided() {
+	s.steps++ // more steps follow it, so its last results are not fresh ones
 	for _, d := range s.decided.At {
 		s.apply(decision{Hidden: d.Hidden})
 	}

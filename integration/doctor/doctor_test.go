@@ -56,7 +56,8 @@ func TestARunningHostIsExamined(t *testing.T) {
 		examine(t, h, 0, "host ok: OpenCode "+version.Number+" is running", `loaded ok: .*agree`, "binary ok", "registered ok", "order ok", "texts ok")
 		server.Stop()
 
-		host.WriteFiles(t, h.Home, map[string]string{".config/opencode/slim-system/tool/read.txt": "Reads ${intro}."})
+		folder := map[int]string{1: "tool", 2: "v2/tool"}[version.Major]
+		host.WriteFiles(t, h.Home, map[string]string{".config/opencode/slim-system/" + folder + "/read.txt": "Reads ${intro}."})
 		examine(t, h, 1, "host ok: OpenCode "+version.Number+" is at", `texts problem: .*read\.txt`)
 		if text, code := run(t, h); code != 1 || !strings.HasSuffix(text, "\n1 problem.\n") || !strings.Contains(text, "Fix: ") || strings.Contains(text, "\x1b") {
 			t.Errorf("exit code %d:\n%q", code, text)

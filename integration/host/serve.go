@@ -87,8 +87,8 @@ func (s *Server) Stop() {
 	s.h.t.Helper()
 	if !s.v2() {
 		s.Call("POST", "/global/dispose", nil, nil)
-	}
-	if s.process.cmd.Process.Signal(os.Interrupt) != nil {
+		s.Kill() // It sometimes ignores an interrupt.
+	} else if s.process.cmd.Process.Signal(os.Interrupt) != nil {
 		s.Kill() // Windows has no such signal.
 	}
 	s.h.finish(s.process)

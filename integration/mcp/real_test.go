@@ -54,7 +54,8 @@ func TestRealServersWorkThroughTheProxy(t *testing.T) {
 			})
 			h.Configure(func(o *host.Options) {
 				o.Env = map[string]string{"SLIM": "true"}
-				o.Tare = object{"mcp": object{"servers": []string{"files"}}}
+				// Pruning would turn the second server's answers into pointers to the first's.
+				o.Tare = object{"mcp": object{"servers": []string{"files"}}, "prune": object{"protectedTools": []string{"mcp"}}}
 				o.Config = object{"mcp": object{
 					"http":  object{"type": "remote", "url": listen(t, everything, "streamableHttp") + "/mcp", "slim": true},
 					"sse":   object{"type": "remote", "url": listen(t, everything, "sse") + "/sse", "slim": true},

@@ -30,8 +30,8 @@ func TestPolyfillMatchesTheNativeToolAndItsPermissions(t *testing.T) {
 		polyfilled := server.Run("", "load them", calls(probes)).Last()
 		checkProbes(t, polyfilled, probes)
 		check(t, "the head", head(polyfilled), nil, all(filler))
-		if string(polyfilled.Tool("skill").Schema) == string(native.Tool("skill").Schema) {
-			t.Errorf("the native tool was not replaced: %s", native.Tool("skill").Schema)
+		if description := native.Tool("skill").Description; polyfilled.Tool("skill").Description == description {
+			t.Errorf("the native tool was not replaced: %s", description)
 		}
 
 		asking := server.Start(host.Prompt{Text: "ask first"}, model.Do(h.Skill("chore-02")))

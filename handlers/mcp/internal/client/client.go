@@ -91,7 +91,7 @@ func Dial(ctx context.Context, target Target, options Options) (*Conn, error) {
 		},
 	})
 	root := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(options.Root), "/")}
-	client.AddRoots(&mcp.Root{URI: root.String()})
+	client.AddRoots(&mcp.Root{URI: root.String()}) //nolint:staticcheck // the hosts offer it, and servers rely on it
 	protocol := &mcp.ClientSessionOptions{ProtocolVersion: handshakeVersion}
 	if target.Negotiate {
 		protocol = nil
