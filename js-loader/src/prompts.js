@@ -35,9 +35,7 @@ export class Prompts {
     // OpenCode 2 appends updates to a prompt, which must not change what precedes them.
     const earlier = this.#sent.find(
       (sent) =>
-        sent.asker === asker &&
-        sent.stock.length >= entries.length &&
-        sent.stock.every((text, i) => text === stock[i]),
+        sent.asker === asker && sent.stock.length >= entries.length && sent.stock.every((text, i) => text === stock[i]),
     );
     const same = earlier?.stock.length === stock.length ? earlier : undefined;
     const { generation } = link;

@@ -82,10 +82,18 @@ const methods = {
     if (existsSync(`${journal}.reverse`)) names.reverse();
     const end = Number(cursor) + 5 + Number(padding) / 10;
     const page = names.slice(Number(cursor), end).map((name) => {
-      return { name, description: `Does the ${name} job.`, inputSchema: { type: "object" }, ...(name === "echo" && ECHO) };
+      return {
+        name,
+        description: `Does the ${name} job.`,
+        inputSchema: { type: "object" },
+        ...(name === "echo" && ECHO),
+      };
     });
     // In a loop, the last page points to itself.
-    return { tools: page, nextCursor: end < names.length ? String(end) : existsSync(`${journal}.loop`) ? cursor : undefined };
+    return {
+      tools: page,
+      nextCursor: end < names.length ? String(end) : existsSync(`${journal}.loop`) ? cursor : undefined,
+    };
   },
   "tools/call"({ name, arguments: args, _meta }, line) {
     note(`call ${name}`);
