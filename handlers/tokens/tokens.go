@@ -3,6 +3,9 @@
 package tokens
 
 import (
+	"errors"
+	"maps"
+	"path"
 	"strings"
 	"sync"
 	"unicode/utf8"
@@ -15,21 +18,36 @@ import (
 // length of an unbroken run, so 100 KB of one letter would take seconds.
 const piece = 1024
 
-// The library's default loader downloads its tables.
-func init() { tiktoken.SetBpeLoader(offline.NewOfflineLoader()) }
-
 var (
 	o200k  = lazyEncoding(tiktoken.MODEL_O200K_BASE)
 	cl100k = lazyEncoding(tiktoken.MODEL_CL100K_BASE)
 )
 
-// lazyEncoding defers a load that costs 300 ms and 30 MB until the first count.
+// emptyTables stands in for the library's loader, which downloads. The library
+// derives tables for decoding from whatever it is given, at twice the time and
+// memory that counting needs. So it gets an empty table, which is filled later.
+type emptyTables map[string]map[string]int
+
+var tables = emptyTables{tiktoken.MODEL_O200K_BASE: {}, tiktoken.MODEL_CL100K_BASE: {}}
+
+const tableExt = ".tiktoken"
+
+func init() { tiktoken.SetBpeLoader(tables) }
+
+// LoadTiktokenBpe implements tiktoken.BpeLoader.
+func (t emptyTables) LoadTiktokenBpe(address string) (map[string]int, error) {
+	return t[strings.TrimSuffix(path.Base(address), tableExt)], nil
+}
+
+// lazyEncoding defers the load until the first count.
 func lazyEncoding(name string) func() *tiktoken.Tiktoken {
 	return sync.OnceValue(func() *tiktoken.Tiktoken {
 		encoding, err := tiktoken.GetEncoding(name)
-		if err != nil {
+		ranks, unread := offline.NewOfflineLoader().LoadTiktokenBpe(name + tableExt)
+		if err := errors.Join(err, unread); err != nil {
 			panic(err) // the tables are embedded
 		}
+		maps.Copy(tables[name], ranks)
 		return encoding
 	})
 }

@@ -13,6 +13,12 @@ func TestPiecesAddUpToTheWhole(t *testing.T) {
 	}
 }
 
+func TestBothTablesAreFilled(t *testing.T) {
+	if newer, older := Count("hello world"), CountFor("gpt-4", "hello world"); newer != 2 || older != 2 {
+		t.Errorf("two common words count as %d and %d tokens", newer, older)
+	}
+}
+
 func TestSpecialTokensAreOrdinaryText(t *testing.T) {
 	if got := Count("<|endoftext|>"); got < 2 {
 		t.Errorf("Count = %d, want the marker spelled out", got)

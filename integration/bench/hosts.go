@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/opencode-tare/tare/integration/host"
 	"github.com/opencode-tare/tare/integration/model"
@@ -19,8 +20,10 @@ const (
 	steps  = 30
 )
 
-// stopwatch is a plugin that wraps Tare's and times it. A host's start varies by
-// more than Tare adds, so comparing starts without and with it would show nothing.
+// idle stands in for Tare, since a host with any plugin at all has more to do at its start.
+const idle = `export default { id: "idle", server: async () => ({}), setup() {} }`
+
+// stopwatch is a plugin that wraps Tare's and times it.
 //
 //go:embed stopwatch.js
 var stopwatch string
@@ -33,38 +36,65 @@ type lap struct {
 
 func measureHosts(t host.T) {
 	for _, version := range []host.Version{host.V1, host.V2} {
+		loader := url.URL{Scheme: "file", Path: filepath.Join(host.Checkout(), "js-loader", "server.js")}
+		timed := newTrial(t, host.Options{
+			Version: version, Stock: true, Plugins: []string{stopwatch},
+			Env: map[string]string{"TARE_BINARY": host.Binary(t), "TARE_LOADER": loader.String()},
+		})
+		stock, tare := newTrial(t, host.Options{Version: version, Stock: true, Plugins: []string{idle}}), newTrial(t, host.Options{Version: version})
 		var start, first, later []float64
-		for _, l := range laps(t, version) {
+		for range starts {
+			// They take turns, so that a change in the machine's load meets all alike.
+			stock.run()
+			tare.run()
+			timed.run()
+			l := timed.lap(t)
 			start, first, later = append(start, l.Start), append(first, l.Steps[0]), append(later, l.Steps[1:]...)
 		}
-		fmt.Printf("%s, medians: start-up %.0f ms, first step %.0f ms, later steps %.1f ms\n", version, median(start), median(first), median(later))
+		fmt.Printf("%s, medians\n", version)
+		fmt.Printf("  waiting for Tare: start-up %.0f ms, first step %.0f ms, later steps %.1f ms\n", median(start), median(first), median(later))
+		fmt.Printf("  from launch to the first request: %.0f ms without Tare, %.0f ms with it\n", median(stock.launches), median(tare.launches))
+		fmt.Printf("  from an answer to the next request: %.1f ms without Tare, %.1f ms with it\n", median(stock.gaps), median(tare.gaps))
 	}
 }
 
-func laps(t host.T, version host.Version) []lap {
-	loader := url.URL{Scheme: "file", Path: filepath.Join(host.Checkout(), "js-loader", "server.js")}
-	h := host.New(t, host.Options{
-		Version: version, Stock: true, Plugins: []string{stopwatch},
-		Env: map[string]string{"TARE_BINARY": host.Binary(t), "TARE_LOADER": loader.String()},
-	})
-	var script []model.Step
+// A trial runs one session again and again, and keeps its times in milliseconds.
+type trial struct {
+	*host.Host
+	script         []model.Step
+	launches, gaps []float64
+}
+
+func newTrial(t host.T, options host.Options) *trial {
+	trial := &trial{Host: host.New(t, options)}
 	for step := range steps {
 		name := fmt.Sprint("file", step)
-		host.WriteFiles(t, h.Project, map[string]string{name: strings.Repeat(name+" has a line\nand one more of them\n", 100)})
-		script = append(script, model.Do(h.Read(name)))
+		host.WriteFiles(t, trial.Project, map[string]string{name: strings.Repeat(name+" has a line\nand one more of them\n", 100)})
+		trial.script = append(trial.script, model.Do(trial.Read(name)))
 	}
-	all := make([]lap, starts)
-	for i := range all {
-		h.Run("read them", script...)
-		written, err := os.ReadFile(filepath.Join(h.Home, "lap.json"))
-		if err == nil {
-			err = json.Unmarshal(written, &all[i])
-		}
-		if err != nil {
-			t.Fatalf("read the stopwatch: %v", err)
-		}
-	}
-	return all
+	return trial
 }
+
+func (trial *trial) run() {
+	launched := time.Now()
+	requests := trial.Run("read them", trial.script...).Main
+	trial.launches = append(trial.launches, millis(requests[0].Received.Sub(launched)))
+	for i, request := range requests[1:] {
+		trial.gaps = append(trial.gaps, millis(request.Received.Sub(requests[i].Answered)))
+	}
+}
+
+func (trial *trial) lap(t host.T) (l lap) {
+	written, err := os.ReadFile(filepath.Join(trial.Home, "lap.json"))
+	if err == nil {
+		err = json.Unmarshal(written, &l)
+	}
+	if err != nil {
+		t.Fatalf("read the stopwatch: %v", err)
+	}
+	return l
+}
+
+func millis(d time.Duration) float64 { return d.Seconds() * 1000 }
 
 func median(values []float64) float64 { return slices.Sorted(slices.Values(values))[len(values)/2] }

@@ -3,14 +3,15 @@ import { writeFileSync } from "node:fs";
 
 const OPTIONS = { updateCheck: false };
 const lap = { start: 0, steps: [] };
-let waited = 0;
+let [waited, running, since] = [0, 0, 0];
 
+/** Hooks that run side by side are waited for once. */
 const timed =
   (work) =>
   async (...args) => {
-    const started = performance.now();
+    if (running++ === 0) since = performance.now();
     const result = await work(...args);
-    waited += performance.now() - started;
+    if (--running === 0) waited += performance.now() - since;
     return result;
   };
 

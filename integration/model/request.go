@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+	"time"
 )
 
 // A Wire is a provider's request format.
@@ -40,6 +41,8 @@ type Request struct {
 	Body   []byte
 	// Session is the host's session id, where its headers give one.
 	Session string
+	// Received is when it began to arrive, and Answered when its answer was decided.
+	Received, Answered time.Time
 
 	System   []string
 	Tools    []ToolDefinition

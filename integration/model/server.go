@@ -39,6 +39,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 )
 
 // A Server is a running scripted model. Its methods are safe for concurrent use.
@@ -125,7 +126,7 @@ func (s *Server) Requests(kinds ...Kind) []*Request {
 }
 
 func (s *Server) serve(w http.ResponseWriter, in *http.Request, wire Wire) {
-	r := &Request{Wire: wire, Header: in.Header, Session: sessionOf(in.Header)}
+	r := &Request{Wire: wire, Header: in.Header, Session: sessionOf(in.Header), Received: time.Now()}
 	var err error
 	if r.Body, err = io.ReadAll(in.Body); err != nil {
 		return // The host hung up.
@@ -202,6 +203,7 @@ func (s *Server) settle(r *Request, step Step) Step {
 	if step.Usage != nil {
 		r.Usage = *step.Usage
 	}
+	r.Answered = time.Now()
 	return step
 }
 

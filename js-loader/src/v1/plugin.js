@@ -4,12 +4,11 @@ import { Calls } from "../calls.js";
 import { failOpen, usageOf } from "../host.js";
 import { Link } from "../link.js";
 import { Relay } from "../relay.js";
-import { within } from "../within.js";
 import { Definitions } from "./definitions.js";
 import { addSideAgent, generateService, SIDE_AGENT } from "./generate.js";
 import { messagesOf } from "./history.js";
 import { applyServers, mcpServices, readServers } from "./mcp.js";
-import { get, hostServices } from "./services.js";
+import { hostServices, hostVersion } from "./services.js";
 
 /**
  * @import { Config, Hooks, Plugin, ToolContext, ToolDefinition } from "@opencode-ai/plugin"
@@ -22,14 +21,10 @@ export async function server({ client, directory, worktree }, options) {
   const calls = new Calls();
   const host = hostServices(client, directory, calls);
   const services = { ...host.services, ...mcpServices(client), generate: generateService(client) };
-  const health = await within(
-    1000,
-    get(client, "/global/health").catch(() => {}),
-  );
   const link = new Link(
     // Outside a repository the host's worktree is the root of the file system.
     {
-      host: { major: 1, version: health?.version ?? "" },
+      host: { major: 1, version: await hostVersion(client) },
       directory,
       worktree: worktree === "/" ? directory : worktree,
       options,

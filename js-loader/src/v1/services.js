@@ -1,5 +1,6 @@
 // What the binary may ask of OpenCode 1. Only the named fields cross: the host's records hold keys too.
 import { termsOf } from "../host.js";
+import { within } from "../within.js";
 import { Appendix } from "./appendix.js";
 
 /**
@@ -8,6 +9,8 @@ import { Appendix } from "./appendix.js";
  * @import { Toast } from "../protocol.js"
  * @typedef {PluginInput["client"]} Client
  */
+
+const HEALTH_MS = 1000;
 
 /**
  * The client reports a failure as a value.
@@ -28,6 +31,17 @@ export async function dataOf(response) {
  */
 export async function get(client, url) {
   return dataOf(Reflect.get(client, "_client").get({ url }));
+}
+
+/**
+ * The command-line build has its version among Bun's flags. Asking for it takes a fifth of a second at start-up.
+ * @param {Client} client
+ * @returns {Promise<string>}
+ */
+export async function hostVersion(client) {
+  const flagged = process.execArgv.join(" ").match(/--user-agent=opencode\/(\S+)/)?.[1];
+  const ask = () => get(client, "/global/health").catch(() => {});
+  return flagged ?? (await within(HEALTH_MS, ask()))?.version ?? "";
 }
 
 /** @param {Client} client @param {string} directory @param {Calls<ToolContext>} calls */
