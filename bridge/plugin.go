@@ -130,7 +130,7 @@ func (p *plugin) manifest(version string) manifest {
 		if f.Define != nil || f.System != nil || f.History != nil || f.Configure != nil || f.Tools != nil {
 			// The ledger weighs the whole of any request that a feature may touch.
 			m.Hooks = []string{"define", "system", "history"}
-			m.Events = append(m.Events, handlers.StepEnded, handlers.Deleted)
+			m.Events = append(m.Events, handlers.StepEnded, handlers.Idle, handlers.Deleted)
 		}
 		m.Events = slices.AppendSeq(m.Events, maps.Keys(f.Events))
 		m.Guards = slices.AppendSeq(m.Guards, maps.Keys(f.Guards))
@@ -177,6 +177,7 @@ func (p *plugin) event(ctx context.Context, params eventParams) (any, error) {
 		p.facts.sessions.Delete(params.Session)
 		p.ledger.Forget(params.Session)
 	case handlers.Idle:
+		p.ledger.Flush()
 	}
 	for _, f := range p.features {
 		if handle := f.Events[params.Kind]; handle != nil {

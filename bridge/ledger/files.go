@@ -50,10 +50,19 @@ func sessionPath(place handlers.Place, id string) string {
 
 func totalsFolder(place handlers.Place) string { return filepath.Join(place.State, "totals") }
 
-func (l *Ledger) writeStatus() {
-	if l.statusDue = false; l.closed {
+func (l *Ledger) write() {
+	if l.writeDue = false; l.closed {
 		return
 	}
+	l.writeTotals()
+	for id, s := range l.booked {
+		l.writeSession(id, s)
+	}
+	clear(l.booked)
+	l.writeStatus()
+}
+
+func (l *Ledger) writeStatus() {
 	l.status.Sessions = map[string]SessionStatus{}
 	ids := l.sessions.Keys()
 	for _, id := range ids[max(len(ids)-shownSessions, 0):] {
@@ -66,14 +75,15 @@ func (l *Ledger) writeStatus() {
 
 // writeSession adds to the file rather than replacing it, because two windows
 // can take turns in one session.
-func (l *Ledger) writeSession(id string, s *session, entry Account) {
+func (l *Ledger) writeSession(id string, s *session) {
 	l.checkWrite(store.UpdateKept(sessionPath(l.setup.Place, id), sessionVersion, func(stored *storedSession) {
 		// The file is behind us only if a write failed or it was lost.
-		if stored.Add(entry); stored.Requests >= s.Requests {
+		if stored.Add(s.unwritten); stored.Requests >= s.Requests {
 			s.Account = stored.Account
 		}
 		*stored = s.storedSession
 	}))
+	s.unwritten = Account{}
 }
 
 func (l *Ledger) writeTotals() {

@@ -25,8 +25,9 @@ const (
 	// maxToasts keeps a badly broken set-up from burying the screen. The sidebar
 	// and `tare doctor` list the rest.
 	maxToasts = 3
-	// statusDelay lets one write of the status file cover a burst of changes.
-	statusDelay = 200 * time.Millisecond
+	// writeDelay lets one write cover a burst of changes, and moves it from the
+	// moment between two steps, when the host is busy, to when the model is.
+	writeDelay = 200 * time.Millisecond
 )
 
 // Setup is what a Ledger needs from the bridge.
@@ -48,17 +49,22 @@ type Ledger struct {
 	work  queue.Queue
 
 	// The rest is touched only on the queue.
-	status            Status
-	statusDue, closed bool
-	head              head
-	sessions          *recent.Map[*session]
-	// unwritten is what the totals lack, by day, while their folder refuses writes.
+	status           Status
+	writeDue, closed bool
+	head             head
+	sessions         *recent.Map[*session]
+	// unwritten is what the totals lack, by day. It stays while their folder refuses writes.
 	unwritten map[string]Account
+	// booked holds the sessions whose files lack something, by id.
+	booked map[string]*session
 }
 
 // Open starts a ledger and publishes its status file.
 func Open(setup Setup) *Ledger {
-	l := &Ledger{setup: setup, status: setup.Status, head: newHead(), sessions: recent.New[*session](maxSessions), unwritten: map[string]Account{}}
+	l := &Ledger{
+		setup: setup, status: setup.Status, head: newHead(), sessions: recent.New[*session](maxSessions),
+		unwritten: map[string]Account{}, booked: map[string]*session{},
+	}
 	l.status.PID, l.status.Directory, l.status.Started = os.Getpid(), setup.Place.Directory, time.Now().UnixMilli()
 	l.status.Slimmed, l.status.Warnings, l.status.Features = []string{}, []string{}, map[string]json.RawMessage{}
 	l.work.Add(func() {
@@ -68,7 +74,7 @@ func Open(setup Setup) *Ledger {
 	return l
 }
 
-// update runs a change on the queue, and has the status file follow.
+// update runs a change on the queue, and has the files follow.
 func (l *Ledger) update(change func()) {
 	l.work.Add(func() {
 		defer func() {
@@ -77,24 +83,30 @@ func (l *Ledger) update(change func()) {
 			}
 		}()
 		change()
-		if !l.statusDue {
-			l.statusDue = true
-			time.AfterFunc(statusDelay, func() { l.work.Add(l.writeStatus) })
+		if !l.writeDue {
+			l.writeDue = true
+			time.AfterFunc(writeDelay, l.Flush)
 		}
 	})
 }
 
-// Wait returns when everything reported so far is booked.
-func (l *Ledger) Wait() { l.work.Wait() }
+// Flush has the files written without the usual delay.
+func (l *Ledger) Flush() { l.work.Add(l.write) }
+
+// Wait returns when everything reported so far is written.
+func (l *Ledger) Wait() {
+	l.Flush()
+	l.work.Wait()
+}
 
 // Close books what is left and withdraws the status file.
 func (l *Ledger) Close() {
 	l.work.Add(func() {
+		l.write()
 		l.closed = true
-		l.writeTotals()
 		_ = os.Remove(statusPath(l.setup.Place, l.status.PID)) // it may never have been written
 	})
-	l.Wait()
+	l.work.Wait()
 }
 
 // Warn records a warning and shows it, once.

@@ -18,6 +18,8 @@ const (
 // session is what the ledger knows of one session.
 type session struct {
 	storedSession
+	// unwritten is the part of the account that its file lacks.
+	unwritten     Account
 	parent        string
 	prompt, tools piece
 	history       history
@@ -115,12 +117,12 @@ func (l *Ledger) book(id string, entry Account) {
 	total := l.unwritten[day]
 	total.Add(entry)
 	l.unwritten[day] = total
-	l.writeTotals()
 
 	for depth := 0; id != "" && depth < maxNesting; depth++ {
 		s := l.session(id)
 		s.Add(entry)
-		l.writeSession(id, s, entry)
+		s.unwritten.Add(entry)
+		l.booked[id] = s
 		id = s.parent
 	}
 }
@@ -129,6 +131,7 @@ func (l *Ledger) book(id string, entry Account) {
 func (l *Ledger) Forget(id string) {
 	l.update(func() {
 		l.sessions.Delete(id)
+		delete(l.booked, id)
 		store.RemoveKept(sessionPath(l.setup.Place, id))
 	})
 }

@@ -17,7 +17,9 @@ import (
 
 const (
 	starts = 7
-	steps  = 30
+	steps  = 20
+	// thinking is shorter than any real model's, and enough for background work to end.
+	thinking = 300 * time.Millisecond
 )
 
 // idle stands in for Tare, since a host with any plugin at all has more to do at its start.
@@ -70,7 +72,10 @@ func newTrial(t host.T, options host.Options) *trial {
 	for step := range steps {
 		name := fmt.Sprint("file", step)
 		host.WriteFiles(t, trial.Project, map[string]string{name: strings.Repeat(name+" has a line\nand one more of them\n", 100)})
-		trial.script = append(trial.script, model.Do(trial.Read(name)))
+		trial.script = append(trial.script, model.Func(func(*model.Request) model.Step {
+			time.Sleep(thinking)
+			return model.Do(trial.Read(name))
+		}))
 	}
 	return trial
 }
