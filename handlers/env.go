@@ -44,6 +44,16 @@ type Reporter interface {
 	Charge(session string, model Model, usage Usage)
 }
 
+// Unreported is the Reporter of a command that runs a feature outside a host.
+var Unreported Reporter = unreported{}
+
+type unreported struct{}
+
+func (unreported) Warn(string)                 {}
+func (unreported) Status(any)                  {}
+func (unreported) Waiting(string, int, int)    {}
+func (unreported) Charge(string, Model, Usage) {}
+
 // Topics lets the feature that adds a skill tell the feature that searches
 // skills what else should lead to it. The zero value is ready for use.
 type Topics struct{ passages sync.Map }

@@ -10,11 +10,11 @@ import (
 	"slices"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/opencode-tare/tare/bridge/install"
 	"github.com/opencode-tare/tare/bridge/ledger"
 	"github.com/opencode-tare/tare/handlers"
+	"github.com/opencode-tare/tare/handlers/hostconfig"
 	"github.com/opencode-tare/tare/handlers/handlerstest"
 	"github.com/opencode-tare/tare/handlers/store"
 	jsloader "github.com/opencode-tare/tare/js-loader"
@@ -133,9 +133,7 @@ func TestTheLoadedVersionsAreCompared(t *testing.T) {
 	running := ledger.Open(ledger.Setup{Place: place, Status: ledger.Status{Tare: "0.0.8", Loader: "0.0.9", Host: "1.19.5"}, Show: func(string) {}})
 	defer running.Close()
 	running.Warn("a server failed")
-	for deadline := time.Now().Add(time.Minute); len(ledger.Running(place)) == 0 && time.Now().Before(deadline); {
-		time.Sleep(20 * time.Millisecond)
-	}
+	running.Wait()
 	expect(t, place, "loaded problem: loader 0.0.9 and binary 0.0.8 differ", "loaded advice: still runs Tare 0.0.9", "running problem: a server failed")
 }
 
@@ -165,7 +163,7 @@ func TestJudge(t *testing.T) {
 		{`{"type": "local", "command": ["x"], "args": ["y"]}`, `"args" or "env"`, `"args" or "env"`},
 	} {
 		for major, want := range map[int]string{1: c.on1, 2: c.on2} {
-			if _, got, _ := judge(membersOf(json.RawMessage(c.entry)), major); !strings.Contains(got, want) || (got == "") != (want == "") {
+			if _, got, _ := judge(hostconfig.Members(json.RawMessage(c.entry)), major); !strings.Contains(got, want) || (got == "") != (want == "") {
 				t.Errorf("OpenCode %d, %s: %q, want %q", major, c.entry, got, want)
 			}
 		}
@@ -176,7 +174,7 @@ func FuzzJudge(f *testing.F) {
 	f.Add(`{"type": "local", "command": "x", "environment": null}`)
 	f.Add(`[1]`)
 	f.Fuzz(func(t *testing.T, entry string) {
-		if level, effect, fix := judge(membersOf(json.RawMessage(entry)), 1); level != OK && (effect == "" || fix == "") {
+		if level, effect, fix := judge(hostconfig.Members(json.RawMessage(entry)), 1); level != OK && (effect == "" || fix == "") {
 			t.Errorf("effect %q with fix %q", effect, fix)
 		}
 	})

@@ -52,7 +52,7 @@ func (e *Exam) checkPlugins(files []hostconfig.File) install.Entry {
 func (e *Exam) split(files []hostconfig.File) (loaded, ignored []install.Entry) {
 	for _, file := range files {
 		entries := install.Entries(file.Path, string(file.JSON))
-		if e.Major == 1 && filepath.Dir(file.Path) == e.place.HostConfig && len(membersOf(file.JSON)["plugin"]) > 0 {
+		if e.Major == 1 && filepath.Dir(file.Path) == e.place.HostConfig && len(hostconfig.Members(file.JSON)["plugin"]) > 0 {
 			loaded, ignored = nil, append(ignored, loaded...) // the global files come first
 		}
 		for _, entry := range entries {

@@ -19,14 +19,9 @@ const (
 // forms, and slim-mcp's, are among them.
 func (e *Exam) checkServers(files []hostconfig.File) {
 	for _, file := range files {
-		servers := membersOf(membersOf(file.JSON)["mcp"])
-		if nested := membersOf(servers["servers"]); nested != nil && nested["type"] == nil {
-			delete(servers, "servers") // OpenCode 2's layout, which OpenCode 1 reads too
-			maps.Copy(servers, nested)
-			delete(servers, "timeout")
-		}
+		servers := file.Servers()
 		for _, name := range slices.Sorted(maps.Keys(servers)) {
-			if level, effect, fix := judge(membersOf(servers[name]), e.Major); level != OK {
+			if level, effect, fix := judge(hostconfig.Members(servers[name]), e.Major); level != OK {
 				e.Add("mcp-entry", level, fmt.Sprintf("%s: the MCP server %q %s.", file.Path, name, effect), fix)
 			}
 		}
@@ -78,10 +73,4 @@ func faultOf(entry map[string]json.RawMessage) (fault, fix string) {
 func fits[T any](raw json.RawMessage) bool {
 	var value *T
 	return json.Unmarshal(raw, &value) == nil && value != nil
-}
-
-// membersOf returns an object's members. Any other value has none.
-func membersOf(raw json.RawMessage) (members map[string]json.RawMessage) {
-	_ = json.Unmarshal(raw, &members)
-	return members
 }

@@ -13,9 +13,7 @@ import (
 const (
 	// exactBytes is how much of a request's changes is counted exactly. The rest,
 	// which only a long session's first request after a restart has, is estimated.
-	exactBytes = 1 << 20
-	// imageTokens is about what providers charge for a screenshot.
-	imageTokens    = 1000
+	exactBytes     = 1 << 20
 	largestResults = 8
 	subjectLength  = 80
 )
@@ -73,9 +71,9 @@ func (h history) advance(request Request, known head) history {
 		for _, call := range added.Calls {
 			sized.rest += tokens.Estimate(string(call.Input))
 			r := result{images: len(call.Media), costOf: known.costOf(call)}
-			r.Result = Result{call.Tool, subjectOf(call.Input), tokens.Estimate(call.Output) + r.images*imageTokens}
+			r.Result = Result{call.Tool, subjectOf(call.Input), tokens.Estimate(call.Output) + r.images*tokens.Image}
 			if r.costOf != "" {
-				r.cost = count(call.Tool+string(call.Input)) + count(call.Output) + r.images*imageTokens
+				r.cost = count(call.Tool+string(call.Input)) + count(call.Output) + r.images*tokens.Image
 			}
 			sized.results = append(sized.results, r)
 		}
@@ -85,7 +83,7 @@ func (h history) advance(request Request, known head) history {
 		r := &h[edit.Message].results[edit.Call]
 		r.saved, r.hidden = count(edit.Removed)-count(edit.Inserted), edit.Hidden
 		if edit.DropMedia {
-			r.saved += r.images * imageTokens
+			r.saved += r.images * tokens.Image
 		}
 	}
 	return h

@@ -36,6 +36,12 @@ func Parse(raw []byte) (Session, error) {
 	if rest, found := strings.CutPrefix(text, "Exporting session"); found {
 		text = rest[max(strings.IndexByte(rest, '{'), 0):]
 	}
+	// Only a file that was edited needs the slower, forgiving parser.
+	if raw = []byte(text); !json.Valid(raw) {
+		if raw, err = userfile.Standardize(text); err != nil {
+			return Session{}, fmt.Errorf("%w: %w", ErrNotExport, err)
+		}
+	}
 	var export struct {
 		Info struct {
 			ID, Title, Directory string
@@ -47,13 +53,7 @@ func Parse(raw []byte) (Session, error) {
 			messageV2
 		}
 	}
-	if err := json.Unmarshal([]byte(text), &export); err != nil {
-		if _, wrongShape := errors.AsType[*json.UnmarshalTypeError](err); wrongShape {
-			return Session{}, ErrNotExport
-		}
-		return Session{}, fmt.Errorf("%w: %w", ErrNotExport, err)
-	}
-	if export.Info.ID == "" || export.Messages == nil {
+	if json.Unmarshal(raw, &export) != nil || export.Info.ID == "" || export.Messages == nil {
 		return Session{}, ErrNotExport
 	}
 	info := export.Info

@@ -26,14 +26,15 @@ var (
 	majorOne  = regexp.MustCompile(`^\D*[01]\.`)
 )
 
-// Open reads an export file, or has the host program export a session id.
-func Open(name, host string) (Session, error) {
+// Open reads an export file, or has the host program export a session id
+// by way of a file in the scratch folder.
+func Open(name, host, scratch string) (Session, error) {
 	file, err := os.Open(name)
 	if errors.Is(err, fs.ErrNotExist) {
 		if !sessionID.MatchString(name) {
 			return Session{}, errors.New("there is no such file, and a session id starts with ses_")
 		}
-		return export(name, host)
+		return export(name, host, scratch)
 	}
 	if err != nil {
 		return Session{}, err
@@ -53,7 +54,7 @@ func read(file io.Reader) (Session, error) {
 	return Parse(raw)
 }
 
-func export(id, host string) (Session, error) {
+func export(id, host, scratch string) (Session, error) {
 	ctx, cancel := context.WithTimeout(context.Background(), exportLimit)
 	defer cancel()
 	version, err := exec.CommandContext(ctx, host, "--version").Output()
@@ -65,7 +66,10 @@ func export(id, host string) (Session, error) {
 		args = []string{"export", id}
 	}
 	// OpenCode exits before a pipe has drained, which cuts a long export short.
-	file, err := os.CreateTemp("", "tare-export-")
+	if err := os.MkdirAll(scratch, 0o700); err != nil {
+		return Session{}, err
+	}
+	file, err := os.CreateTemp(scratch, "export-")
 	if err != nil {
 		return Session{}, err
 	}

@@ -14,11 +14,8 @@ import (
 	"github.com/opencode-tare/tare/handlers/tokens"
 )
 
-const (
-	// framing is the tokens that a provider puts around each part of a message.
-	framing     = 6
-	imageTokens = 1000
-)
+// framing is the tokens that a provider puts around each part of a message.
+const framing = 6
 
 // The causes that are not an edit's.
 const (
@@ -137,7 +134,7 @@ func (p *player) add(message handlers.Message) {
 	p.history, p.results = append(p.history, message), append(p.results, len(p.blocks)+1)
 	for _, call := range message.Calls {
 		push(string(call.Input), 0)
-		push(call.Output, len(call.Media)*imageTokens)
+		push(call.Output, len(call.Media)*tokens.Image)
 	}
 }
 
@@ -165,7 +162,7 @@ func (p *player) edit() (int, error) {
 		if b := &p.blocks[at]; b.sent != edit.Text {
 			b.sent, b.cause, b.size, same = edit.Text, edit.Cause, tokens.Count(edit.Text)+framing, min(same, at)
 			if !edit.DropMedia {
-				b.size += len(p.history[edit.Message].Calls[edit.Call].Media) * imageTokens
+				b.size += len(p.history[edit.Message].Calls[edit.Call].Media) * tokens.Image
 			}
 		}
 	}
@@ -236,13 +233,6 @@ func (a *Amount) add(count int, dollars float64) {
 func offline(session Session) handlers.Env {
 	return handlers.Env{
 		Place: handlers.Place{Directory: session.Directory, Worktree: session.Directory}, Major: session.Major,
-		Log: zerolog.Nop(), Report: unreported{}, Go: func(func(context.Context)) {},
+		Log: zerolog.Nop(), Report: handlers.Unreported, Go: func(func(context.Context)) {},
 	}
 }
-
-type unreported struct{}
-
-func (unreported) Warn(string)                                   {}
-func (unreported) Status(any)                                    {}
-func (unreported) Waiting(string, int, int)                      {}
-func (unreported) Charge(string, handlers.Model, handlers.Usage) {}

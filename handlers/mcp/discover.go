@@ -13,19 +13,11 @@ import (
 func inFiles(files []hostconfig.File) map[string]written {
 	merged := map[string]any{}
 	for _, file := range files {
-		var config struct {
-			MCP map[string]any `json:"mcp"`
+		for name, raw := range file.Servers() {
+			var entry any
+			_ = json.Unmarshal(raw, &entry) // it came from JSON
+			merge(merged, map[string]any{name: entry})
 		}
-		_ = json.Unmarshal(file.JSON, &config) // the host reports a bad file itself
-		// OpenCode 2 keeps these two keys for itself, but a server may have either name.
-		if nested, ok := config.MCP["servers"].(map[string]any); ok && !isEntry(nested) {
-			delete(config.MCP, "servers")
-			merge(merged, nested)
-		}
-		if shared, ok := config.MCP["timeout"].(map[string]any); ok && !isEntry(shared) {
-			delete(config.MCP, "timeout")
-		}
-		merge(merged, config.MCP)
 	}
 	servers := map[string]written{}
 	for name, value := range merged {
@@ -33,15 +25,6 @@ func inFiles(files []hostconfig.File) map[string]written {
 		servers[name] = decode(raw)
 	}
 	return servers
-}
-
-func isEntry(object map[string]any) bool {
-	for _, key := range []string{"type", "enabled", "command", "url", "slim"} {
-		if _, nested := object[key].(map[string]any); object[key] != nil && !nested {
-			return true
-		}
-	}
-	return false
 }
 
 func merge(into, from map[string]any) {

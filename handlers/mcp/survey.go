@@ -41,7 +41,7 @@ func Survey(ctx context.Context, place handlers.Place, given any) []Finding {
 	}
 	var working sync.WaitGroup
 	defer working.Wait()
-	env := handlers.Env{Place: place, Major: 1, Log: zerolog.Nop(), Report: silence{}}
+	env := handlers.Env{Place: place, Major: 1, Log: zerolog.Nop(), Report: handlers.Unreported}
 	env.Go = func(work func(context.Context)) { working.Go(func() { work(ctx) }) }
 	servers := newPool(env, chosen).prepare(entries)
 
@@ -85,9 +85,3 @@ func (s *server) survey(ctx context.Context) Finding {
 	}
 	return finding
 }
-
-// silence is the reporter of a survey, which returns its findings instead.
-type silence struct{ handlers.Reporter }
-
-func (silence) Warn(string) {}
-func (silence) Status(any)  {}

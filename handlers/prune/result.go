@@ -16,8 +16,6 @@ const (
 	// minTokens is the size from which hiding a result is worth its id, its stub
 	// and the risk of a recall.
 	minTokens = 80
-	// imageTokens is about what providers charge for a screenshot.
-	imageTokens = 1000
 	// An id is digits, which cost a token for three. It is longer only where the
 	// short one is taken.
 	idLength, longIDLength = 9, 15
@@ -92,7 +90,7 @@ func (r *result) show(text, cause string) {
 	r.edit.Text, r.edit.Cause = text, cause
 	r.tokens = tokens.Estimate(text)
 	if !r.edit.DropMedia {
-		r.tokens += len(r.Media) * imageTokens
+		r.tokens += len(r.Media) * tokens.Image
 	}
 }
 

@@ -14,6 +14,9 @@ import (
 	offline "github.com/pkoukk/tiktoken-go-loader"
 )
 
+// Image is about what providers charge for a screenshot.
+const Image = 1000
+
 // piece bounds what the tokenizer sees at once. Its time is quadratic in the
 // length of an unbroken run, so 100 KB of one letter would take seconds.
 const piece = 1024

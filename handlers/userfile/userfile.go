@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"regexp"
 	"strings"
 
 	"github.com/tailscale/hujson"
@@ -95,12 +96,13 @@ func Parse(text string) (hujson.Value, error) {
 	return hujson.Value{}, first
 }
 
-// nestsTooDeep counts brackets in strings and comments too, which no real file
-// leaves open by the hundred.
+// stringOrComment matches where a bracket is only text.
+var stringOrComment = regexp.MustCompile(`(?s)"(?:[^"\\]|\\.)*"|//[^\n]*|/\*.*?\*/`)
+
 func nestsTooDeep(text string) bool {
 	depth := 0
-	for i := range len(text) {
-		switch text[i] {
+	for _, char := range stringOrComment.ReplaceAllString(text, "") {
+		switch char {
 		case '[', '{':
 			if depth++; depth > maxDepth {
 				return true

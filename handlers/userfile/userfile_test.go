@@ -61,3 +61,13 @@ func FuzzWhatIsAcceptedIsJSON(f *testing.F) {
 		}
 	})
 }
+
+func TestBracketsInTextAreNoNesting(t *testing.T) {
+	open := strings.Repeat("{", 2*maxDepth)
+	if _, err := Parse(`{"a": "\"` + open + `"} // ` + open); err != nil {
+		t.Errorf("open brackets in a string and a comment: %v", err)
+	}
+	if _, err := Parse(strings.Repeat(`["]", /* ] */`, 2*maxDepth)); err == nil || !strings.Contains(err.Error(), "nested deeper") {
+		t.Errorf("nesting behind closing brackets in text: %v", err)
+	}
+}

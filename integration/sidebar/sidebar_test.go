@@ -90,7 +90,7 @@ func TestAWindowShowsOnlyItsOwnServerHalf(t *testing.T) {
 		if screen := broken.Await("Tare not loaded", "done"); strings.Contains(screen, "Tokens saved") {
 			t.Errorf("the other window's figures show:\n%s", screen)
 		}
-		openReport(broken, "is not loaded", "opencode-tare doctor")
+		openReport(broken, "is not loaded", " tare doctor")
 	})
 }
 

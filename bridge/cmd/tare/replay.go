@@ -52,7 +52,7 @@ func (c replayCommand) Run(place handlers.Place) error {
 	var outcomes []replay.Outcome
 	var failures []error
 	for _, name := range c.Sessions {
-		session, err := replay.Open(name, c.Host)
+		session, err := replay.Open(name, c.Host, place.Cache)
 		var outcome replay.Outcome
 		if err == nil {
 			outcome, err = replay.Play(session, setup)

@@ -1,5 +1,6 @@
 // The lines of the report that /tare opens.
 import { sep } from "node:path";
+import { manifest } from "../manifest.js";
 import { count, percent, savingLines, serverLines, some } from "./figures.js";
 
 /** @import { Account, Amount, Context, Line, Status, View } from "./types.js" */
@@ -10,6 +11,8 @@ const BAR = 24;
 const SHOWN_TOOLS = 6;
 const SHOWN_RESULTS = 5;
 const SUBJECT = 48;
+/** Only a release is sure to be what a registry serves under its name. */
+const COMMAND = manifest.tare ? `npx ${manifest.name}` : "tare";
 
 /** @param {View} view @returns {Line[]} */
 export function reportLines({ status, account }) {
@@ -21,7 +24,7 @@ export function reportLines({ status, account }) {
       ],
       [],
       [["text", "Its server half is not running for this window, so nothing is saved. To find out why, run:"]],
-      [["success", "  npx opencode-tare doctor"]],
+      [["success", `  ${COMMAND} doctor`]],
     ];
   }
   const { update } = status.features;

@@ -1,0 +1,108 @@
+package replay
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/opencode-tare/tare/handlers"
+)
+
+const exportOf1 = `{"info": {"id": "ses_a", "title": "Café", "directory": "/p"}, "messages": [
+  {"info": {"id": "1", "role": "user", "time": {"created": 1000}, "summary": {"diffs": []}}, "parts": [{"type": "text", "text": "look"}]},
+  {"info": {"id": "2", "role": "assistant", "providerID": "a", "modelID": "claude", "time": {"created": 2000, "completed": 3000}}, "parts": [
+    {"type": "tool", "tool": "read", "callID": "c", "state": {"status": "completed", "input": {"path": "x"}, "output": "alpha", "time": {"end": 3000}}}]}
+]}`
+
+const exportOf2 = `{"info": {"id": "ses_a", "title": "Café", "location": {"directory": "/p"}}, "messages": [
+  {"id": "0", "type": "model-switched"},
+  {"id": "1", "type": "user", "time": {"created": 1000}, "text": "look"},
+  {"id": "2", "type": "assistant", "model": {"providerID": "a", "id": "claude"}, "time": {"created": 2000, "completed": 3000}, "content": [
+    {"type": "tool", "name": "read", "id": "c", "state": {"status": "completed", "input": {"path": "x"}, "content": [{"type": "text", "text": "alpha"}]}}]}
+]}`
+
+func TestBothMajorsExportsAreReadAsPeopleSaveThem(t *testing.T) {
+	want := []handlers.Message{
+		{ID: "1", Role: handlers.User, Created: 1000, Text: "look"},
+		{ID: "2", Role: handlers.Assistant, Created: 2000, Completed: 3000, Model: handlers.ModelRef{Provider: "a", ID: "claude"},
+			Calls: []handlers.Call{{ID: "c", Tool: "read", Input: []byte(`{"path":"x"}`), Output: "alpha", Ended: 3000}}},
+	}
+	for major, export := range map[int]string{1: exportOf1, 2: exportOf2} {
+		for form, text := range map[string]string{
+			"clean":           export,
+			"BOM and CRLF":    "\uFEFF" + strings.ReplaceAll(export, "\n", "\r\n"),
+			"with its stderr": "Exporting session: ses_a\n" + export,
+			"edited by hand":  "// kept for later\n" + strings.Replace(export, "\n]}", ",\n]}", 1),
+		} {
+			got, err := Parse([]byte(text))
+			if diff := cmp.Diff(want, got.Messages); err != nil || diff != "" || got.Major != major || got.Title != "Café" || got.Directory != "/p" {
+				t.Errorf("OpenCode %d, %s: %v, major %d, %q in %q\n%s", major, form, err, got.Major, got.Title, got.Directory, diff)
+			}
+		}
+	}
+}
+
+func TestAnythingElseIsCalledNoExport(t *testing.T) {
+	for _, text := range []string{"", "hello", "[]", `{"plugin": []}`, `{"info": 1}`, exportOf1[:200], strings.Repeat("[", 1e6)} {
+		if _, err := Parse([]byte(text)); !errors.Is(err, ErrNotExport) {
+			t.Errorf("%.20q: %v", text, err)
+		}
+	}
+}
+
+// hiding returns a feature that hides the first result once the history has the given length.
+func hiding(from int) handlers.Feature {
+	return handlers.Feature{Start: func(handlers.Env, any) (handlers.Hooks, error) {
+		return handlers.Hooks{History: func(_ context.Context, history handlers.History) ([]handlers.Edit, error) {
+			if len(history.Messages) < from {
+				return nil, nil
+			}
+			return []handlers.Edit{{Message: 1, Text: "[gone]", Cause: "cold"}}, nil
+		}}, nil
+	}}
+}
+
+func TestRewritesAndRecallsAreCharged(t *testing.T) {
+	session := Session{ID: "ses_a", Major: 1, Messages: []handlers.Message{{Role: handlers.User, Text: "go"}}}
+	for step, input := range []string{`{}`, `{}`, `{}`, `{}`, `{"pattern": "onlyInResult0"}`, `{}`} {
+		session.Messages = append(session.Messages, handlers.Message{Role: handlers.Assistant, Calls: []handlers.Call{
+			{Tool: "grep", Input: []byte(input), Output: strings.Repeat(fmt.Sprintf("onlyInResult%d\n", step), 500)},
+		}})
+	}
+	for provider, rewrites := range map[string]bool{"claude": true, "gpt": true, "uncached": false} {
+		got, err := Play(session, Setup{Feature: hiding(4), Provider: provider, Price: 3})
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got.Requests != 6 || got.Recalls != 1 || got.Saved[causeRecall].Dollars >= 0 || got.Saved["cold"].Tokens <= 0 || got.Saved[causeRewrite].Dollars < 0 != rewrites {
+			t.Errorf("%s: %+v", provider, got)
+		}
+		unexplained := got.Stock.Dollars - got.Tare.Dollars
+		for _, saved := range got.Saved {
+			unexplained -= saved.Dollars
+		}
+		if math.Abs(unexplained) > 1e-9 {
+			t.Errorf("%s: the causes leave $%g unexplained", provider, unexplained)
+		}
+	}
+}
+
+func FuzzWhatIsReadCanBePlayed(f *testing.F) {
+	f.Add(exportOf1)
+	f.Add(exportOf2)
+	f.Add(`{"info": {"id": "x"}, "messages": [{"type": "compaction", "status": "completed"}, {"type": "assistant", "content": [{"type": "tool"}]}]}`)
+	f.Fuzz(func(t *testing.T, text string) {
+		session, err := Parse([]byte(text))
+		if err != nil {
+			return
+		}
+		if got, err := Play(session, Setup{Feature: hiding(math.MaxInt), Price: 3}); err == nil && !(got.Ratio > 0 && got.Ratio <= 1) {
+			t.Errorf("with no edit the ratio is %v", got.Ratio)
+		}
+	})
+}
