@@ -74,7 +74,7 @@ func (p *plugin) history(ctx context.Context, params historyParams) (historyResu
 		ctx, cancel := context.WithTimeout(ctx, hookLimit)
 		defer cancel()
 		succeeded := f.try("history", func() (err error) {
-			if edits, err = f.History(ctx, handlers.History{Request: request, Messages: m.messages, Unchanged: params.Keep}); err != nil {
+			if edits, err = f.History(ctx, handlers.History{Request: request, Messages: m.messages, Unchanged: params.Keep, HeadSaving: p.headSaving}); err != nil {
 				return err
 			}
 			return m.check(edits)

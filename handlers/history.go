@@ -11,6 +11,8 @@ type History struct {
 	// Unchanged counts the leading messages that are the same as in this
 	// session's previous call of the hook.
 	Unchanged int
+	// HeadSaving is the sum of the features' Hooks.HeadSaving.
+	HeadSaving int
 }
 
 // A Message is the user's prompt or one step of the assistant. Times are Unix

@@ -3,6 +3,10 @@ package handlers
 import (
 	"context"
 	"encoding/json"
+	"strings"
+	"unicode"
+	"unicode/utf16"
+	"unicode/utf8"
 )
 
 // A Tool is one that a feature offers to the model.
@@ -39,4 +43,18 @@ type Result struct {
 	Title string  `json:"title,omitempty"`
 	Text  string  `json:"text"`
 	Media []Media `json:"media,omitempty"`
+}
+
+// MCPToolName returns the name that the hosts, and so the user's settings, know
+// a server's tool by.
+func MCPToolName(server, tool string) string {
+	var safe strings.Builder
+	for _, char := range server + "_" + tool {
+		if char < utf8.RuneSelf && (unicode.IsLetter(char) || unicode.IsDigit(char) || char == '-') {
+			safe.WriteRune(char)
+		} else {
+			safe.WriteString(strings.Repeat("_", utf16.RuneLen(char))) // JavaScript counts in UTF-16
+		}
+	}
+	return safe.String()
 }

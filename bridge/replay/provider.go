@@ -23,16 +23,21 @@ var providers = map[string]provider{
 	"uncached": {read: 1, write: 1, lifetime: -1},
 }
 
-// providerOf goes by the model of the last step. Most providers bill like OpenAI.
-func providerOf(session Session) string {
+// lastModel returns the id of the model that made the last step.
+func lastModel(session Session) string {
 	for _, message := range slices.Backward(session.Messages) {
-		if model := strings.ToLower(message.Model.ID); model != "" {
-			for _, name := range []string{"claude", "deepseek"} {
-				if strings.Contains(model, name) {
-					return name
-				}
-			}
-			break
+		if message.Model.ID != "" {
+			return strings.ToLower(message.Model.ID)
+		}
+	}
+	return ""
+}
+
+// providerOf goes by the session's model. Most providers bill like OpenAI.
+func providerOf(session Session) string {
+	for _, name := range []string{"claude", "deepseek"} {
+		if strings.Contains(lastModel(session), name) {
+			return name
 		}
 	}
 	return "gpt"
@@ -40,8 +45,12 @@ func providerOf(session Session) string {
 
 // model is the record that the feature is shown. It has no window, since the
 // recorded compactions stay where they are.
-func (p provider) model(name string) handlers.Model {
+func (p provider) model(name string, session Session) handlers.Model {
 	model := handlers.Model{ModelRef: handlers.ModelRef{Provider: "replay", ID: name}, Price: handlers.Price{Input: 1}}
+	if name == "claude" && providerOf(session) == name {
+		// Its version says whether thinking limits when the history may change.
+		model.APIID, model.SDK = lastModel(session), "@ai-sdk/anthropic"
+	}
 	if p.read < 1 {
 		model.Price.CacheRead = p.read
 	}
@@ -69,3 +78,9 @@ func (p provider) usage(size, cached int) handlers.Usage {
 // heads holds, by major, the tokens of the system prompt and tools in an empty
 // project, without Tare and with it. An export does not record them.
 var heads = map[int]struct{ stock, tare int }{1: {6600, 2070}, 2: {4900, 2700}}
+
+// ownTools is about what the definitions of Tare's tools add to a stock head.
+const ownTools = 250
+
+// hostVersions holds the hosts that the heads were measured in.
+var hostVersions = map[int]string{1: "1.19.5", 2: "2.2.5"}

@@ -28,6 +28,9 @@ const (
 type Setup struct {
 	Feature handlers.Feature
 	Options any
+	// HeadSaving gives the slim prompt's handlers.Hooks.HeadSaving for a major. It
+	// is nil if the prompt stays stock.
+	HeadSaving func(major int) int
 	// Provider is "claude", "gpt", "deepseek" or "uncached". Anything else goes by the session's model.
 	Provider string
 	// Price is the dollars for a million plain input tokens.
@@ -70,12 +73,13 @@ type block struct {
 }
 
 type player struct {
-	setup    Setup
-	provider provider
-	hooks    handlers.Hooks
-	request  handlers.Request
-	outcome  Outcome
-	head     struct{ stock, tare int }
+	setup      Setup
+	provider   provider
+	hooks      handlers.Hooks
+	request    handlers.Request
+	outcome    Outcome
+	head       struct{ stock, tare int }
+	headSaving int
 
 	history []handlers.Message
 	blocks  []block
@@ -96,8 +100,13 @@ func Play(session Session, setup Setup) (Outcome, error) {
 		return Outcome{}, err
 	}
 	p := player{setup: setup, provider: providers[setup.Provider], hooks: hooks, head: heads[session.Major]}
+	if setup.HeadSaving == nil {
+		p.head.tare = p.head.stock + ownTools
+	} else {
+		p.headSaving = setup.HeadSaving(session.Major)
+	}
 	p.outcome = Outcome{Session: session.ID, Title: session.Title, Provider: setup.Provider, Saved: map[string]Amount{}}
-	p.request = handlers.Request{Session: session.ID, Kind: handlers.Main, Model: p.provider.model(setup.Provider)}
+	p.request = handlers.Request{Session: session.ID, Kind: handlers.Main, Model: p.provider.model(setup.Provider, session)}
 	for _, tool := range hooks.Tools {
 		p.request.Tools = append(p.request.Tools, tool.Name)
 	}
@@ -155,7 +164,7 @@ func (p *player) edit() (int, error) {
 	if p.hooks.History == nil {
 		return p.sentBlocks, nil
 	}
-	edits, err := p.hooks.History(context.Background(), handlers.History{Request: p.request, Messages: p.history, Unchanged: p.sentMessages})
+	edits, err := p.hooks.History(context.Background(), handlers.History{Request: p.request, Messages: p.history, Unchanged: p.sentMessages, HeadSaving: p.headSaving})
 	same := p.sentBlocks
 	for _, edit := range edits {
 		at := p.results[edit.Message] + 2*edit.Call
@@ -232,7 +241,7 @@ func (a *Amount) add(count int, dollars float64) {
 // offline is an environment with no host, no folders and no background work.
 func offline(session Session) handlers.Env {
 	return handlers.Env{
-		Place: handlers.Place{Directory: session.Directory, Worktree: session.Directory}, Major: session.Major,
+		Place: handlers.Place{Directory: session.Directory, Worktree: session.Directory}, Major: session.Major, HostVersion: hostVersions[session.Major],
 		Log: zerolog.Nop(), Report: handlers.Unreported, Go: func(func(context.Context)) {},
 	}
 }

@@ -101,8 +101,8 @@ func FuzzWhatIsReadCanBePlayed(f *testing.F) {
 		if err != nil {
 			return
 		}
-		if got, err := Play(session, Setup{Feature: hiding(math.MaxInt), Price: 3}); err == nil && !(got.Ratio > 0 && got.Ratio <= 1) {
-			t.Errorf("with no edit the ratio is %v", got.Ratio)
+		if got, err := Play(session, Setup{Feature: hiding(math.MaxInt), Price: 3}); err == nil && !(got.Ratio >= 1 && got.Ratio < 1.1) {
+			t.Errorf("with no edit and the stock prompt the ratio is %v", got.Ratio)
 		}
 	})
 }

@@ -8,11 +8,6 @@ import (
 	"github.com/opencode-tare/tare/handlers/mcp/internal/catalog"
 )
 
-// permissionOf returns the name that the user's rules know a server's tool by.
-func permissionOf(server, tool string) string {
-	return catalog.HostName(server) + "_" + catalog.HostName(tool)
-}
-
 // restricted lists the agents to which the hosts deny every tool that they do not name.
 var restricted = []string{"explore", "title", "summary", "compaction"}
 
@@ -31,7 +26,7 @@ func cutOff(server string, agents []handlers.Agent) string {
 				return rule.Action != handlers.Deny && slices.Contains(common, rule)
 			})
 		}
-		if rules.Hide(proxyName) && allowsSomeTool(rules, permissionOf(server, "")) {
+		if rules.Hide(proxyName) && allowsSomeTool(rules, handlers.MCPToolName(server, "")) {
 			return agent.Name
 		}
 	}
@@ -53,8 +48,7 @@ func allowsSomeTool(rules handlers.Rules, prefix string) bool {
 // allowed returns the catalog without the tools that the rules deny.
 func allowed(server string, listed *catalog.Catalog, rules handlers.Rules) *catalog.Catalog {
 	kept := *listed
-	prefix := permissionOf(server, "")
-	kept.Tools = slices.DeleteFunc(slices.Clone(listed.Tools), func(tool catalog.Tool) bool { return rules.Hide(prefix + catalog.HostName(tool.Name)) })
+	kept.Tools = slices.DeleteFunc(slices.Clone(listed.Tools), func(tool catalog.Tool) bool { return rules.Hide(handlers.MCPToolName(server, tool.Name)) })
 	if len(kept.Tools) == 0 && len(listed.Tools) > 0 { // as the hosts do
 		kept.Instructions = ""
 	}

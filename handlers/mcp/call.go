@@ -33,7 +33,7 @@ type call struct {
 type denial struct{ error }
 
 func (c *call) run(ctx context.Context) (handlers.Result, error) {
-	if permission := permissionOf(c.name, c.args.Tool); c.Rules.Hide(permission) {
+	if permission := handlers.MCPToolName(c.name, c.args.Tool); c.Rules.Hide(permission) {
 		// The host's own refusal, before anything is started or revealed.
 		return handlers.Result{}, cmp.Or(c.permit(ctx, permission, "*"), fmt.Errorf("the user's rules deny %s", permission))
 	}
@@ -114,7 +114,7 @@ func (c *call) sendOver(ctx context.Context, conn connection) (client.Reply, err
 		}
 		return reply, err
 	}
-	if err := c.permit(ctx, permissionOf(c.name, tool.Name), "*"); err != nil {
+	if err := c.permit(ctx, handlers.MCPToolName(c.name, tool.Name), "*"); err != nil {
 		return client.Reply{}, err
 	}
 	var meta map[string]any

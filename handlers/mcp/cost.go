@@ -14,7 +14,7 @@ const codeModeRoom = 800
 func costOf(server string, listed *catalog.Catalog) int {
 	total := 0
 	for _, tool := range listed.Tools {
-		total += tokens.Estimate(catalog.JSON(handlers.Definition{Name: permissionOf(server, tool.Name), Description: tool.Description, Schema: tool.Schema}))
+		total += tokens.Estimate(catalog.JSON(handlers.Definition{Name: handlers.MCPToolName(server, tool.Name), Description: tool.Description, Schema: tool.Schema}))
 	}
 	return total
 }

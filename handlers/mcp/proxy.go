@@ -115,7 +115,7 @@ func (c *call) explain(ctx context.Context) (handlers.Result, error) {
 // find returns the tool that is called, unless it is unknown or denied.
 func (c *call) find() (catalog.Tool, bool) {
 	listed := c.look().catalog
-	if listed == nil || c.Rules.Hide(permissionOf(c.name, c.args.Tool)) {
+	if listed == nil || c.Rules.Hide(handlers.MCPToolName(c.name, c.args.Tool)) {
 		return catalog.Tool{}, false
 	}
 	return listed.Find(c.args.Tool)

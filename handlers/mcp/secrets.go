@@ -22,6 +22,10 @@ const (
 var (
 	secretName = regexp.MustCompile(`(?i)token|secret|passw|credential|cookie|authorization|(key|auth|pass|pwd|pat|dsn)$`)
 	keyLike    = regexp.MustCompile(`^[\w+=.~-]{20,}$`)
+	// unbroken tells a key from a long name, such as a model's.
+	unbroken = regexp.MustCompile(`[[:alnum:]]{12}`)
+	// namedValue matches a header, or a member of a JSON object.
+	namedValue = regexp.MustCompile(`([\w-]+)"?\s*:\s*"?([^"{]+)`)
 )
 
 // secrets collects the values that a server was given, and might repeat.
@@ -48,9 +52,6 @@ func secretsOf(target client.Target, tokens ...string) secrets {
 		if name, value, found := strings.Cut(target.Command[i], "="); found {
 			s.add(name, value)
 		}
-		if name, value, found := strings.Cut(target.Command[i], ": "); found { // a header
-			s.add(name, value)
-		}
 		flag := target.Command[i-1]
 		if !strings.HasPrefix(flag, "-") || strings.Contains(flag, "=") {
 			flag = ""
@@ -62,12 +63,15 @@ func secretsOf(target client.Target, tokens ...string) secrets {
 }
 
 func (s *secrets) add(name, value string) {
-	if secretName.MatchString(name) || keyLike.MatchString(value) && strings.ContainsAny(value, "0123456789") {
+	if secretName.MatchString(name) || keyLike.MatchString(value) && unbroken.MatchString(value) && strings.ContainsAny(value, "0123456789") {
 		// What follows a scheme such as "Bearer" is also repeated alone.
 		s.likely = append(s.likely, value, value[strings.LastIndex(value, " ")+1:])
 	}
 	address, err := url.Parse(value)
 	if err != nil || address.Host == "" {
+		for _, match := range namedValue.FindAllStringSubmatch(value, -1) {
+			s.add(match[1], match[2])
+		}
 		return
 	}
 	password, _ := address.User.Password()
@@ -108,7 +112,10 @@ func (s secrets) fromCatalog(listed *catalog.Catalog) {
 	}
 }
 
-// redactValues leaves alone what a call must repeat: a password may well be "string".
+// binding lists the keywords whose values a call must fit. They are left alone,
+// since a password may well be "string" or "postgres".
+var binding = []string{"type", "required", "enum", "const", "format", "pattern", "$ref"}
+
 func redactValues(value any, replacer *strings.Replacer) any {
 	switch value := value.(type) {
 	case string:
@@ -119,7 +126,7 @@ func redactValues(value any, replacer *strings.Replacer) any {
 		}
 	case map[string]any:
 		for key, item := range value {
-			if _, nested := item.(map[string]any); nested || key != "type" && key != "required" {
+			if _, nested := item.(map[string]any); nested || !slices.Contains(binding, key) {
 				value[key] = redactValues(item, replacer)
 			}
 		}

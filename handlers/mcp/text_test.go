@@ -51,19 +51,20 @@ func TestAServersTextStaysInsideItsSkill(t *testing.T) {
 func TestSecretsAreTakenOutAndSettingsStayInTheCatalog(t *testing.T) {
 	t.Setenv("TARE_TEST_API_KEY", "inherited-one")
 	secrets := secretsOf(client.Target{
-		Command: []string{"x", "--token", "flag-one", "--password=flag-two", "postgres://me:url-one@db/x", "--header", "Authorization: Bearer flag-three", "--mode", "readonly"},
-		Env:     map[string]string{"DB_PASS": "string", "OPAQUE": "a1b2c3d4e5f6g7h8i9j0k1", "STAGE": "production"},
+		Command: []string{"x", "--token", "flag-one", "--password=flag-two", "postgres://me:url-one@db/x", "--header", "Authorization: Bearer flag-three", "--mode", "readonly",
+			"--header", "X-Api-Key:flag-four", "--config", `{"db": {"apiKey": "json-one"}}`},
+		Env:     map[string]string{"DB_PASS": "string", "OPAQUE": "a1b2c3d4e5f6g7h8i9j0k1", "STAGE": "production", "MODEL": "text-embedding-3-small"},
 		URL:     "https://mcp.example/s/0123456789abcdefghijklmn/mcp?apiKey=query-one",
 		Headers: map[string]string{"Authorization": "Bearer header-one"},
 	}, "stored-one")
-	hidden := "inherited-one flag-one flag-two flag-three url-one a1b2c3d4e5f6g7h8i9j0k1 0123456789abcdefghijklmn query-one header-one stored-one"
-	want := strings.TrimSpace(strings.Repeat(redacted+" ", 10))
+	hidden := "inherited-one flag-one flag-two flag-three flag-four json-one url-one a1b2c3d4e5f6g7h8i9j0k1 0123456789abcdefghijklmn query-one header-one stored-one"
+	want := strings.TrimSpace(strings.Repeat(redacted+" ", 12))
 	if got := secrets.fromMessage(hidden + " production"); got != want+" "+redacted {
 		t.Error(got)
 	}
-	listed := &catalog.Catalog{Instructions: hidden, Tools: []catalog.Tool{{Description: "readonly production", Schema: json.RawMessage(`{"properties":{"type":{"default":"flag-one","type":"string"}}}`)}}}
+	listed := &catalog.Catalog{Instructions: hidden, Tools: []catalog.Tool{{Description: "readonly production text-embedding-3-small", Schema: json.RawMessage(`{"properties":{"type":{"default":"flag-one","enum":["string"],"type":"string"}}}`)}}}
 	secrets.fromCatalog(listed)
-	if tool := listed.Tools[0]; listed.Instructions != want || tool.Description != "readonly production" || string(tool.Schema) != `{"properties":{"type":{"default":"[secret]","type":"string"}}}` {
+	if tool := listed.Tools[0]; listed.Instructions != want || tool.Description != "readonly production text-embedding-3-small" || string(tool.Schema) != `{"properties":{"type":{"default":"[secret]","enum":["string"],"type":"string"}}}` {
 		t.Errorf("%s %s %s", listed.Instructions, tool.Description, tool.Schema)
 	}
 }

@@ -122,7 +122,7 @@ func (s *session) inquire() inquiry {
 	perToken := namedShare * requestsGained * cacheOf(q.model, s.messages).read
 	for _, r := range pool[:min(len(pool), maxExamined)] {
 		q.keys[r.id], q.worth = r.key, q.worth+float64(r.gain)*perToken
-		results = append(results, map[string]any{"ID": r.id, "Tool": r.Tool, "Subject": r.subject, "Age": s.steps - r.step, "Tokens": r.tokens, "Excerpt": opening(r.Output, excerptLength)})
+		results = append(results, map[string]any{"ID": r.id, "Tool": r.name, "Subject": r.subject, "Age": s.steps - r.step, "Tokens": r.tokens, "Excerpt": opening(r.Output, excerptLength)})
 	}
 	spoken := slices.DeleteFunc(slices.Clone(s.messages), func(m handlers.Message) bool { return m.Text == "" })
 	for i, message := range spoken {

@@ -136,6 +136,40 @@ func TestReportedUsageCorrectsThePriceList(t *testing.T) {
 	}
 }
 
+func TestARewriteIsNotPaidFromAPromptThatWasNotSlimmed(t *testing.T) {
+	stepsUntilABatch := func(headSaving int) (steps int) {
+		c := newChat(t, claude)
+		c.headSaving = headSaving
+		c.step(shell("make", prose("log", 900)), call("task", object{}, prose("report", 300)))
+		for ; !isStub(c.sent[0]) && steps < 100; steps++ {
+			c.idle(1)
+		}
+		return steps
+	}
+	if slim, stock := stepsUntilABatch(4000), stepsUntilABatch(0); slim >= stock {
+		t.Errorf("the batch comes after %d steps with a slim prompt, and after %d without", slim, stock)
+	}
+}
+
+// Similar plugins froze for half a minute, because each step went over every result again.
+// That would cost ten times as much here; larger batches add a little.
+func TestAStepDoesNotGoOverTheEarlierResultsAgain(t *testing.T) {
+	allocations := func(steps int) float64 {
+		c := newChat(t, claude, func(o *options) { o.PruningSummary = "off" })
+		next := func() {
+			c.store(work(c.serial))
+			c.edits()
+		}
+		for range steps {
+			next()
+		}
+		return testing.AllocsPerRun(40, next)
+	}
+	if short, long := allocations(40), allocations(400); long > 3*short {
+		t.Errorf("a step makes %.0f allocations after 40 results, and %.0f after 400", short, long)
+	}
+}
+
 func TestAFullWindowIsRelievedButTheLatestStepsStay(t *testing.T) {
 	small := claude
 	small.Context, small.MaxOutput = 60000, 8000

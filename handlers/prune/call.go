@@ -36,10 +36,25 @@ var kinds = map[string]kind{
 // arguments are those of either major's tools that say what a call is about.
 type arguments struct {
 	FilePath, Path, Command, Pattern, URL, Query, PatchText string
+	// tool is the name that the user knows the tool by.
+	tool string
 }
 
-func argumentsOf(call handlers.Call) (args arguments) {
-	_ = json.Unmarshal(call.Input, &args) // a field of another type stays empty
+// proxyTool calls the tools of slim MCP servers.
+const proxyTool = "mcp"
+
+// argumentsOf sees through the proxy, so that marking a server slim changes
+// nothing about what is protected.
+func argumentsOf(call handlers.Call) arguments {
+	args, input := arguments{tool: call.Tool}, call.Input
+	var proxied struct {
+		Server, Tool string
+		Params       loose
+	}
+	if call.Tool == proxyTool && json.Unmarshal(input, &proxied) == nil && proxied.Tool != "" {
+		args.tool, input = handlers.MCPToolName(proxied.Server, proxied.Tool), []byte(proxied.Params)
+	}
+	_ = json.Unmarshal(input, &args) // a field of another type stays empty
 	return args
 }
 

@@ -40,8 +40,9 @@ type plugin struct {
 type chat struct {
 	*plugin
 	handlers.Request
-	messages  []handlers.Message
-	unchanged int
+	messages   []handlers.Message
+	unchanged  int
+	headSaving int
 	// sent holds the results of the latest request.
 	sent []string
 }
@@ -59,7 +60,7 @@ func newChat(t testing.TB, model handlers.Model, change ...func(*options)) *chat
 		apply(b.options)
 	}
 	b.restart()
-	c := &chat{plugin: b, Request: handlers.Request{Session: "first", Kind: handlers.Main, Model: model, Tools: []string{recallTool, pruneTool}}}
+	c := &chat{plugin: b, headSaving: 4000, Request: handlers.Request{Session: "first", Kind: handlers.Main, Model: model, Tools: []string{recallTool, pruneTool}}}
 	c.say("do the work")
 	return c
 }
@@ -136,7 +137,7 @@ func (c *chat) resume() []string {
 }
 
 func (c *chat) edits() []handlers.Edit {
-	edits, err := c.hooks.History(c.t.Context(), handlers.History{Request: c.Request, Messages: c.messages, Unchanged: c.unchanged})
+	edits, err := c.hooks.History(c.t.Context(), handlers.History{Request: c.Request, Messages: c.messages, Unchanged: c.unchanged, HeadSaving: c.headSaving})
 	if err != nil {
 		c.t.Fatal(err)
 	}

@@ -18,11 +18,11 @@ func (s *session) enter(call handlers.Call, message, index int) {
 	args := argumentsOf(call)
 	files := args.files(s.directory)
 	r := &result{
-		Call: call, kind: kinds[call.Tool], subject: args.subject(), step: s.steps, used: s.steps, gap: s.gap,
+		Call: call, kind: kinds[call.Tool], name: args.tool, subject: args.subject(), step: s.steps, used: s.steps, gap: s.gap,
 		edit: handlers.Edit{Message: message, Call: index},
 	}
 	r.showsFile = showsFile(call, args)
-	r.protected = s.options.protects(call, "") || slices.ContainsFunc(files, func(file string) bool { return s.options.protects(call, file) })
+	r.protected = s.options.protects(call, args.tool, files)
 	content := contentOf(call)
 	s.identify(r, content)
 	r.show(call.Output, "")
@@ -69,7 +69,8 @@ func (s *session) present(r *result, content string) *result {
 	case s.decided.Unedited[r.key]:
 	case r.kind == recalling:
 		s.completeRecall(r)
-	case earlier != nil && !earlier.hidden() && intact && !s.options.immediate():
+	// A file's content cannot point to a copy that may have been cleaned.
+	case earlier != nil && !earlier.hidden() && (earlier.showsFile || !r.showsFile) && intact && !s.options.immediate():
 		r.edit.DropMedia = len(r.Media) > 0
 		r.show(text("pointer", earlier.id), causeRepeat)
 		earlier.pointers = append(earlier.pointers, r)

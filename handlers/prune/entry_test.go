@@ -95,6 +95,24 @@ func TestNoiseGoesAndFileContentStays(t *testing.T) {
 	}
 }
 
+func TestAFileIsKeptWholeHoweverItIsPrinted(t *testing.T) {
+	file := strings.Repeat("total += next(rows)\n", 30)
+	for _, command := range []string{
+		"LC_ALL=C sed -n 1,50p a.py", "docker exec web cat /a.py", `ssh box "cat a.py"`, "sudo -u me /bin/cat a.py", "find . | xargs -0 cat",
+		"{ cat a.py; }", "false || cat a.py", "gh pr diff", "git stash list -p", "curl -s localhost/a.py", "unzip -p a.zip a.py | head",
+	} {
+		if got := newChat(t, claude).step(shell(command, file))[0]; !strings.HasPrefix(got, file) {
+			t.Errorf("%s: the model gets %q", command, got)
+		}
+	}
+
+	c := newChat(t, claude)
+	file += prose("rest", 20)
+	if sent := c.step(shell("./show a.py", file), shell("cat a.py", file)); strings.HasPrefix(sent[0], file) || !strings.HasPrefix(sent[1], file) {
+		t.Errorf("after a copy that was cleaned, the model gets %q", sent)
+	}
+}
+
 func TestOnlyEveryTenthLineNumberStaysOnRequest(t *testing.T) {
 	c := newChat(t, claude, func(o *options) { o.LineNumbers = "tenth" })
 	got := c.step(call("read", object{"path": "a"}, "Read file a\n8: a\n9: b\n10: c\n11: 404: d\n12: \n13: e"))[0]
@@ -116,7 +134,15 @@ func TestProtectedResultsAreNeverChanged(t *testing.T) {
 	for _, file := range []string{`D:\repo\docs\a\b.md`, `c:\work\secret\k.txt`, "/repo/prod.env", "notes/today", "/repo/sub/AGENTS.md", "/skills/x/SKILL.md"} {
 		kept = append(kept, read(file, "rule", 300))
 	}
-	c.step(slices.Concat(kept, kept, []handlers.Call{read("/repo/mydocs/a.md", "other", 300)})...)
+	for _, proxied := range []object{
+		{"server": "jira", "tool": "get"}, {"server": "files"},
+		{"server": "files", "tool": "open", "params": object{"path": "docs/a.md"}}, {"server": "files", "tool": "open", "params": `{"path": "a.env"}`},
+	} {
+		kept = append(kept, call("mcp", proxied, long))
+	}
+	c.step(slices.Concat(kept, kept, []handlers.Call{
+		read("/repo/mydocs/a.md", "other", 300), call("mcp", object{"server": "web", "tool": "find", "params": object{"query": "tea"}}, prose("tea", 300)),
+	})...)
 	c.idle(30)
 	for i, want := range slices.Concat(kept, kept) {
 		if c.sent[i] != want.Output {
@@ -125,6 +151,9 @@ func TestProtectedResultsAreNeverChanged(t *testing.T) {
 	}
 	if !isStub(c.sent[2*len(kept)]) {
 		t.Error("a file that matches no pattern was kept too")
+	}
+	if got := c.sent[2*len(kept)+1]; !strings.HasPrefix(got, "[Pruned: web_find tea, ") {
+		t.Errorf("a proxied call that nothing protects became %.80q", got)
 	}
 }
 

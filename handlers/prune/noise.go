@@ -16,14 +16,18 @@ const (
 	minFoldBytes = 200
 	// folderMark stands for the folder in a folded listing.
 	folderMark = "…"
+	// printers are the commands that print a file, near or far.
+	printers = `z?cat|bat|tac|head|tail|sed|awk|nl|less|more|type|gc|get-content|diff|jq|yq|[ez]?grep|rg|curl|wget|unzip|tar`
 )
 
 var (
 	// escapes are a terminal's control sequences and its title and link commands.
 	escapes = regexp.MustCompile(`\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\)|[()][0-9A-B])`)
-	// printsFiles matches a command line with a part that shows a file's content.
-	// After a pipe these commands only filter, so a single | does not start a part.
-	printsFiles = regexp.MustCompile(`(?im)(?:^|&&|\|\||[;(]|\b(?:do|then|xargs|sudo|-exec)\s)\s*(?:\S*/)?(?:cat|bat|head|tail|sed|awk|nl|less|more|type|gc|get-content|diff|jq|e?grep|rg|git\b[^\n;&|]*\s(?:diff|show|blame|grep|log|cat-file))(?:\s|$)`)
+	// printsFiles matches a command line that may show a file's content. The word
+	// counts wherever it stands, since ssh, docker and the like can come before it.
+	printsFiles = regexp.MustCompile(`(?i)(?:^|[\s;&|({"'/])(?:` + printers + `|git\b[^\n;&|]*\s(?:show|blame|log|cat-file|stash|format-patch))(?:[\s"']|$)`)
+	// filters matches those commands after a pipe, where they show only their input.
+	filters = regexp.MustCompile(`(?i)([^|])\|\s*(?:` + printers + `)\b`)
 	// namesFile matches the arguments of a tool that may return a file's content.
 	namesFile = regexp.MustCompile(`(?i)(?:path|file|uri|filename)s?\\?"?\s*:|read_?\w*file`)
 )
@@ -34,9 +38,9 @@ func showsFile(call handlers.Call, args arguments) bool {
 	case reading, recalling:
 		return true
 	case running:
-		return printsFiles.MatchString(args.Command)
+		return printsFiles.MatchString(filters.ReplaceAllString(args.Command, "$1"))
 	case other:
-		return strings.Contains(strings.ToLower(call.Tool), "file") || namesFile.Match(call.Input)
+		return strings.Contains(strings.ToLower(args.tool), "file") || namesFile.Match(call.Input)
 	default:
 		return false
 	}

@@ -89,13 +89,16 @@ var otherNames = map[string]string{"subagent": "task", "task": "subagent", "shel
 var ruleFiles = []string{"AGENTS.md", "CLAUDE.md", "SKILL.md"}
 
 // protects reports whether a result must reach the model as it is.
-func (o *options) protects(call handlers.Call, file string) bool {
+func (o *options) protects(call handlers.Call, tool string, files []string) bool {
 	listed := slices.ContainsFunc(o.ProtectedTools, func(pattern string) bool {
-		direct, _ := path.Match(pattern, call.Tool) // a malformed pattern matches nothing
-		return direct || pattern != "" && pattern == otherNames[call.Tool]
+		direct, _ := path.Match(pattern, tool) // a malformed pattern matches nothing
+		return direct || pattern == call.Tool || pattern != "" && pattern == otherNames[tool]
 	})
 	// A refused permission carries what the user typed with the refusal.
-	usersWords := call.Tool == "question" || call.Failed && strings.Contains(call.Output, "feedback")
-	return listed || usersWords || call.Tool == "skill" ||
-		file != "" && (slices.Contains(ruleFiles, path.Base(file)) || o.ProtectedFilePatterns.match(file))
+	usersWords := tool == "question" || call.Failed && strings.Contains(call.Output, "feedback")
+	// Asked for no tool, the proxy answers with the server's skill.
+	skill := tool == "skill" || tool == proxyTool && !call.Failed
+	return listed || usersWords || skill || slices.ContainsFunc(files, func(file string) bool {
+		return slices.Contains(ruleFiles, path.Base(file)) || o.ProtectedFilePatterns.match(file)
+	})
 }

@@ -28,7 +28,7 @@ var Feature = handlers.Feature{
 	LegacyFiles: func(place handlers.Place) []string {
 		var files []string
 		for _, folder := range []string{place.HostConfig, filepath.Join(place.Worktree, ".opencode"), filepath.Join(place.Directory, ".opencode")} {
-			files = append(files, filepath.Join(folder, "dcp.jsonc"))
+			files = append(files, filepath.Join(folder, "dcp.json"), filepath.Join(folder, "dcp.jsonc"))
 		}
 		return files
 	},
@@ -91,7 +91,7 @@ func (p *pruner) history(_ context.Context, history handlers.History) ([]handler
 	}
 	switch history.Kind {
 	case handlers.Main:
-		p.decide(s)
+		p.decide(s, history.HeadSaving)
 	case handlers.Compaction:
 		p.warnUnsaved(p.files.archive(history.Session, rootOf(history.Messages), s.originals()))
 		if excerpt {
@@ -121,8 +121,8 @@ func (p *pruner) reload(s *session, history handlers.History) {
 }
 
 // decide hides a batch if the planner says so.
-func (p *pruner) decide(s *session) {
-	situation := s.situation(p.dropsThinking(s.request.Model), stakes[p.env.Major])
+func (p *pruner) decide(s *session, stake int) {
+	situation := s.situation(p.dropsThinking(s.request.Model), stake)
 	batch, why := plan(situation)
 	if len(batch) > 0 {
 		s.hide(batch, situation.rewritten(batch[0], gainOf(batch)))

@@ -23,7 +23,7 @@ func fitsHost(text string) bool {
 	return len(text) <= hostBytes && strings.Count(text, "\n") < hostLines
 }
 
-// A loose value is a string that a model may also have written as a number.
+// A loose value is a string that a model may also have written as bare JSON.
 type loose string
 
 func (l *loose) UnmarshalJSON(raw []byte) error {

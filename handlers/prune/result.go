@@ -39,8 +39,9 @@ const (
 // assistant's messages.
 type result struct {
 	handlers.Call
-	kind    kind
-	subject string
+	kind kind
+	// name and subject say, in its stub, which tool was asked about what.
+	name, subject string
 	// showsFile says that it holds a file's content, and lines which part.
 	showsFile bool
 	lines     span
@@ -102,7 +103,7 @@ func (r *result) stub(cause string) string {
 	if r.kind == reading || r.kind == recalling {
 		body, rules = splitRules(r.Output)
 	}
-	facts := map[string]any{"Tool": r.Tool, "Subject": r.subject, "ID": r.id, "Outdated": cause == causeOutdated, "Files": len(r.Media), "Lines": lineCount(body)}
+	facts := map[string]any{"Tool": r.name, "Subject": r.subject, "ID": r.id, "Outdated": cause == causeOutdated, "Files": len(r.Media), "Lines": lineCount(body)}
 	if r.Failed {
 		facts["Error"] = firstLine(body, 80)
 	}

@@ -7,10 +7,8 @@ import (
 
 // This file describes a session to the planner.
 
-// stakes holds, by major, somewhat less than the tokens that Tare's slim prompt
-// and tools take off each request. The planner may risk that saving too.
-var stakes = map[int]int{1: 4000, 2: 2000}
-
+// situation takes a stake: what other features save in each request, which the
+// planner may risk too.
 func (s *session) situation(dropsThinking bool, stake int) situation {
 	model := s.request.Model
 	c := cacheOf(model, s.messages)

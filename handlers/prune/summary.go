@@ -38,7 +38,7 @@ func summarize(batch []candidate, why string, detailed bool) string {
 	lines := []string{headline + ": " + why + "."}
 	largest := slices.SortedStableFunc(slices.Values(batch), func(a, b candidate) int { return cmp.Compare(b.gain, a.gain) })
 	for _, c := range largest[:min(len(largest), listedResults)] {
-		lines = append(lines, fmt.Sprintf("%s (%s)", firstLine(c.result.Tool+" "+c.result.subject, 60), c.cause))
+		lines = append(lines, fmt.Sprintf("%s (%s)", firstLine(c.result.name+" "+c.result.subject, 60), c.cause))
 	}
 	if more := len(batch) - listedResults; more > 0 {
 		lines = append(lines, fmt.Sprintf("and %d more", more))

@@ -30,6 +30,15 @@ var Feature = handlers.Feature{
 	Start:   start,
 }
 
+// HeadSaving returns somewhat less than the tokens that the default texts save
+// in each request of a major.
+func HeadSaving(major int) int {
+	if major == 1 {
+		return 4000
+	}
+	return 2000
+}
+
 type slimmer struct {
 	env     handlers.Env
 	exclude []string
@@ -59,7 +68,7 @@ func start(env handlers.Env, given any) (handlers.Hooks, error) {
 			env.Log.Warn().Err(err).Msg("could not write the default texts")
 		}
 	})
-	return handlers.Hooks{Define: s.define, System: s.system}, nil
+	return handlers.Hooks{Define: s.define, System: s.system, HeadSaving: HeadSaving(env.Major)}, nil
 }
 
 func (s *slimmer) define(_ context.Context, request handlers.Request, tool *handlers.Definition) error {

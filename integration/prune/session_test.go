@@ -1,6 +1,8 @@
 package prune
 
 import (
+	"encoding/json"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -100,7 +102,7 @@ func TestNoiseGoesOnEntryAndOddTextArrivesAsTheHostSendsIt(t *testing.T) {
 		play := func(stock bool) *model.Request {
 			h := host.New(t, host.Options{Version: version, Stock: stock, Plugins: []string{surrogatePlugin}, Files: map[string]string{
 				"noisy.js": `process.stdout.write("\x1b[32mPASS\x1b[0m\n1%\r100%\n" + "waiting for the lock\n".repeat(50))`,
-				"odd.js":   `process.stdout.write(Buffer.concat([Buffer.from("\x1b[1m<CUT 😀 "), Buffer.from([0xff, 0xc3]), Buffer.from(" >" + " word".repeat(200))]))`,
+				"odd.js":   `process.stdout.write(Buffer.concat([Buffer.from("\x1b[1m<CUT 😀 <|endoftext|> "), Buffer.from([0xff, 0xc3]), Buffer.from(" >" + " word".repeat(200))]))`,
 			}})
 			return h.Run("run them", model.Do(h.Shell("node noisy.js"), h.Shell("node odd.js"))).Last()
 		}
@@ -108,12 +110,23 @@ func TestNoiseGoesOnEntryAndOddTextArrivesAsTheHostSendsIt(t *testing.T) {
 		if got := tare.Results()[0].Text; !strings.HasPrefix(got, "PASS\n100%\nwaiting for the lock\n[and the same line 49 more times]\n") || idIn(got) == "" {
 			t.Errorf("the noisy result is sent as %q", got)
 		}
+		// Gateways refuse a field that they do not know.
+		fields := func(r *model.Request) []string {
+			var body map[string]any
+			if err := json.Unmarshal(r.Body, &body); err != nil {
+				t.Fatal(err)
+			}
+			return slices.Sorted(maps.Keys(body))
+		}
+		if got, want := fields(tare), fields(stock); !slices.Equal(got, want) {
+			t.Errorf("the request has the fields %v, and without Tare %v", got, want)
+		}
 		onTheWire := func(r *model.Request) string {
 			_, rest, _ := strings.Cut(string(r.Body), "[1m<")
 			odd, _, _ := strings.Cut(rest, " >")
 			return odd
 		}
-		if got, want := onTheWire(tare), onTheWire(stock); got != want || want == "" || strings.Contains(want, "CUT") || idIn(tare.Results()[1].Text) == "" {
+		if got, want := onTheWire(tare), onTheWire(stock); got != want || !strings.Contains(want, "endoftext") || strings.Contains(want, "CUT") || idIn(tare.Results()[1].Text) == "" {
 			t.Errorf("the odd text is sent as %q, and by the host alone as %q", got, want)
 		}
 	})

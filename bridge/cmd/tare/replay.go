@@ -1,6 +1,7 @@
 package main
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 	"math"
@@ -12,6 +13,7 @@ import (
 	"github.com/opencode-tare/tare/bridge/report"
 	"github.com/opencode-tare/tare/handlers"
 	"github.com/opencode-tare/tare/handlers/prune"
+	"github.com/opencode-tare/tare/handlers/system"
 )
 
 type replayCommand struct {
@@ -38,6 +40,9 @@ func (c replayCommand) Validate() error {
 	if !(c.Price > 0) || math.IsInf(c.Price*1e9, 0) {
 		return errors.New("--price must be a number above 0")
 	}
+	if c.Options != "" && !json.Valid([]byte(c.Options)) {
+		return errors.New(`--options is not valid JSON; write it like '{"prune": {"timing": "immediate"}}'`)
+	}
 	return nil
 }
 
@@ -48,6 +53,9 @@ func (c replayCommand) Run(place handlers.Place) error {
 		return fmt.Errorf("--options: %s", fault)
 	}
 	setup := replay.Setup{Feature: prune.Feature, Options: options.Features[prune.Feature.Name], Provider: c.Provider, Price: c.Price}
+	if texts, _ := options.Features[system.Feature.Name].(*system.Options); texts.Enabled {
+		setup.HeadSaving = system.HeadSaving
+	}
 
 	var outcomes []replay.Outcome
 	var failures []error

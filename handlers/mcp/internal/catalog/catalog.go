@@ -5,9 +5,6 @@ import (
 	"encoding/json"
 	"slices"
 	"strings"
-	"unicode"
-	"unicode/utf16"
-	"unicode/utf8"
 )
 
 // A Catalog is what one server offers. It is not changed once it is in use.
@@ -39,17 +36,4 @@ func (c *Catalog) Find(name string) (Tool, bool) {
 		return Tool{}, false
 	}
 	return c.Tools[at], true
-}
-
-// HostName spells a server's or a tool's name as the hosts do in their own.
-func HostName(name string) string {
-	var safe strings.Builder
-	for _, char := range name {
-		if char < utf8.RuneSelf && (unicode.IsLetter(char) || unicode.IsDigit(char) || char == '-') {
-			safe.WriteRune(char)
-		} else {
-			safe.WriteString(strings.Repeat("_", utf16.RuneLen(char))) // JavaScript counts in UTF-16
-		}
-	}
-	return safe.String()
 }

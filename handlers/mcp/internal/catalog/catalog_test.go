@@ -49,12 +49,6 @@ func TestAGuideOfAnySizeFitsWhatTheHostsLetThrough(t *testing.T) {
 	}
 }
 
-func TestHostNameIsTheHosts(t *testing.T) {
-	if got := HostName("a.b-c_é😀9"); got != "a_b-c____9" {
-		t.Error(got)
-	}
-}
-
 func FuzzSchema(f *testing.F) {
 	f.Add(order, `{"items": [{}]}`)
 	f.Add(`{"properties": {"a": {"$ref": "#/properties/b"}, "b": {"anyOf": [{"$ref": "#/properties/b"}, {"$ref": "#/properties/b"}]}}}`, `{"a": {}}`)
