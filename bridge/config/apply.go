@@ -140,6 +140,6 @@ func (f field) expected() string {
 	case kind == reflect.Map:
 		return `an object of strings, such as {"a": "b"}`
 	default:
-		return "a whole number, without quotes"
+		return "a whole number from 0 up, without quotes or a decimal point"
 	}
 }

@@ -11,13 +11,26 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+	"sync"
 
+	"github.com/opencode-tare/tare/bridge/install"
 	"github.com/opencode-tare/tare/handlers"
+	"github.com/opencode-tare/tare/handlers/hostconfig"
 	"github.com/opencode-tare/tare/handlers/userfile"
 )
 
-// pluginOptions is how warnings name the layer that the host passes in.
-const pluginOptions = "opencode.jsonc (opencode-tare options)"
+// sourceOf names the file behind the layer that the host passes in.
+func sourceOf(place handlers.Place) string {
+	source := "opencode.jsonc"
+	for _, file := range hostconfig.Read(place, hostconfig.Either) {
+		for _, entry := range install.Entries(file.Path, string(file.JSON)) {
+			if entry.IsTare() && entry.Options != "" {
+				source = file.Path
+			}
+		}
+	}
+	return source + " (opencode-tare options)"
+}
 
 // Options is the result of applying every layer.
 type Options struct {
@@ -52,9 +65,10 @@ func Load(features []handlers.Feature, place handlers.Place, plugin json.RawMess
 		}
 	}
 	if len(plugin) > 0 {
+		source := sync.OnceValue(func() string { return sourceOf(place) })
 		// Sections come last, so that they win over their top-level spellings.
 		for _, fault := range applyObject(append(top, sections...), plugin, "") {
-			options.Warnings = append(options.Warnings, pluginOptions+": "+fault.message)
+			options.Warnings = append(options.Warnings, source()+": "+fault.message)
 		}
 	}
 	return options

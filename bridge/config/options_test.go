@@ -57,7 +57,7 @@ func load(t testing.TB, plugin string, files ...string) (*sample, []string) {
 	}
 	options := Load([]handlers.Feature{feature}, handlers.Place{}, json.RawMessage(plugin))
 	for i, warning := range options.Warnings {
-		options.Warnings[i] = strings.NewReplacer(folder+string(filepath.Separator), "", pluginOptions, "options").Replace(warning)
+		options.Warnings[i] = strings.NewReplacer(folder+string(filepath.Separator), "", "opencode.jsonc (opencode-tare options)", "options").Replace(warning)
 	}
 	got, _ := options.Features["prune"].(*sample)
 	return got, options.Warnings

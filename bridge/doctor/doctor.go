@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/opencode-tare/tare/bridge/config"
+	"github.com/opencode-tare/tare/bridge/install"
 	"github.com/opencode-tare/tare/bridge/ledger"
 	"github.com/opencode-tare/tare/handlers"
 	"github.com/opencode-tare/tare/handlers/hostconfig"
@@ -53,11 +54,7 @@ func Examine(ctx context.Context, place handlers.Place, features []handlers.Feat
 	e := &Exam{place: place, running: ledger.Running(place)}
 	e.checkHost(ctx)
 	files := hostconfig.Read(place, e.Major)
-	for _, file := range files {
-		if file.Err != nil {
-			e.Add("config", Problem, file.Err.Error(), "Correct the file. Nothing in it was checked.")
-		}
-	}
+	e.checkFiles(files)
 	tare := e.checkPlugins(files)
 	e.checkCopies(ctx, tare)
 
@@ -72,6 +69,24 @@ func Examine(ctx context.Context, place handlers.Place, features []handlers.Feat
 	e.checkServers(files)
 	e.checkState()
 	return e
+}
+
+func (e *Exam) checkFiles(files []hostconfig.File) {
+	var faults []error
+	for _, file := range files {
+		if file.Err == nil && file.Path != hostconfig.Inline {
+			file.Err = install.Check(file.Path)
+		}
+		faults = append(faults, file.Err)
+	}
+	for _, path := range install.SidebarPaths(e.place) {
+		faults = append(faults, install.Check(path))
+	}
+	for _, fault := range faults {
+		if fault != nil {
+			e.Add("config", Problem, fault.Error(), "Correct the file first. Nothing in it was checked, so other findings may be due to it.")
+		}
+	}
 }
 
 // Add records a finding, once.

@@ -14,8 +14,8 @@ import (
 	"github.com/opencode-tare/tare/bridge/install"
 	"github.com/opencode-tare/tare/bridge/ledger"
 	"github.com/opencode-tare/tare/handlers"
-	"github.com/opencode-tare/tare/handlers/hostconfig"
 	"github.com/opencode-tare/tare/handlers/handlerstest"
+	"github.com/opencode-tare/tare/handlers/hostconfig"
 	"github.com/opencode-tare/tare/handlers/store"
 	jsloader "github.com/opencode-tare/tare/js-loader"
 )
@@ -99,6 +99,11 @@ func TestFindings(t *testing.T) {
 		{"a later major", files{"bin/opencode": prints("opencode v3.0.0")}, []string{"host advice: only 1 and 2"}},
 		{"not listed", files{global + "opencode.jsonc": "{}"}, []string{"registered problem: tare install"}},
 		{"a broken file", files{project + "opencode.json": `{"a": }`}, []string{"config problem: opencode.json"}},
+		{"a broken tui.json", files{project + "tui.json": `{"plugin": ["a" "b"]}`}, []string{"config problem: tui.json"}},
+		{"a list without brackets", files{project + "opencode.json": `{"plugin": "a"}`}, []string{"config problem: square brackets"}},
+		{"a bad option in a project", files{project + "opencode.json": `{"plugin": [["opencode-tare", {"debgu": true}]]}`}, []string{"options problem: opencode.json (opencode-tare options)"}},
+		{"options that a project hides", files{global + "opencode.jsonc": `{"plugin": [["opencode-tare", {"debug": true}]]}`, project + "opencode.json": `{"plugin": ["opencode-tare"]}`},
+			[]string{"options advice: do not apply here"}},
 		{"in a list that a stronger one hides", files{global + "opencode.json": `{"plugin": ["opencode-tare"]}`, global + "opencode.jsonc": `{"plugin": []}`},
 			[]string{"registered problem: ignores Tare's entry"}},
 		{"in OpenCode 2's list", files{global + "opencode.jsonc": `{"plugins": [{"package": "opencode-tare"}]}`}, []string{"registered problem: ignores Tare's entry"}},

@@ -37,6 +37,8 @@ func (e *Exam) checkPlugins(files []hostconfig.File) install.Entry {
 	for _, other := range ours {
 		if other.Spec != tare.Spec {
 			e.Add("registered", Problem, fmt.Sprintf("%s lists a second copy of Tare, %s.", other.File, other.Spec), "Remove one of the two entries.")
+		} else if other.Options != "" && tare.Options == "" {
+			e.Add("options", Advice, fmt.Sprintf("The options in %s do not apply here, because %s lists Tare again without any.", other.File, tare.File), "Copy them to that entry, or remove it.")
 		}
 	}
 	e.checkOrder(tare, loaded[slices.Index(loaded, tare)+1:])
@@ -90,8 +92,12 @@ func (e *Exam) checkOrder(tare install.Entry, later []install.Entry) {
 		specs = append(specs, entry.Spec)
 	}
 	last := later[len(later)-1]
+	verb := "Move"
+	if last.File != tare.File {
+		verb = "Copy" // other projects rely on the entry where it is
+	}
 	e.Add("order", Advice, fmt.Sprintf("Tare is not listed last, so it does not see the MCP servers and texts added by %s.", strings.Join(specs, ", ")),
-		fmt.Sprintf("Move %q to the end of %q in %s.", tare.Spec, last.List, last.File))
+		fmt.Sprintf("%s the entry for %q, with its options, to the end of %q in %s.", verb, tare.Spec, last.List, last.File))
 }
 
 func (e *Exam) installCommand(entry install.Entry) string {

@@ -73,6 +73,12 @@ func open(path string) (*document, error) {
 	return d, nil
 }
 
+// Check says why a config file, if there is one, cannot hold a list of plugins.
+func Check(path string) error {
+	_, err := open(path)
+	return err
+}
+
 // maxLinks ends a chain of links that leads back to itself.
 const maxLinks = 40
 

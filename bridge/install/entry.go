@@ -90,10 +90,11 @@ func partsOf(entry *hujson.Value) (spec, options *hujson.Value) {
 }
 
 var (
-	// namedSpec matches name, name@range and alias@npm:name@range.
-	namedSpec = regexp.MustCompile(`^(?:.+@npm:)?((?:@[\w.-]+/)?\w[\w.-]*)(?:@.*)?$`)
+	// namedSpec matches name, name@range and either of them after npm: or alias@npm:.
+	namedSpec = regexp.MustCompile(`^(?:(?:.+@)?npm:)?((?:@[\w.-]+/)?\w[\w.-]*)(?:@.*)?$`)
 	// archiveEnding is what follows the name in the address of a tarball or a repository.
 	archiveEnding = regexp.MustCompile(`(-\d+\.\d+\.\d+.*\.tgz|\.git)?(#.*)?$`)
+	entryScript   = regexp.MustCompile(`/(dist|src)/index\.\w+$`)
 	drive         = regexp.MustCompile(`^/[A-Za-z]:`)
 )
 
@@ -117,7 +118,10 @@ func packageOf(spec, folder string) (name, root string) {
 		return name, root
 	}
 	// What is remote, packed or gone has only its address to go by.
-	base := archiveEnding.ReplaceAllString(path.Base(strings.ReplaceAll(spec, `\`, "/")), "")
+	base := archiveEnding.ReplaceAllString(path.Base(entryScript.ReplaceAllString(strings.ReplaceAll(spec, `\`, "/"), "")), "")
+	if base == "opencode-dynamic-context-pruning" { // its repository has another name
+		return "@tarquinen/opencode-dcp", ""
+	}
 	for name := range OldPlugins {
 		if path.Base(name) == base {
 			return name, ""

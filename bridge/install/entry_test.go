@@ -18,21 +18,24 @@ func TestAPackageIsKnownInEveryFormOfEntry(t *testing.T) {
 	})
 	asURL := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(u.path("my côde")), "/")}
 	for spec, want := range map[string]string{
-		"opencode-tare":                    "opencode-tare",
-		"opencode-tare@^1.2":               "opencode-tare",
-		"short@npm:opencode-tare@1":        "opencode-tare",
-		"opencode-tare-extras":             "opencode-tare-extras",
-		"@someone/opencode-tare":           "@someone/opencode-tare",
-		"@tarquinen/opencode-dcp@0.4.0":    "@tarquinen/opencode-dcp",
-		"file:/x/opencode-tare-0.1.0.tgz":  "opencode-tare",
-		"github:someone/opencode-dcp#main": "@tarquinen/opencode-dcp",
-		"/gone/opencode-tare/":             "opencode-tare",
-		"./my côde":                        "opencode-tare",
-		u.path("my côde"):                  "opencode-tare",
-		asURL.String():                     "opencode-tare",
-		"./dcp/dist/index.js":              "@tarquinen/opencode-dcp",
-		"./opencode-slim-mcp":              "my-own",
-		"-opencode-tare":                   "-opencode-tare", // OpenCode 2's way to turn a plugin off
+		"opencode-tare":                                     "opencode-tare",
+		"opencode-tare@^1.2":                                "opencode-tare",
+		"short@npm:opencode-tare@1":                         "opencode-tare",
+		"opencode-tare-extras":                              "opencode-tare-extras",
+		"@someone/opencode-tare":                            "@someone/opencode-tare",
+		"@tarquinen/opencode-dcp@0.4.0":                     "@tarquinen/opencode-dcp",
+		"file:/x/opencode-tare-0.1.0.tgz":                   "opencode-tare",
+		"github:someone/opencode-dcp#main":                  "@tarquinen/opencode-dcp",
+		"/gone/opencode-tare/":                              "opencode-tare",
+		"npm:opencode-slim-system":                          "opencode-slim-system",
+		"github:Tarquinen/opencode-dynamic-context-pruning": "@tarquinen/opencode-dcp",
+		"~/gone/opencode-slim-mcp/dist/index.js":            "opencode-slim-mcp",
+		"./my côde":                                         "opencode-tare",
+		u.path("my côde"):                                   "opencode-tare",
+		asURL.String():                                      "opencode-tare",
+		"./dcp/dist/index.js":                               "@tarquinen/opencode-dcp",
+		"./opencode-slim-mcp":                               "my-own",
+		"-opencode-tare":                                    "-opencode-tare", // OpenCode 2's way to turn a plugin off
 	} {
 		quoted := jsonc.Quote(spec)
 		entries := Entries(u.path("opencode.json"), `{"plugins": [{"package": `+quoted+`, "options": {"a": 1}}], "plugin": [`+quoted+`, [`+quoted+`, {"a": 1}]]}`)
@@ -69,5 +72,12 @@ func TestCarryOverKeepsWhatTaresOptionsAlreadySet(t *testing.T) {
 		if got := carryOver(c.options, c.section, c.old); got != c.want {
 			t.Errorf("%s into %s: got %s, want %s", c.old, c.options, got, c.want)
 		}
+	}
+}
+
+func TestAnOutlineHoldsNoOtherSettings(t *testing.T) {
+	got := Outline(`{"provider": {"a": {"apiKey": "one"}}, "plugin": [["mine", {"key": "two"}], ["opencode-tare", {"debug": true}]], "b": "three"}`)
+	if want := `{"provider": …, "plugin": [["mine", …], ["opencode-tare", {"debug": true}]], "b": …}`; got != want {
+		t.Errorf("got %s", got)
 	}
 }

@@ -52,7 +52,7 @@ func (s Scope) Install(binary string, replace bool) (*Plan, error) {
 
 	// The new entries go in before the old ones come out, to take on their layout.
 	spec := filepath.ToSlash(Folder(s.Place))
-	register(server, spec, gatherOptions(c.server, replace), newServerFile, plan.undo[server.real])
+	register(server, spec, s.gatherOptions(c, replace), newServerFile, plan.undo[server.real])
 	register(sidebar, spec, "", newSidebarFile, plan.undo[sidebar.real])
 	for _, d := range plan.documents {
 		if d != server && d != sidebar {
@@ -69,9 +69,13 @@ func (s Scope) Install(binary string, replace bool) (*Plan, error) {
 
 // gatherOptions returns the options that Tare's strongest entry has, and with
 // replace adds those of the old plugins.
-func gatherOptions(documents []*document, replace bool) (options string) {
+func (s Scope) gatherOptions(c configs, replace bool) (options string) {
 	var entries []Entry
-	for _, d := range documents {
+	if s.Project {
+		// A project's entry hides the options of the user's own, so it starts from them.
+		entries = slices.DeleteFunc(slices.Clone(c.outside), func(entry Entry) bool { return !entry.IsTare() })
+	}
+	for _, d := range c.server {
 		entries = append(entries, d.entries()...)
 	}
 	for _, entry := range entries {
@@ -159,7 +163,7 @@ func (s Scope) advise(plan *Plan, outside []Entry, server *document, spec string
 		case entry.IsTare() && entry.Spec != spec:
 			plan.note("%s lists another copy of Tare, %s. %s", entry.File, entry.Spec, fix(""))
 		case entry.IsTare() && entry.Options != "" && s.Project:
-			plan.note("In this project the options of its own entry apply, not those in %s.", entry.File)
+			plan.note("In this project the options of its own entry apply. Changes to those in %s will not reach it.", entry.File)
 		}
 	}
 	if filepath.Base(server.path) == legacyConfig {

@@ -244,3 +244,11 @@ func FuzzInstall(f *testing.F) {
 		}
 	})
 }
+
+func TestAProjectsEntryStartsFromTheUsersOptions(t *testing.T) {
+	u := newUser(t, files{serverFile: `{"plugin": [["opencode-tare", {"prune": {"enabled": false}}]]}`, "project/opencode.json": `{"plugin": [["opencode-slim-mcp", {"a": 1}]]}`})
+	u.apply(u.scope(true).Install(u.binary, true))
+	if got, want := u.files()["project/opencode.json"], `{"plugin": [["TARE", {"prune": {"enabled": false}, "mcp": {"a": 1}}]]}`; got != want {
+		t.Errorf("got %s, want %s", got, want)
+	}
+}

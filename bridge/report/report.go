@@ -83,6 +83,15 @@ func Plain(text string) string {
 	}, text)
 }
 
+// PlainLines is Plain for a text of several lines.
+func PlainLines(text string) string {
+	lines := strings.Split(text, "\n")
+	for i, line := range lines {
+		lines[i] = Plain(line)
+	}
+	return strings.Join(lines, "\n")
+}
+
 // JSON writes value for --json.
 func JSON(w io.Writer, value any) error {
 	encoder := json.NewEncoder(w)

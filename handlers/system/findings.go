@@ -81,6 +81,8 @@ func misfit(name string, file seeds.File, major int, version string) string {
 		return file.Err.Error() + "."
 	case !file.Edited():
 		return ""
+	case strings.HasSuffix(seeds.ID(name), ".txt"): // some editors hide the ending that they add
+		return file.Path + " ends in .txt twice, so it is not used."
 	case strings.TrimSpace(file.Text) == "":
 		return file.Path + " is empty, so it is not used."
 	}

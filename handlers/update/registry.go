@@ -43,7 +43,7 @@ func (r registry) latest(ctx context.Context) (string, error) {
 	}
 	response, err := http.DefaultClient.Do(request)
 	if err != nil {
-		return "", err
+		return "", errors.Unwrap(err) // without the address, whose path may hold a token
 	}
 	defer response.Body.Close()
 	if response.StatusCode != http.StatusOK {

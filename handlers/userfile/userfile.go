@@ -90,10 +90,23 @@ func Parse(text string) (hujson.Value, error) {
 			return value, nil
 		}
 		if first == nil {
-			first = errors.New(strings.TrimPrefix(err.Error(), "hujson: "))
+			first = explain(err)
 		}
 	}
 	return hujson.Value{}, first
+}
+
+// explain rewords the parser's error. That quotes a faulty value, which may be a key.
+func explain(err error) error {
+	message := strings.TrimPrefix(err.Error(), "hujson: ")
+	switch where, value, quoted := strings.Cut(message, "invalid literal: "); {
+	case !quoted:
+		return errors.New(message)
+	case strings.HasPrefix(value, `"`):
+		return errors.New(where + `this string is not closed, or holds a tab or a single backslash; write those as \t and \\`)
+	default:
+		return errors.New(where + "this value needs quotes, or is not a number")
+	}
 }
 
 // stringOrComment matches where a bracket is only text.

@@ -71,3 +71,11 @@ func TestBracketsInTextAreNoNesting(t *testing.T) {
 		t.Errorf("nesting behind closing brackets in text: %v", err)
 	}
 }
+
+func TestAFaultyValueIsPlacedAndExplainedButNotQuoted(t *testing.T) {
+	for text, want := range map[string]string{`{"a": "C:\secret"}`: "backslash", "{\"a\": \"secret\n, \"b\": 1}": "not closed", `{"a": secret}`: "needs quotes"} {
+		if _, err := Parse(text); err == nil || !strings.Contains(err.Error(), want) || !strings.Contains(err.Error(), "line 1, column 7") || strings.Contains(err.Error(), "secret") {
+			t.Errorf("%s: %v", text, err)
+		}
+	}
+}

@@ -81,7 +81,7 @@ func TestAWindowShowsOnlyItsOwnServerHalf(t *testing.T) {
 		healthy.Await("is on, with 1 warning")
 		healthy.Ask("hello")
 		healthy.Await(`Tokens saved`, `! 1 warning, see /tare`)
-		openReport(healthy, `! opencode.jsonc .*"debgu"`)
+		openReport(healthy, `(?s)! .*opencode\.json.*"debgu"`)
 
 		h.Configure(func(o *host.Options) { o.Env = map[string]string{"TARE_BINARY": filepath.Join(h.Home, "missing")} })
 		broken := terminal.Open(t, h)

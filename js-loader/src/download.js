@@ -62,13 +62,15 @@ async function isInPlace({ path, sha256 }) {
 async function download({ name, version, sha256, path }, directory) {
   const registry = findRegistry(directory);
   if (!registry) throw new Error("your npm settings name no registry");
+  // Messages name only this much, since the path may hold a token.
+  const { origin } = new URL(registry.url);
   const response = await fetch(`${registry.url}${name}/-/${name}-${version}.tgz`, {
     headers: registry.authorization ? { authorization: registry.authorization } : {},
     signal: AbortSignal.timeout(DEADLINE_MS),
   });
   if (!response.ok || !response.body) {
     await response.body?.cancel();
-    throw new Error(`${registry.url} answered ${response.status}`);
+    throw new Error(`${origin} answered ${response.status}`);
   }
   const chunks = [];
   let size = 0;
@@ -81,11 +83,11 @@ async function download({ name, version, sha256, path }, directory) {
     }
     archive = await promisify(gunzip)(Buffer.concat(chunks), { maxOutputLength: MAX_BYTES });
   } catch {
-    throw new Error(`what ${registry.url} sent was cut off, damaged or over ${MAX_BYTES >> 20} MB`);
+    throw new Error(`what ${origin} sent was cut off, damaged or over ${MAX_BYTES >> 20} MB`);
   }
   const binary = untar(archive, `package/bin/${basename(path)}`);
   if (!binary || hashOf(binary) !== sha256) {
-    throw new Error(`what ${registry.url} sent does not match this release's hash, and was thrown away`);
+    throw new Error(`what ${origin} sent does not match this release's hash, and was thrown away`);
   }
   return binary;
 }

@@ -95,11 +95,13 @@ func carryOut(plan *install.Plan, place handlers.Place, dryRun bool, done, idle 
 	return nil
 }
 
-// printChange leaves out the lines around a change, which may hold API keys.
+// printChange shows only the lines that change, and of those no other settings,
+// which may hold API keys.
 func printChange(style report.Style, change install.Change) {
 	fmt.Println(style.Bold(report.Plain(change.Path)))
 	tidy := strings.NewReplacer("\r\n", "\n", "\r", "\n", "\t", "  ")
-	_, hunks, _ := strings.Cut(string(diff.Diff("", []byte(tidy.Replace(change.Before)), "", []byte(tidy.Replace(change.After)))), "\n@@")
+	shown := func(text string) []byte { return []byte(tidy.Replace(install.Outline(text))) }
+	_, hunks, _ := strings.Cut(string(diff.Diff("", shown(change.Before), "", shown(change.After))), "\n@@")
 	for line := range strings.SplitSeq(hunks, "\n") {
 		if added, ok := strings.CutPrefix(line, "+"); ok {
 			fmt.Println(" ", style.Good("+ "+report.Plain(added)))

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/opencode-tare/tare/bridge/logs"
+	"github.com/opencode-tare/tare/bridge/report"
 	"github.com/opencode-tare/tare/handlers"
 )
 
@@ -56,5 +57,7 @@ func printFrom(path string, offset int64) (int64, error) {
 	if _, err := file.Seek(offset, io.SeekStart); err != nil {
 		return 0, err
 	}
-	return io.Copy(os.Stdout, file)
+	added, err := io.ReadAll(file)
+	fmt.Print(report.PlainLines(string(added)))
+	return int64(len(added)), err
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/alecthomas/kong"
 
+	"github.com/opencode-tare/tare/bridge/report"
 	"github.com/opencode-tare/tare/handlers"
 	jsloader "github.com/opencode-tare/tare/js-loader"
 )
@@ -31,12 +32,12 @@ func main() {
 	}
 	command, err := parser.Parse(args)
 	if err != nil {
-		fmt.Fprintf(os.Stderr, "tare: %v\nSee tare --help.\n", err)
+		fmt.Fprintf(os.Stderr, "tare: %s\nSee tare --help.\n", report.Plain(err.Error()))
 		os.Exit(2)
 	}
 	if err := command.Run(here()); err != nil {
 		if !errors.Is(err, errFindings) {
-			fmt.Fprintf(os.Stderr, "tare: %v\n", err)
+			fmt.Fprintf(os.Stderr, "tare: %s\n", report.PlainLines(err.Error()))
 		}
 		os.Exit(1)
 	}
@@ -45,6 +46,9 @@ func main() {
 // here returns the Place of the current folder, for the commands' Run methods.
 func here() handlers.Place {
 	directory, err := os.Getwd()
+	if err == nil {
+		directory, err = filepath.EvalSymlinks(directory) // as the hosts see it
+	}
 	if err != nil {
 		directory = "."
 	}

@@ -34,7 +34,8 @@ export function generateService(client) {
       const { info, parts } = await dataOf(
         client.session.prompt({ path: { id }, body: { ...body, parts: [{ type: "text", text: prompt }] } }),
       );
-      if (info.error) throw info.error.data;
+      // The rest of an error may hold the response's headers.
+      if (info.error) throw new Error(Object(info.error.data).message || info.error.name);
       return {
         text: parts.map((part) => (part.type === "text" ? part.text : "")).join(""),
         usage: usageOf(info.tokens),
