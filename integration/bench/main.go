@@ -18,7 +18,9 @@ var parts = []struct {
 }{
 	{"hosts", measureHosts},
 	{"sessions", func(t host.T) { run(t, "node", "integration/bench/sessions.js") }},
-	{"packages", func(t host.T) { run(t, "go", "test", "-p=1", "-run=^$", "-bench=.", "./handlers/...") }},
+	{"packages", func(t host.T) {
+		run(t, "go", "test", "-p=1", "-run=^$", "-bench=.", "./handlers/...", "./integration/mcp")
+	}},
 }
 
 func main() {
