@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/opencode-tare/tare/handlers"
-	"github.com/opencode-tare/tare/handlers/hostconfig"
+	"github.com/opencode-tare/tare/handlers/opencode/hostconfig"
 )
 
 // A configuration is what the loader is to change as the host starts.

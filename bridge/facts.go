@@ -11,9 +11,9 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/opencode-tare/tare/handlers"
-	"github.com/opencode-tare/tare/handlers/cache"
-	"github.com/opencode-tare/tare/handlers/hostconfig"
-	"github.com/opencode-tare/tare/handlers/recent"
+	"github.com/opencode-tare/tare/handlers/lib/cache"
+	"github.com/opencode-tare/tare/handlers/lib/recent"
+	"github.com/opencode-tare/tare/handlers/opencode/hostconfig"
 )
 
 const (

@@ -15,8 +15,8 @@ import (
 	"github.com/opencode-tare/tare/bridge/ledger"
 	"github.com/opencode-tare/tare/bridge/logs"
 	"github.com/opencode-tare/tare/handlers"
-	"github.com/opencode-tare/tare/handlers/cache"
-	"github.com/opencode-tare/tare/handlers/recent"
+	"github.com/opencode-tare/tare/handlers/lib/cache"
+	"github.com/opencode-tare/tare/handlers/lib/recent"
 )
 
 // protocol changes whenever the loader and the binary would misunderstand each other.

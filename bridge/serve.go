@@ -13,8 +13,8 @@ import (
 
 	"github.com/sourcegraph/jsonrpc2"
 
-	"github.com/opencode-tare/tare/bridge/queue"
 	"github.com/opencode-tare/tare/handlers"
+	"github.com/opencode-tare/tare/handlers/lib/queue"
 )
 
 // Shutting down waits this long for calls in flight, and then for the features

@@ -5,7 +5,7 @@ import (
 	"encoding/json"
 
 	"github.com/opencode-tare/tare/handlers"
-	"github.com/opencode-tare/tare/handlers/cache"
+	"github.com/opencode-tare/tare/handlers/lib/cache"
 )
 
 // hostServices has the services that only the server uses, and fuller answers to

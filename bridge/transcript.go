@@ -3,8 +3,8 @@ package bridge
 import (
 	"context"
 
-	"github.com/opencode-tare/tare/bridge/internal/sessions"
 	"github.com/opencode-tare/tare/handlers"
+	"github.com/opencode-tare/tare/handlers/opencode/sessions"
 )
 
 // transcripts returns the function behind Env.Transcript.

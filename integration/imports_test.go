@@ -22,8 +22,8 @@ var features = []string{"system", "title", "prune", "skills", "mcp", "update"}
 // forCommands holds the parts of bridge that do the commands' work. The server is
 // the package bridge and whatever that reaches, which must be none of these.
 var forCommands = []string{
-	"bridge/cmd", "bridge/doctor", "bridge/install", "bridge/probe", "bridge/reference", "bridge/replay",
-	"bridge/internal/mcpform", "bridge/internal/trial",
+	"bridge/cmd", "bridge/cli/doctor", "bridge/cli/install", "bridge/cli/check", "bridge/cmd/generate/reference", "bridge/cli/replay",
+	"handlers/opencode/mcpform", "bridge/cli/trial",
 }
 
 // mayImport lists the layers that each layer knows, besides itself.
@@ -119,7 +119,7 @@ func TestImportsRunOneWay(t *testing.T) {
 }
 
 func TestTheServerMayNotReachACommandInARoundaboutWay(t *testing.T) {
-	imports := map[string][]string{"bridge": {"handlers", "bridge/config"}, "bridge/config": {"bridge/install/jsonc"}}
+	imports := map[string][]string{"bridge": {"handlers", "bridge/config"}, "bridge/config": {"bridge/cli/install/jsonc"}}
 	if chain := pathToACommand(imports, "bridge"); len(chain) != 3 {
 		t.Errorf("found %q", chain)
 	}
@@ -131,7 +131,7 @@ func TestTheImportRuleRefusesEachWrongDirection(t *testing.T) {
 		{"bridge/ledger", "bridge/cmd/tare"},
 		{"handlers/prune", "bridge/config"},
 		{"handlers/mcp", "handlers/skills"},
-		{"handlers/search", "handlers/skills"},
+		{"handlers/lib/search", "handlers/skills"},
 		{"handlers", "handlers/system"},
 		{"handlers/internal/shared", "handlers/prune"},
 		{"handlers/mcp/internal/client", "handlers/prune"},

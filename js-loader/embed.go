@@ -9,7 +9,7 @@ import (
 	"strings"
 )
 
-//go:generate go run ../bridge/cmd/protocol src/protocol.d.ts
+//go:generate go run ../bridge/cmd/generate src/protocol.d.ts
 
 // Name is the package's name on npm.
 const Name = "opencode-tare"

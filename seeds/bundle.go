@@ -12,8 +12,8 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/opencode-tare/tare/handlers/store"
-	"github.com/opencode-tare/tare/handlers/userfile"
+	"github.com/opencode-tare/tare/handlers/lib/store"
+	"github.com/opencode-tare/tare/handlers/lib/userfile"
 )
 
 const (

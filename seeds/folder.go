@@ -11,8 +11,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/opencode-tare/tare/handlers/store"
-	"github.com/opencode-tare/tare/handlers/userfile"
+	"github.com/opencode-tare/tare/handlers/lib/store"
+	"github.com/opencode-tare/tare/handlers/lib/userfile"
 )
 
 // A Folder is the path of the user's texts.

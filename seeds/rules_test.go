@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/opencode-tare/tare/handlers/stock"
+	"github.com/opencode-tare/tare/handlers/opencode/stock"
 )
 
 var quoted = regexp.MustCompile("`([^`]+)`")

@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/opencode-tare/tare/handlers/search"
+	"github.com/opencode-tare/tare/handlers/lib/search"
 )
 
 // A field is one option, or one section of them, and where its value goes.

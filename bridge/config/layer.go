@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/opencode-tare/tare/handlers"
-	"github.com/opencode-tare/tare/handlers/hostconfig"
+	"github.com/opencode-tare/tare/handlers/opencode/hostconfig"
 )
 
 // A layer is what one file, or the plugin's options, say about one feature.

@@ -12,7 +12,7 @@ import (
 	"sync"
 
 	"github.com/opencode-tare/tare/handlers"
-	"github.com/opencode-tare/tare/handlers/userfile"
+	"github.com/opencode-tare/tare/handlers/lib/userfile"
 )
 
 // Options is the result of applying every layer.

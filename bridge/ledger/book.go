@@ -4,7 +4,7 @@ import (
 	"time"
 
 	"github.com/opencode-tare/tare/handlers"
-	"github.com/opencode-tare/tare/handlers/cache"
+	"github.com/opencode-tare/tare/handlers/lib/cache"
 )
 
 const (

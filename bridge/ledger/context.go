@@ -5,7 +5,7 @@ import (
 	"encoding/json"
 	"slices"
 
-	"github.com/opencode-tare/tare/bridge/report"
+	"github.com/opencode-tare/tare/handlers/lib/report"
 )
 
 const (

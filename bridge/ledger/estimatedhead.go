@@ -4,7 +4,7 @@ import (
 	"sync"
 
 	"github.com/opencode-tare/tare/handlers"
-	"github.com/opencode-tare/tare/handlers/tokens"
+	"github.com/opencode-tare/tare/handlers/lib/tokens"
 )
 
 // estimatedHead measures what head does, by estimate and outside the queue, so that a

@@ -6,8 +6,8 @@ import (
 	"strings"
 
 	"github.com/opencode-tare/tare/handlers"
-	"github.com/opencode-tare/tare/handlers/cache"
-	"github.com/opencode-tare/tare/handlers/tokens"
+	"github.com/opencode-tare/tare/handlers/lib/cache"
+	"github.com/opencode-tare/tare/handlers/lib/tokens"
 )
 
 // A Change is one feature's edit of one text.

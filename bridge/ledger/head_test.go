@@ -4,7 +4,7 @@ import (
 	"testing"
 
 	"github.com/opencode-tare/tare/handlers"
-	"github.com/opencode-tare/tare/handlers/tokens"
+	"github.com/opencode-tare/tare/handlers/lib/tokens"
 )
 
 func TestAToolThatGaveWayIsChargedUnderItsNewName(t *testing.T) {

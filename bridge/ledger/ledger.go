@@ -29,12 +29,12 @@ import (
 
 	"github.com/rs/zerolog"
 
-	"github.com/opencode-tare/tare/bridge/queue"
-	"github.com/opencode-tare/tare/bridge/report"
 	"github.com/opencode-tare/tare/handlers"
-	"github.com/opencode-tare/tare/handlers/recent"
-	"github.com/opencode-tare/tare/handlers/store"
-	"github.com/opencode-tare/tare/handlers/tokens"
+	"github.com/opencode-tare/tare/handlers/lib/queue"
+	"github.com/opencode-tare/tare/handlers/lib/recent"
+	"github.com/opencode-tare/tare/handlers/lib/report"
+	"github.com/opencode-tare/tare/handlers/lib/store"
+	"github.com/opencode-tare/tare/handlers/lib/tokens"
 )
 
 const (

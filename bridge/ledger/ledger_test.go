@@ -14,10 +14,10 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/opencode-tare/tare/handlers"
-	"github.com/opencode-tare/tare/handlers/cache"
-	"github.com/opencode-tare/tare/handlers/handlerstest"
-	"github.com/opencode-tare/tare/handlers/store"
-	"github.com/opencode-tare/tare/handlers/tokens"
+	"github.com/opencode-tare/tare/handlers/lib/cache"
+	"github.com/opencode-tare/tare/handlers/lib/handlerstest"
+	"github.com/opencode-tare/tare/handlers/lib/store"
+	"github.com/opencode-tare/tare/handlers/lib/tokens"
 )
 
 var sonnet = handlers.Model{ModelRef: handlers.ModelRef{Provider: "p", ID: "m"}, Price: handlers.Price{Input: 3, Output: 15, CacheRead: 0.3, CacheWrite: 3.75}}

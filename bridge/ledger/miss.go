@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"github.com/opencode-tare/tare/handlers"
-	"github.com/opencode-tare/tare/handlers/cache"
+	"github.com/opencode-tare/tare/handlers/lib/cache"
 )
 
 // A Miss is a request that did not find in the cache what the one before it sent.

@@ -6,10 +6,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/opencode-tare/tare/bridge/report"
 	"github.com/opencode-tare/tare/handlers"
-	"github.com/opencode-tare/tare/handlers/store"
-	"github.com/opencode-tare/tare/handlers/tokens"
+	"github.com/opencode-tare/tare/handlers/lib/report"
+	"github.com/opencode-tare/tare/handlers/lib/store"
+	"github.com/opencode-tare/tare/handlers/lib/tokens"
 )
 
 const (

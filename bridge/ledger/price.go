@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"github.com/opencode-tare/tare/handlers"
-	"github.com/opencode-tare/tare/handlers/cache"
+	"github.com/opencode-tare/tare/handlers/lib/cache"
 )
 
 // The stock request is never sent, so its bill is worked out from ours. Stock

@@ -4,9 +4,9 @@ import (
 	"slices"
 	"time"
 
-	"github.com/opencode-tare/tare/bridge/report"
 	"github.com/opencode-tare/tare/handlers"
-	"github.com/opencode-tare/tare/handlers/store"
+	"github.com/opencode-tare/tare/handlers/lib/report"
+	"github.com/opencode-tare/tare/handlers/lib/store"
 )
 
 // A request is booked in two halves. Requested opens a step with what Tare

@@ -4,7 +4,7 @@ import (
 	"cmp"
 
 	"github.com/opencode-tare/tare/handlers"
-	"github.com/opencode-tare/tare/handlers/cache"
+	"github.com/opencode-tare/tare/handlers/lib/cache"
 )
 
 // A step is one request and what Tare changed in it. Sizes are in tokens. The

@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/opencode-tare/tare/handlers"
-	"github.com/opencode-tare/tare/handlers/store"
+	"github.com/opencode-tare/tare/handlers/lib/store"
 )
 
 const totalsVersion = 1

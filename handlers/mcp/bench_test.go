@@ -5,10 +5,10 @@ import (
 	"fmt"
 	"testing"
 
+	"github.com/opencode-tare/tare/handlers/lib/tokens"
 	"github.com/opencode-tare/tare/handlers/mcp/internal/catalog"
 	"github.com/opencode-tare/tare/handlers/mcp/internal/client"
 	"github.com/opencode-tare/tare/handlers/mcp/mcptest"
-	"github.com/opencode-tare/tare/handlers/tokens"
 )
 
 // largeCatalog has tools of about the size that public servers' have.

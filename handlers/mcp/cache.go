@@ -8,9 +8,9 @@ import (
 	"time"
 
 	"github.com/opencode-tare/tare/handlers"
+	"github.com/opencode-tare/tare/handlers/lib/store"
 	"github.com/opencode-tare/tare/handlers/mcp/internal/catalog"
 	"github.com/opencode-tare/tare/handlers/mcp/internal/client"
-	"github.com/opencode-tare/tare/handlers/store"
 )
 
 const (

@@ -12,8 +12,8 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/opencode-tare/tare/handlers"
-	"github.com/opencode-tare/tare/handlers/hostconfig"
 	"github.com/opencode-tare/tare/handlers/mcp/internal/client"
+	"github.com/opencode-tare/tare/handlers/opencode/hostconfig"
 )
 
 func TestWhichServersAreSlim(t *testing.T) {

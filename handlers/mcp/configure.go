@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/opencode-tare/tare/handlers"
-	"github.com/opencode-tare/tare/handlers/hostconfig"
+	"github.com/opencode-tare/tare/handlers/opencode/hostconfig"
 )
 
 // The hosts give up their servers in two ways.

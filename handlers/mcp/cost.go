@@ -2,8 +2,8 @@ package mcp
 
 import (
 	"github.com/opencode-tare/tare/handlers"
+	"github.com/opencode-tare/tare/handlers/lib/tokens"
 	"github.com/opencode-tare/tare/handlers/mcp/internal/catalog"
-	"github.com/opencode-tare/tare/handlers/tokens"
 )
 
 // codeModeRoom is about how many tokens OpenCode 2's Code Mode catalog grows by

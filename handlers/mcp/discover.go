@@ -5,7 +5,7 @@ import (
 	"encoding/json"
 	"maps"
 
-	"github.com/opencode-tare/tare/handlers/hostconfig"
+	"github.com/opencode-tare/tare/handlers/opencode/hostconfig"
 )
 
 // inFiles returns the servers as the config files have them, later files

@@ -9,8 +9,8 @@ import (
 	"time"
 
 	"github.com/opencode-tare/tare/handlers"
-	"github.com/opencode-tare/tare/handlers/hostconfig"
 	"github.com/opencode-tare/tare/handlers/mcp/internal/plugins"
+	"github.com/opencode-tare/tare/handlers/opencode/hostconfig"
 )
 
 // A slim server must never be worse than a plain one. So it goes back to the host

@@ -8,9 +8,9 @@ import (
 	"time"
 
 	"github.com/opencode-tare/tare/handlers"
-	"github.com/opencode-tare/tare/handlers/handlerstest"
+	"github.com/opencode-tare/tare/handlers/lib/handlerstest"
+	"github.com/opencode-tare/tare/handlers/lib/store"
 	"github.com/opencode-tare/tare/handlers/mcp/internal/catalog"
-	"github.com/opencode-tare/tare/handlers/store"
 )
 
 type object = map[string]any

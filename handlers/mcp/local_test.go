@@ -14,7 +14,7 @@ import (
 	"github.com/opencode-tare/tare/handlers"
 	"github.com/opencode-tare/tare/handlers/mcp/internal/catalog"
 	"github.com/opencode-tare/tare/handlers/mcp/mcptest"
-	"github.com/opencode-tare/tare/internal/testprogram"
+	"github.com/opencode-tare/tare/integration/testprogram"
 )
 
 func withBox(t testing.TB) (*project, *mcptest.Server) {

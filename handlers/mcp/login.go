@@ -9,8 +9,8 @@ import (
 	"path/filepath"
 	"time"
 
+	"github.com/opencode-tare/tare/handlers/lib/store"
 	"github.com/opencode-tare/tare/handlers/mcp/internal/client"
-	"github.com/opencode-tare/tare/handlers/store"
 )
 
 // OAuth stays the host's. Tare only reads OpenCode 1's tokens, and never sees OpenCode 2's.

@@ -7,8 +7,8 @@ import (
 	"strings"
 
 	"github.com/opencode-tare/tare/handlers"
+	"github.com/opencode-tare/tare/handlers/lib/search"
 	"github.com/opencode-tare/tare/handlers/mcp/internal/catalog"
-	"github.com/opencode-tare/tare/handlers/search"
 )
 
 // This file finds the tool that a call names.

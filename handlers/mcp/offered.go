@@ -7,9 +7,9 @@ import (
 	"mime"
 	"path/filepath"
 
+	"github.com/opencode-tare/tare/handlers/lib/store"
 	"github.com/opencode-tare/tare/handlers/mcp/internal/client"
 	"github.com/opencode-tare/tare/handlers/mcp/internal/form"
-	"github.com/opencode-tare/tare/handlers/store"
 )
 
 // clientOptions offers a server what the host would.

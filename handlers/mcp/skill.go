@@ -14,8 +14,8 @@ import (
 	"sync"
 
 	"github.com/opencode-tare/tare/handlers"
+	"github.com/opencode-tare/tare/handlers/lib/store"
 	"github.com/opencode-tare/tare/handlers/mcp/internal/catalog"
-	"github.com/opencode-tare/tare/handlers/store"
 )
 
 //go:embed skill.txt

@@ -11,9 +11,9 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/opencode-tare/tare/handlers"
-	"github.com/opencode-tare/tare/handlers/hostconfig"
-	"github.com/opencode-tare/tare/handlers/search"
-	"github.com/opencode-tare/tare/handlers/tokens"
+	"github.com/opencode-tare/tare/handlers/lib/search"
+	"github.com/opencode-tare/tare/handlers/lib/tokens"
+	"github.com/opencode-tare/tare/handlers/opencode/hostconfig"
 )
 
 // A Finding is what `tare doctor` can say about one server.

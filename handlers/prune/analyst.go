@@ -10,9 +10,9 @@ import (
 	"strings"
 
 	"github.com/opencode-tare/tare/handlers"
+	"github.com/opencode-tare/tare/handlers/lib/tokens"
 	"github.com/opencode-tare/tare/handlers/prune/internal/normal"
 	"github.com/opencode-tare/tare/handlers/prune/internal/texts"
-	"github.com/opencode-tare/tare/handlers/tokens"
 )
 
 // This file picks the model for an analysis, asks it, and reads its answer.

@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"github.com/opencode-tare/tare/handlers"
-	"github.com/opencode-tare/tare/handlers/tokens"
+	"github.com/opencode-tare/tare/handlers/lib/tokens"
 )
 
 func withoutFolding(o *options) { o.Fold = false }

@@ -7,10 +7,10 @@ import (
 	"slices"
 
 	"github.com/opencode-tare/tare/handlers"
+	"github.com/opencode-tare/tare/handlers/lib/store"
 	"github.com/opencode-tare/tare/handlers/prune/internal/journal"
 	"github.com/opencode-tare/tare/handlers/prune/internal/legacy"
 	"github.com/opencode-tare/tare/handlers/prune/internal/normal"
-	"github.com/opencode-tare/tare/handlers/store"
 )
 
 // This file loads a session, from the host's messages and the journal, and saves

@@ -11,8 +11,8 @@ import (
 	"testing"
 
 	"github.com/opencode-tare/tare/handlers"
+	"github.com/opencode-tare/tare/handlers/lib/store"
 	"github.com/opencode-tare/tare/handlers/prune/internal/journal"
-	"github.com/opencode-tare/tare/handlers/store"
 )
 
 func must(t *testing.T, errs ...error) {

@@ -7,10 +7,10 @@ import (
 	"slices"
 
 	"github.com/opencode-tare/tare/handlers"
+	"github.com/opencode-tare/tare/handlers/lib/store"
 	"github.com/opencode-tare/tare/handlers/prune/internal/journal"
 	"github.com/opencode-tare/tare/handlers/prune/internal/normal"
 	"github.com/opencode-tare/tare/handlers/prune/internal/render"
-	"github.com/opencode-tare/tare/handlers/store"
 )
 
 // This file lets a command give an order, and first foresee what it will do. The

@@ -22,10 +22,10 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/opencode-tare/tare/handlers"
-	"github.com/opencode-tare/tare/handlers/hostconfig"
+	"github.com/opencode-tare/tare/handlers/lib/recent"
+	"github.com/opencode-tare/tare/handlers/opencode/hostconfig"
 	"github.com/opencode-tare/tare/handlers/prune/internal/journal"
 	"github.com/opencode-tare/tare/handlers/prune/internal/texts"
-	"github.com/opencode-tare/tare/handlers/recent"
 )
 
 // Feature describes the feature to the bridge.

@@ -6,9 +6,9 @@ import (
 	"testing"
 
 	"github.com/opencode-tare/tare/handlers"
+	"github.com/opencode-tare/tare/handlers/lib/tokens"
 	"github.com/opencode-tare/tare/handlers/prune/internal/normal"
 	"github.com/opencode-tare/tare/handlers/prune/internal/recall"
-	"github.com/opencode-tare/tare/handlers/tokens"
 )
 
 func TestTheToolsStayWithinTheirBudget(t *testing.T) {

@@ -8,8 +8,8 @@ import (
 	"sync"
 
 	"github.com/opencode-tare/tare/handlers"
-	"github.com/opencode-tare/tare/handlers/stock"
-	"github.com/opencode-tare/tare/handlers/tokens"
+	"github.com/opencode-tare/tare/handlers/lib/tokens"
+	"github.com/opencode-tare/tare/handlers/opencode/stock"
 )
 
 // This file edits the head of a request: the system prompt and the tools.

@@ -9,7 +9,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/opencode-tare/tare/handlers"
-	"github.com/opencode-tare/tare/handlers/tokens"
+	"github.com/opencode-tare/tare/handlers/lib/tokens"
 )
 
 func TestCatalogIsCompactedOrHiddenAndNeverGrows(t *testing.T) {

@@ -10,7 +10,7 @@ import (
 	"testing"
 
 	"github.com/opencode-tare/tare/handlers"
-	"github.com/opencode-tare/tare/handlers/handlerstest"
+	"github.com/opencode-tare/tare/handlers/lib/handlerstest"
 )
 
 var (

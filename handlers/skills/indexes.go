@@ -6,7 +6,7 @@ import (
 	"sync"
 
 	"github.com/opencode-tare/tare/handlers"
-	"github.com/opencode-tare/tare/handlers/search"
+	"github.com/opencode-tare/tare/handlers/lib/search"
 )
 
 const (

@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/opencode-tare/tare/handlers"
-	"github.com/opencode-tare/tare/handlers/search"
+	"github.com/opencode-tare/tare/handlers/lib/search"
 )
 
 // This file reads the names that the model gives.

@@ -10,7 +10,7 @@ import (
 	"github.com/kljensen/snowball/english"
 
 	"github.com/opencode-tare/tare/handlers"
-	"github.com/opencode-tare/tare/handlers/tokens"
+	"github.com/opencode-tare/tare/handlers/lib/tokens"
 )
 
 // This file decides what the model is told in place of a catalog. Sizes are in

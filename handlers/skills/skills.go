@@ -16,7 +16,7 @@ import (
 	"golang.org/x/mod/semver"
 
 	"github.com/opencode-tare/tare/handlers"
-	"github.com/opencode-tare/tare/handlers/recent"
+	"github.com/opencode-tare/tare/handlers/lib/recent"
 )
 
 // The tools' usual names. The first is the host's own, and also its permission.

@@ -10,7 +10,7 @@ import (
 	"testing"
 
 	"github.com/opencode-tare/tare/handlers"
-	"github.com/opencode-tare/tare/handlers/tokens"
+	"github.com/opencode-tare/tare/handlers/lib/tokens"
 )
 
 var drinks = []handlers.Skill{

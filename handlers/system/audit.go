@@ -9,8 +9,8 @@ import (
 	"strings"
 
 	"github.com/opencode-tare/tare/handlers"
-	"github.com/opencode-tare/tare/handlers/search"
-	"github.com/opencode-tare/tare/handlers/stock"
+	"github.com/opencode-tare/tare/handlers/lib/search"
+	"github.com/opencode-tare/tare/handlers/opencode/stock"
 	"github.com/opencode-tare/tare/seeds"
 )
 

@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/opencode-tare/tare/handlers"
-	"github.com/opencode-tare/tare/handlers/stock"
+	"github.com/opencode-tare/tare/handlers/opencode/stock"
 )
 
 // codeModeText has three paragraphs: the introduction, the remark on the host's

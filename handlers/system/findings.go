@@ -12,8 +12,8 @@ import (
 	"sync"
 
 	"github.com/opencode-tare/tare/handlers"
-	"github.com/opencode-tare/tare/handlers/stock"
-	"github.com/opencode-tare/tare/handlers/store"
+	"github.com/opencode-tare/tare/handlers/lib/store"
+	"github.com/opencode-tare/tare/handlers/opencode/stock"
 	"github.com/opencode-tare/tare/seeds"
 )
 

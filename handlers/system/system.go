@@ -10,7 +10,7 @@ import (
 	"sync"
 
 	"github.com/opencode-tare/tare/handlers"
-	"github.com/opencode-tare/tare/handlers/stock"
+	"github.com/opencode-tare/tare/handlers/opencode/stock"
 	"github.com/opencode-tare/tare/seeds"
 )
 

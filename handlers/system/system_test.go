@@ -8,8 +8,8 @@ import (
 	"testing"
 
 	"github.com/opencode-tare/tare/handlers"
-	"github.com/opencode-tare/tare/handlers/handlerstest"
-	"github.com/opencode-tare/tare/handlers/store"
+	"github.com/opencode-tare/tare/handlers/lib/handlerstest"
+	"github.com/opencode-tare/tare/handlers/lib/store"
 	"github.com/opencode-tare/tare/seeds"
 )
 

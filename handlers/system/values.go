@@ -11,7 +11,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/opencode-tare/tare/handlers/stock"
+	"github.com/opencode-tare/tare/handlers/opencode/stock"
 )
 
 // placeholder finds the names that Tare fills in, and three from the host's own

@@ -12,9 +12,9 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/opencode-tare/tare/handlers"
-	"github.com/opencode-tare/tare/handlers/recent"
-	"github.com/opencode-tare/tare/handlers/stock"
-	"github.com/opencode-tare/tare/handlers/tokens"
+	"github.com/opencode-tare/tare/handlers/lib/recent"
+	"github.com/opencode-tare/tare/handlers/lib/tokens"
+	"github.com/opencode-tare/tare/handlers/opencode/stock"
 )
 
 const (

@@ -10,8 +10,8 @@ import (
 	"time"
 
 	"github.com/opencode-tare/tare/handlers"
-	"github.com/opencode-tare/tare/handlers/handlerstest"
-	"github.com/opencode-tare/tare/handlers/tokens"
+	"github.com/opencode-tare/tare/handlers/lib/handlerstest"
+	"github.com/opencode-tare/tare/handlers/lib/tokens"
 )
 
 const own = "Name this conversation.\n"

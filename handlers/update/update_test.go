@@ -17,7 +17,7 @@ import (
 	"golang.org/x/mod/semver"
 
 	"github.com/opencode-tare/tare/handlers"
-	"github.com/opencode-tare/tare/handlers/handlerstest"
+	"github.com/opencode-tare/tare/handlers/lib/handlerstest"
 )
 
 const ours = `{"url": "git+https://github.com/opencode-tare/tare.git"}`

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/opencode-tare/tare/bridge/replay"
+	"github.com/opencode-tare/tare/bridge/cli/replay"
 )
 
 func TestEachPublicSessionIsPinned(t *testing.T) {

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/opencode-tare/tare/bridge/replay"
+	"github.com/opencode-tare/tare/bridge/cli/replay"
 	"github.com/opencode-tare/tare/integration/host"
 )
 

@@ -6,7 +6,7 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/opencode-tare/tare/bridge/report"
+	"github.com/opencode-tare/tare/handlers/lib/report"
 	"github.com/opencode-tare/tare/integration/host"
 )
 

@@ -11,7 +11,7 @@ import (
 	"strings"
 	"text/template"
 
-	"github.com/opencode-tare/tare/bridge/replay"
+	"github.com/opencode-tare/tare/bridge/cli/replay"
 	"github.com/opencode-tare/tare/integration/host"
 )
 

@@ -11,7 +11,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/opencode-tare/tare/bridge/doctor"
+	"github.com/opencode-tare/tare/bridge/cli/doctor"
 	"github.com/opencode-tare/tare/handlers/mcp/mcptest"
 	"github.com/opencode-tare/tare/integration/host"
 	"github.com/opencode-tare/tare/integration/internal/published"

@@ -18,7 +18,7 @@ import (
 
 	"github.com/opencode-tare/tare/integration/host"
 	"github.com/opencode-tare/tare/integration/model"
-	"github.com/opencode-tare/tare/internal/testprogram"
+	"github.com/opencode-tare/tare/integration/testprogram"
 )
 
 // writeScript writes a shell script that stands in for the binary.

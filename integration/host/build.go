@@ -7,7 +7,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"runtime"
 	"sync"
 	"time"
 )
@@ -21,10 +20,18 @@ var build struct {
 }
 
 // Checkout returns the root folder of the source tree.
-func Checkout() string {
-	_, file, _, _ := runtime.Caller(0)
-	return filepath.Join(filepath.Dir(file), "..", "..")
-}
+func Checkout() string { return checkout }
+
+// Found at start, before a test can change its folder.
+var checkout = func() string {
+	folder, _ := os.Getwd()
+	for ; folder != filepath.Dir(folder); folder = filepath.Dir(folder) {
+		if _, err := os.Stat(filepath.Join(folder, "go.mod")); err == nil {
+			break
+		}
+	}
+	return folder
+}()
 
 // Binary returns the path of the tare binary, built from the checkout once per
 // process. TARE_TEST_BINARY names one to use instead.

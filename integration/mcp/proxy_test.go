@@ -9,8 +9,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/opencode-tare/tare/handlers/lib/tokens"
 	"github.com/opencode-tare/tare/handlers/mcp/mcptest"
-	"github.com/opencode-tare/tare/handlers/tokens"
 	"github.com/opencode-tare/tare/integration/host"
 	"github.com/opencode-tare/tare/integration/model"
 )

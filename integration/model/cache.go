@@ -6,7 +6,7 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/opencode-tare/tare/handlers/tokens"
+	"github.com/opencode-tare/tare/handlers/lib/tokens"
 )
 
 const (

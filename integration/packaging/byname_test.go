@@ -14,7 +14,7 @@ import (
 	"github.com/opencode-tare/tare/integration/model"
 	"github.com/opencode-tare/tare/integration/registry"
 	"github.com/opencode-tare/tare/integration/terminal"
-	"github.com/opencode-tare/tare/internal/testprogram"
+	"github.com/opencode-tare/tare/integration/testprogram"
 	jsloader "github.com/opencode-tare/tare/js-loader"
 )
 

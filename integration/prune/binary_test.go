@@ -7,7 +7,7 @@ import (
 
 	"github.com/opencode-tare/tare/integration/host"
 	"github.com/opencode-tare/tare/integration/internal/published"
-	"github.com/opencode-tare/tare/internal/testprogram"
+	"github.com/opencode-tare/tare/integration/testprogram"
 )
 
 // A fragileBinary is a copy of the binary that a test can take away from a running host.

@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"github.com/opencode-tare/tare/bridge/ledger"
-	"github.com/opencode-tare/tare/handlers/tokens"
+	"github.com/opencode-tare/tare/handlers/lib/tokens"
 	"github.com/opencode-tare/tare/integration/host"
 	"github.com/opencode-tare/tare/integration/internal/published"
 	"github.com/opencode-tare/tare/integration/model"

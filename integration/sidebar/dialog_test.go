@@ -11,7 +11,7 @@ import (
 	"testing"
 
 	"github.com/opencode-tare/tare/bridge/ledger"
-	"github.com/opencode-tare/tare/bridge/report"
+	"github.com/opencode-tare/tare/handlers/lib/report"
 	"github.com/opencode-tare/tare/handlers/mcp/mcptest"
 	"github.com/opencode-tare/tare/integration/host"
 	"github.com/opencode-tare/tare/integration/model"

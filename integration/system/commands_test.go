@@ -10,7 +10,7 @@ import (
 	"testing"
 
 	"github.com/opencode-tare/tare/integration/host"
-	"github.com/opencode-tare/tare/internal/testprogram"
+	"github.com/opencode-tare/tare/integration/testprogram"
 	"github.com/opencode-tare/tare/seeds"
 )
 

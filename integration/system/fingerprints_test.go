@@ -8,13 +8,13 @@ import (
 	"runtime"
 	"testing"
 
-	"github.com/opencode-tare/tare/bridge/probe"
-	"github.com/opencode-tare/tare/handlers/stock"
+	"github.com/opencode-tare/tare/bridge/cli/check"
+	"github.com/opencode-tare/tare/handlers/opencode/stock"
 	"github.com/opencode-tare/tare/integration/host"
-	"github.com/opencode-tare/tare/internal/testprogram"
+	"github.com/opencode-tare/tare/integration/testprogram"
 )
 
-var update = flag.Bool("update", false, "record handlers/stock/fingerprints.json from the pinned hosts")
+var update = flag.Bool("update", false, "record handlers/opencode/stock/fingerprints.json from the pinned hosts")
 
 // fakeShell returns a program that the host takes for the named shell. It is never run.
 func fakeShell(t *testing.T, name string) string {
@@ -33,13 +33,13 @@ func TestRecordFingerprints(t *testing.T) {
 	}
 	var captures []stock.Capture
 	for _, version := range []host.Version{host.V1, host.V1Old, host.V2} {
-		variants := []probe.Options{{}}
+		variants := []check.Options{{}}
 		if version.Major == 1 {
-			variants = append(variants, probe.Options{Shell: fakeShell(t, "pwsh"), Experimental: true},
-				probe.Options{Shell: fakeShell(t, "powershell")}, probe.Options{Shell: fakeShell(t, "cmd")})
+			variants = append(variants, check.Options{Shell: fakeShell(t, "pwsh"), Experimental: true},
+				check.Options{Shell: fakeShell(t, "powershell")}, check.Options{Shell: fakeShell(t, "cmd")})
 		}
 		for _, options := range variants {
-			capture, err := probe.Run(t.Context(), version.Executable(t), options)
+			capture, err := check.Run(t.Context(), version.Executable(t), options)
 			if err != nil {
 				t.Fatal(err)
 			}

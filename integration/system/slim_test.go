@@ -9,7 +9,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/opencode-tare/tare/handlers/stock"
+	"github.com/opencode-tare/tare/handlers/opencode/stock"
 	"github.com/opencode-tare/tare/integration/host"
 	"github.com/opencode-tare/tare/integration/model"
 	"github.com/opencode-tare/tare/seeds"

@@ -10,9 +10,9 @@ import (
 	"path/filepath"
 	"syscall"
 
-	"github.com/opencode-tare/tare/bridge/probe"
-	"github.com/opencode-tare/tare/bridge/report"
-	"github.com/opencode-tare/tare/handlers/stock"
+	"github.com/opencode-tare/tare/bridge/cli/check"
+	"github.com/opencode-tare/tare/handlers/lib/report"
+	"github.com/opencode-tare/tare/handlers/opencode/stock"
 )
 
 type checkCommand struct {
@@ -47,7 +47,7 @@ func (c checkCommand) Run() error {
 	// An interrupt must still end the host and remove its scratch home.
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
-	capture, err := probe.Run(ctx, executable, probe.Options{})
+	capture, err := check.Run(ctx, executable, check.Options{})
 	if err != nil {
 		return err
 	}

@@ -9,8 +9,8 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/opencode-tare/tare/bridge/config"
-	"github.com/opencode-tare/tare/handlers/handlerstest"
-	"github.com/opencode-tare/tare/handlers/store"
+	"github.com/opencode-tare/tare/handlers/lib/handlerstest"
+	"github.com/opencode-tare/tare/handlers/lib/store"
 )
 
 func writeFiles(t *testing.T, folder string, files map[string]string) {

@@ -5,9 +5,9 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/opencode-tare/tare/bridge/cli/doctor"
 	"github.com/opencode-tare/tare/bridge/config"
-	"github.com/opencode-tare/tare/bridge/doctor"
-	"github.com/opencode-tare/tare/handlers/handlerstest"
+	"github.com/opencode-tare/tare/handlers/lib/handlerstest"
 	"github.com/opencode-tare/tare/seeds"
 )
 

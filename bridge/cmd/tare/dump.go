@@ -3,7 +3,7 @@ package main
 import (
 	"os"
 
-	"github.com/opencode-tare/tare/bridge/report"
+	"github.com/opencode-tare/tare/handlers/lib/report"
 	"github.com/opencode-tare/tare/seeds"
 )
 

@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"os"
 
-	"github.com/opencode-tare/tare/bridge/report"
 	"github.com/opencode-tare/tare/handlers"
+	"github.com/opencode-tare/tare/handlers/lib/report"
 	"github.com/opencode-tare/tare/seeds"
 )
 

@@ -5,9 +5,9 @@ import (
 	"io"
 	"os"
 
-	"github.com/opencode-tare/tare/bridge/report"
 	"github.com/opencode-tare/tare/handlers"
-	"github.com/opencode-tare/tare/handlers/userfile"
+	"github.com/opencode-tare/tare/handlers/lib/report"
+	"github.com/opencode-tare/tare/handlers/lib/userfile"
 	"github.com/opencode-tare/tare/seeds"
 )
 

@@ -9,9 +9,9 @@ import (
 	"github.com/rogpeppe/go-internal/diff"
 	"golang.org/x/term"
 
-	"github.com/opencode-tare/tare/bridge/install"
-	"github.com/opencode-tare/tare/bridge/report"
+	"github.com/opencode-tare/tare/bridge/cli/install"
 	"github.com/opencode-tare/tare/handlers"
+	"github.com/opencode-tare/tare/handlers/lib/report"
 	jsloader "github.com/opencode-tare/tare/js-loader"
 )
 

@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"github.com/opencode-tare/tare/bridge/logs"
-	"github.com/opencode-tare/tare/bridge/report"
 	"github.com/opencode-tare/tare/handlers"
+	"github.com/opencode-tare/tare/handlers/lib/report"
 )
 
 type logsCommand struct {

@@ -9,9 +9,9 @@ import (
 
 	"golang.org/x/term"
 
-	"github.com/opencode-tare/tare/bridge/cmd/tare/internal/explain"
-	"github.com/opencode-tare/tare/bridge/report"
+	"github.com/opencode-tare/tare/bridge/cli/explain"
 	"github.com/opencode-tare/tare/handlers"
+	"github.com/opencode-tare/tare/handlers/lib/report"
 )
 
 type overruleCommand struct {

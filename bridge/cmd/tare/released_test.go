@@ -13,9 +13,9 @@ import (
 	"github.com/alecthomas/kong"
 	"github.com/google/jsonschema-go/jsonschema"
 
-	"github.com/opencode-tare/tare/bridge/reference"
+	"github.com/opencode-tare/tare/bridge/cmd/generate/reference"
 	"github.com/opencode-tare/tare/handlers"
-	"github.com/opencode-tare/tare/handlers/handlerstest"
+	"github.com/opencode-tare/tare/handlers/lib/handlerstest"
 )
 
 const releasedNames = "../../../integration/released/testdata/0.1.0/names.txt"

@@ -9,12 +9,12 @@ import (
 	"strings"
 	"time"
 
+	"github.com/opencode-tare/tare/bridge/cli/replay"
 	"github.com/opencode-tare/tare/bridge/config"
-	"github.com/opencode-tare/tare/bridge/internal/sessions"
-	"github.com/opencode-tare/tare/bridge/replay"
-	"github.com/opencode-tare/tare/bridge/report"
 	"github.com/opencode-tare/tare/handlers"
+	"github.com/opencode-tare/tare/handlers/lib/report"
 	"github.com/opencode-tare/tare/handlers/mcp"
+	"github.com/opencode-tare/tare/handlers/opencode/sessions"
 	"github.com/opencode-tare/tare/handlers/prune"
 	"github.com/opencode-tare/tare/handlers/system"
 )

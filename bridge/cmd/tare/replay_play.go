@@ -7,11 +7,11 @@ import (
 
 	"golang.org/x/term"
 
-	"github.com/opencode-tare/tare/bridge/internal/sessions"
+	"github.com/opencode-tare/tare/bridge/cli/replay"
 	"github.com/opencode-tare/tare/bridge/ledger"
-	"github.com/opencode-tare/tare/bridge/replay"
-	"github.com/opencode-tare/tare/bridge/report"
 	"github.com/opencode-tare/tare/handlers"
+	"github.com/opencode-tare/tare/handlers/lib/report"
+	"github.com/opencode-tare/tare/handlers/opencode/sessions"
 )
 
 type playFunc func(replay.Session) (replay.Outcome, error)

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"os"
 
-	"github.com/opencode-tare/tare/bridge/cmd/tare/internal/explain"
+	"github.com/opencode-tare/tare/bridge/cli/explain"
 	"github.com/opencode-tare/tare/handlers"
 )
 

@@ -10,7 +10,7 @@ import (
 	"strings"
 
 	"github.com/opencode-tare/tare/bridge/ledger"
-	"github.com/opencode-tare/tare/bridge/report"
+	"github.com/opencode-tare/tare/handlers/lib/report"
 )
 
 const (

@@ -16,9 +16,9 @@ import (
 
 	"golang.org/x/term"
 
-	"github.com/opencode-tare/tare/bridge/internal/trial"
-	"github.com/opencode-tare/tare/bridge/report"
+	"github.com/opencode-tare/tare/bridge/cli/trial"
 	"github.com/opencode-tare/tare/handlers"
+	"github.com/opencode-tare/tare/handlers/lib/report"
 )
 
 type trialCommand struct {

@@ -3,7 +3,7 @@ package main
 import (
 	"fmt"
 
-	"github.com/opencode-tare/tare/bridge/install"
+	"github.com/opencode-tare/tare/bridge/cli/install"
 	"github.com/opencode-tare/tare/handlers"
 )
 

@@ -1,5 +1,5 @@
 // What the screen half reads and draws. The binary's side is in bridge/ledger/status.go and
-// bridge/cmd/tare/internal/explain/screen.go.
+// bridge/cli/explain/screen.go.
 
 /** The fields that the screen half looks at. It hands the whole file on to the binary. */
 export interface Status {

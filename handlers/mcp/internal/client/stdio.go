@@ -12,7 +12,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"github.com/opencode-tare/tare/handlers/process"
+	"github.com/opencode-tare/tare/handlers/lib/process"
 )
 
 var errTooLarge = fmt.Errorf("a message is larger than the limit of %d MB", maxMessage>>20)

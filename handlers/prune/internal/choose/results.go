@@ -3,10 +3,10 @@ package choose
 import (
 	"slices"
 
+	"github.com/opencode-tare/tare/handlers/lib/tokens"
 	"github.com/opencode-tare/tare/handlers/prune/internal/enter"
 	"github.com/opencode-tare/tare/handlers/prune/internal/journal"
 	"github.com/opencode-tare/tare/handlers/prune/internal/normal"
-	"github.com/opencode-tare/tare/handlers/tokens"
 )
 
 const (

@@ -5,9 +5,9 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/opencode-tare/tare/handlers/lib/tokens"
 	"github.com/opencode-tare/tare/handlers/prune/internal/normal"
 	"github.com/opencode-tare/tare/handlers/prune/internal/texts"
-	"github.com/opencode-tare/tare/handlers/tokens"
 )
 
 // minRun is how many equal lines in a row become one line and a count.

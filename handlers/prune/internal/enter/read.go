@@ -7,10 +7,10 @@ import (
 
 	"github.com/rogpeppe/go-internal/diff"
 
+	"github.com/opencode-tare/tare/handlers/lib/tokens"
 	"github.com/opencode-tare/tare/handlers/prune/internal/normal"
 	"github.com/opencode-tare/tare/handlers/prune/internal/render"
 	"github.com/opencode-tare/tare/handlers/prune/internal/texts"
-	"github.com/opencode-tare/tare/handlers/tokens"
 )
 
 // pageOf takes apart a read whose lines are numbered.

@@ -19,9 +19,9 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/opencode-tare/tare/handlers/lib/tokens"
 	"github.com/opencode-tare/tare/handlers/prune/internal/normal"
 	"github.com/opencode-tare/tare/handlers/prune/internal/texts"
-	"github.com/opencode-tare/tare/handlers/tokens"
 )
 
 // Write returns the index of a run of steps. With a budget of zero it is as short as it can be.

@@ -13,7 +13,7 @@ import (
 	"slices"
 	"sort"
 
-	"github.com/opencode-tare/tare/handlers/store"
+	"github.com/opencode-tare/tare/handlers/lib/store"
 )
 
 // A journal's file has a record on each line, with a checksum:

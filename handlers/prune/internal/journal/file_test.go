@@ -8,7 +8,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/opencode-tare/tare/handlers/store"
+	"github.com/opencode-tare/tare/handlers/lib/store"
 )
 
 // written returns a journal that holds a record at each letter.

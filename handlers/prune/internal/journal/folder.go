@@ -10,7 +10,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/opencode-tare/tare/handlers/store"
+	"github.com/opencode-tare/tare/handlers/lib/store"
 )
 
 const (

@@ -14,8 +14,8 @@ import (
 	"strings"
 
 	"github.com/opencode-tare/tare/handlers"
+	"github.com/opencode-tare/tare/handlers/lib/store"
 	"github.com/opencode-tare/tare/handlers/prune/internal/journal"
-	"github.com/opencode-tare/tare/handlers/store"
 )
 
 // Decisions are in <session>.<part>.<root>.json, and the results that a compaction

@@ -8,10 +8,10 @@ import (
 	"testing"
 
 	"github.com/opencode-tare/tare/handlers"
+	"github.com/opencode-tare/tare/handlers/lib/store"
 	"github.com/opencode-tare/tare/handlers/prune/internal/journal"
 	"github.com/opencode-tare/tare/handlers/prune/internal/normal"
 	"github.com/opencode-tare/tare/handlers/prune/internal/render"
-	"github.com/opencode-tare/tare/handlers/store"
 )
 
 func made(tool, input, output string) handlers.Call {

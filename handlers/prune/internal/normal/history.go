@@ -25,7 +25,7 @@ import (
 	"strconv"
 
 	"github.com/opencode-tare/tare/handlers"
-	"github.com/opencode-tare/tare/handlers/tokens"
+	"github.com/opencode-tare/tare/handlers/lib/tokens"
 )
 
 // An id is digits, which cost a token for three. It is longer only where the

@@ -8,8 +8,8 @@ import (
 	"strings"
 
 	"github.com/opencode-tare/tare/handlers"
+	"github.com/opencode-tare/tare/handlers/lib/tokens"
 	"github.com/opencode-tare/tare/handlers/prune/internal/texts"
-	"github.com/opencode-tare/tare/handlers/tokens"
 )
 
 // A Kind is what a call does, as far as pruning cares.

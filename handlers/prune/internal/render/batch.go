@@ -4,9 +4,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/opencode-tare/tare/handlers/lib/tokens"
 	"github.com/opencode-tare/tare/handlers/prune/internal/journal"
 	"github.com/opencode-tare/tare/handlers/prune/internal/normal"
-	"github.com/opencode-tare/tare/handlers/tokens"
 )
 
 // Apply carries out a batch on the results and steps that the history still has.

@@ -6,9 +6,9 @@
 package render
 
 import (
+	"github.com/opencode-tare/tare/handlers/lib/tokens"
 	"github.com/opencode-tare/tare/handlers/prune/internal/journal"
 	"github.com/opencode-tare/tare/handlers/prune/internal/normal"
-	"github.com/opencode-tare/tare/handlers/tokens"
 )
 
 // A View is a history as the model sees it. It grows with the history: Enter takes

@@ -7,7 +7,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/opencode-tare/tare/bridge/replay"
+	"github.com/opencode-tare/tare/bridge/cli/replay"
 )
 
 // outline describes each message as a replay reads it, with its times in seconds.

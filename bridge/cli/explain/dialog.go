@@ -1,0 +1,220 @@
+package explain
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/opencode-tare/tare/bridge/ledger"
+	"github.com/opencode-tare/tare/handlers/lib/report"
+)
+
+// /tare keeps no state. The words after it name a screen, and each choice on a
+// screen holds the words of the next:
+//
+//	"" ─h─▶ "hidden" ─▶ "open 123456789" ─p─▶ "pin 123456789" ─y─▶ the same, confirmed
+
+const shownItems = 5
+
+var back = Choice{Key: "b", Label: "back"}
+
+// usage lists the words that /tare takes.
+var usage = [][2]string{
+	{"hidden, open ID", "What is out of the model's view"},
+	{"explain, request N", "The session request by request"},
+	{"off, on", "Pause or resume pruning here"},
+	{"restore, restore ID", "Bring everything back, or one item"},
+	{"pin ID, unpin ID", "Keep an item in view"},
+	{"prune", "Prune now"},
+	{"stats", "All sessions' spending and saving"},
+}
+
+// dialog returns the screen that the words name, or one that says why not.
+func (w Window) dialog() Screen {
+	p := NewPage(true, w.Width)
+	screen, err := w.route(p)
+	if err != nil {
+		if p.Len() == 0 {
+			p.heading("Tare")
+		}
+		p.warning(sentence(err))
+		screen = Screen{Choices: []Choice{back}}
+	}
+	screen.Lines = linesOf(p)
+	return screen
+}
+
+func (w Window) route(p *Page) (Screen, error) {
+	action, rest, _ := strings.Cut(strings.Join(strings.Fields(w.Words), " "), " ")
+	action = strings.ToLower(action)
+	view, isView := views[action]
+	switch _, isOrder := verbs[action]; {
+	case action == "":
+		return w.front(p), nil
+	case action == "stats":
+		return Screen{Choices: []Choice{back}}, w.Stats(p)
+	case !isView && !isOrder:
+		p.heading("/tare takes these words, and sends nothing to the model")
+		for _, entry := range usage {
+			p.line("%s%s", cell(entry[0], labelWidth), p.Dim(entry[1]))
+		}
+		return Screen{Choices: []Choice{back}}, nil
+	case w.Session == "":
+		return Screen{}, errors.New("that needs a session, and this window has none open")
+	}
+	s, err := w.load()
+	switch {
+	case err != nil:
+		return Screen{}, err
+	case isView:
+		return view(s, p, rest)
+	default:
+		return w.order(s, p, action, rest)
+	}
+}
+
+func (w Window) load() (*Session, error) {
+	stored, err := fromHost(w.Place, w.Session)
+	if err != nil {
+		return nil, err
+	}
+	return join(w.Place, stored), nil
+}
+
+func (w Window) front(p *Page) Screen {
+	status, reported, session := w.Status, featuresOf(w.Status), w.sessionStatus()
+	facts := strings.TrimSuffix(fmt.Sprintf("%s · OpenCode %s · %s", status.Tare, status.Host, status.Model), " · ")
+	p.line("%s %s", p.Bold("Tare"), p.Dim(report.Plain(facts)))
+	for _, warning := range status.Warnings {
+		p.warning(warning)
+	}
+	var screen Screen
+	p.heading("This session")
+	if session.Requests == 0 {
+		p.say(p.Dim, "Figures appear after the first request.")
+	} else {
+		screen.Choices = w.pruning(p, session)
+	}
+	if session.Context.System > 0 {
+		p.context(session.Context, status.Directory)
+	}
+	p.head(status.Slimmed, reported)
+	if update := reported.Update; update.Available {
+		p.heading(releaseTitle(update.Latest))
+		p.quote(update.Steps)
+	}
+	screen.Choices = append(screen.Choices, Choice{Key: "s", Label: "stats", Words: "stats"})
+	return screen
+}
+
+// pruning writes the account and what is hidden, and returns what can be done about it.
+func (w Window) pruning(p *Page, session ledger.SessionStatus) []Choice {
+	s, err := w.load()
+	if err != nil {
+		p.warning("What is hidden cannot be listed. " + sentence(err))
+	} else {
+		s.standing(p)
+	}
+	p.account(session.Account)
+	p.lastMiss(session.LastMiss)
+	if err != nil {
+		return nil
+	}
+	explain := Choice{Key: "e", Label: "explain", Words: "explain"}
+	if !s.journal.Served() {
+		return []Choice{explain}
+	}
+	sight := s.journal.Now()
+	p.items(sight, shownItems)
+	if session.Context.System > 0 {
+		p.say(p.Dim, "Waiting for a batch: "+report.Some(session.Context.Waiting.Tokens, "token")+".")
+	}
+	var choices []Choice
+	if len(sight.Items()) > 0 {
+		choices = append(choices, Choice{Key: "h", Label: "hidden", Words: "hidden"})
+	}
+	toggle := either(s.journal.Paused(), "resume", "pause")
+	return append(choices, explain, Choice{Key: "p", Label: toggle, Words: toggle},
+		Choice{Key: "r", Label: "restore all", Words: "restore"}, Choice{Key: "n", Label: "prune now", Words: "prune"})
+}
+
+func (w Window) order(s *Session, p *Page, action, id string) (Screen, error) {
+	order, err := ParseOrder(action, id)
+	if err != nil {
+		return Screen{}, err
+	}
+	screen := Screen{Choices: []Choice{back}}
+	err = s.Order(p, order, func() bool {
+		if !w.Confirmed {
+			screen.Choices = []Choice{{Key: "y", Label: "yes, do it", Words: w.Words, Confirmed: true}, back}
+		}
+		return w.Confirmed
+	})
+	return screen, err
+}
+
+// views holds the screens that only show a session, by their first word.
+var views = map[string]func(s *Session, p *Page, argument string) (Screen, error){
+	"hidden": listItems, "open": openItem, "explain": showTimeline, "requests": listRequests, "request": openRequest,
+}
+
+// labelInList leaves room for a note in the hosts' lists, which are narrow.
+const labelInList = 34
+
+func listItems(s *Session, p *Page, _ string) (Screen, error) {
+	sight := s.journal.Now()
+	screen := Screen{List: "Hidden, folded and pinned"}
+	for _, item := range largestFirst(sight.Items()) {
+		screen.Choices = append(screen.Choices, Choice{
+			Label: fitted(item.Title, labelInList), Words: "open " + item.ID,
+			Note: report.Plain(stateOf(item)) + " · " + report.Count(item.Tokens),
+		})
+	}
+	if len(screen.Choices) == 0 {
+		p.items(sight, 0)
+		return Screen{Choices: []Choice{back}}, nil
+	}
+	return screen, nil
+}
+
+func openItem(s *Session, p *Page, id string) (screen Screen, err error) {
+	if id == "" {
+		return listItems(s, p, "")
+	}
+	item, err := s.Item(p, id)
+	if item.Cause != "" {
+		screen.Choices = append(screen.Choices, Choice{Key: "r", Label: "restore", Words: "restore " + item.ID})
+	}
+	toggle := either(item.Pinned, "unpin", "pin")
+	screen.Choices = append(screen.Choices, Choice{Key: "p", Label: toggle, Words: toggle + " " + item.ID}, Choice{Key: "b", Label: "back", Words: "hidden"})
+	return screen, err
+}
+
+func showTimeline(s *Session, p *Page, _ string) (Screen, error) {
+	s.Timeline(p)
+	return Screen{Choices: []Choice{{Key: "o", Label: "open a request", Words: "requests"}, back}}, nil
+}
+
+func listRequests(s *Session, _ *Page, _ string) (Screen, error) {
+	screen := Screen{List: "Requests, the latest first"}
+	for _, step := range slices.Backward(s.steps()) {
+		screen.Choices = append(screen.Choices, Choice{
+			Label: clipped(fmt.Sprint(step.Number, " ", step.Answer), labelInList), Words: fmt.Sprint("request ", step.Number),
+			Note: report.Count(step.Usage.Prompt()),
+		})
+	}
+	if len(screen.Choices) == 0 {
+		return screen, errors.New("no model has answered in this session yet")
+	}
+	return screen, nil
+}
+
+func openRequest(s *Session, p *Page, argument string) (Screen, error) {
+	number, err := strconv.Atoi(argument)
+	if err != nil {
+		return listRequests(s, p, "")
+	}
+	return Screen{Choices: []Choice{{Key: "b", Label: "back", Words: "requests"}}}, s.Request(p, number)
+}

@@ -1,0 +1,117 @@
+package explain
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/opencode-tare/tare/bridge/ledger"
+	"github.com/opencode-tare/tare/handlers/lib/report"
+)
+
+// This file writes the ledger's figures: a session's account, misses and context.
+
+const (
+	labelWidth, figureWidth, moneyWidth, barWidth = 22, 11, 9, 24
+	shownTools, shownResults                      = 6, 5
+)
+
+// savings writes a session's net saving, then that of each feature that made a
+// difference. The tokens end at the given column.
+func (p *Page) savings(account ledger.Account, count func(int) string, column int) {
+	row := func(label string, saving ledger.Saving, paintLabel, paintGain func(string) string) {
+		tokens, money := fmt.Sprintf("%*s", column-len(label), count(saving.Tokens)), ""
+		if account.Priced {
+			money = fmt.Sprintf("%*s", moneyWidth, report.Dollars(saving.Dollars))
+		}
+		p.line("%s%s%s", paintLabel(label), either(saving.Tokens < 0, p.Bad, paintGain)(tokens), either(saving.Dollars < 0, p.Bad, paintGain)(money))
+	}
+	row("Tokens saved (est.)", account.Net(), unpainted, p.Good)
+	for _, feature := range largestKeys(account.Saved, func(saving ledger.Saving) int { return saving.Tokens }) {
+		if saving := account.Saved[feature]; saving != (ledger.Saving{}) {
+			row("  "+report.Plain(feature), saving, p.Dim, p.Dim)
+		}
+	}
+}
+
+func (p *Page) account(account ledger.Account) {
+	p.savings(account, report.Count, labelWidth+figureWidth)
+	usage := fmt.Sprintf("%s sent %s tokens, %s of them read from the cache.", report.Some(account.Requests, "request"), report.Count(account.Sent), percent(account.Cached, account.Sent))
+	p.say(p.Dim, usage)
+	if share, known := account.Share(); known && account.Priced {
+		p.say(p.Dim, fmt.Sprintf("Spent %s, output included. The saving is %.0f%% of the whole bill.", report.Dollars(account.Spent.Dollars), 100*share))
+	}
+}
+
+func largestKeys[Value any](values map[string]Value, size func(Value) int) []string {
+	return slices.SortedFunc(maps.Keys(values), func(a, b string) int {
+		return cmp.Or(cmp.Compare(size(values[b]), size(values[a])), cmp.Compare(a, b))
+	})
+}
+
+func missSentence(miss ledger.Miss) string {
+	cost := report.Count(miss.Tokens) + " tokens missed the cache"
+	if miss.Dollars > 0 {
+		cost += ", which cost " + report.Dollars(miss.Dollars)
+	}
+	switch cause := cost + ", because of " + miss.Cause.Label(); {
+	case miss.Detail == "":
+		return cause + "."
+	case miss.Cause == ledger.ByTools || miss.Cause == ledger.BySystem:
+		return cause + ": " + miss.Detail
+	default:
+		return cause + " " + miss.Detail + "."
+	}
+}
+
+func (p *Page) lastMiss(miss *ledger.Miss) {
+	if miss != nil {
+		p.heading("Last cache miss, " + time.UnixMilli(miss.At).Format("Mon 15:04"))
+		p.say(unpainted, missSentence(*miss))
+	}
+}
+
+// context writes the parts of a request, which add up to what the provider reported.
+func (p *Page) context(c ledger.Context, directory string) {
+	type part struct {
+		label  string
+		tokens int
+	}
+	parts := []part{{"System prompt", c.System}, {"Tool definitions", c.Tools}}
+	tools := largestKeys(c.Results, func(tokens int) int { return tokens })
+	for i, tool := range tools {
+		if i < shownTools {
+			parts = append(parts, part{fitted(tool, labelWidth-len(" results")) + " results", c.Results[tool]})
+		} else {
+			parts[len(parts)-1] = part{"other results", parts[len(parts)-1].tokens + c.Results[tool]}
+		}
+	}
+	parts = append(parts, part{"Messages and calls", c.Rest})
+	if c.Other > 0 {
+		parts = append(parts, part{"Not seen by Tare *", c.Other})
+	}
+	total, longest := 0, 0
+	for _, part := range parts {
+		total, longest = total+part.tokens, max(longest, part.tokens)
+	}
+
+	p.heading("Context of the last request: " + either(c.Reported > 0, "", "about ") + report.Count(total) + " tokens")
+	for _, part := range parts {
+		p.figure(part.label, part.tokens, p.Dim(fmt.Sprintf("%4s  ", percent(part.tokens, total)))+p.Good(report.Bar(float64(part.tokens), float64(longest), min(barWidth, p.Width-labelWidth-figureWidth-7))))
+	}
+	if c.Other > 0 {
+		p.sayAfter("* ", p.Dim, "MCP tools that are not slim, attachments, and the provider's own way of counting.")
+	}
+	if len(c.Largest) > 0 {
+		p.heading("Largest results")
+	}
+	for _, r := range c.Largest[:min(len(c.Largest), shownResults)] {
+		p.figure(r.Tool, r.Tokens, p.Dim(" "+fitted(inProject(r.Subject, directory), p.Width-labelWidth-figureWidth-2)))
+	}
+}
+
+func (p *Page) figure(label string, tokens int, remark string) {
+	p.line("%s%*s %s", cell(label, labelWidth), figureWidth, report.Count(tokens), remark)
+}

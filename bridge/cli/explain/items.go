@@ -1,0 +1,130 @@
+package explain
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/rivo/uniseg"
+
+	"github.com/opencode-tare/tare/handlers/lib/report"
+	"github.com/opencode-tare/tare/handlers/prune"
+)
+
+// reasons spells out the journal's causes. Each can follow "because".
+var reasons = map[string]string{
+	"outdated": "a later call or change has replaced it",
+	"errors":   "it is an old error",
+	"images":   "it is an old image",
+	"cold":     "the model has not used it for a while",
+	"named":    "the model or an analysis said that it is no longer needed",
+	"folded":   "it is old work, which an index now sums up",
+}
+
+// standing says how pruning stands in the session, if not as usual.
+func (s *Session) standing(p *Page) {
+	for _, fault := range s.Faults {
+		p.warning(sentence(fault))
+	}
+	if !s.journal.Enabled() {
+		p.warning("Pruning is disabled in the options, so the next request hides nothing.")
+	} else if !s.journal.Served() {
+		p.say(p.Dim, "Tare has no record of pruning this session, so it shows as OpenCode has it.")
+	}
+	if s.journal.Paused() {
+		p.say(p.Warn, "Pruning is paused in this session.")
+	}
+	var waiting []string
+	for _, order := range s.journal.Waiting() {
+		waiting = append(waiting, strings.ToLower(titleOf(order)))
+	}
+	if len(waiting) > 0 {
+		p.say(p.Warn, "Ordered, and not carried out yet: "+strings.Join(waiting, ", ")+".")
+	}
+}
+
+// items writes the largest of what is out of view or pinned, and what was shortened.
+func (p *Page) items(sight prune.Sight, most int) {
+	largest := largestFirst(sight.Items())
+	hidden, tokens := 0, 0
+	for _, item := range largest {
+		if item.Cause != "" {
+			hidden, tokens = hidden+1, tokens+item.Tokens
+		}
+	}
+	if hidden == 0 {
+		p.heading("Nothing is hidden or folded")
+	} else {
+		p.heading(fmt.Sprintf("Hidden or folded: about %s tokens in %s", report.Count(tokens), report.Some(hidden, "item")))
+	}
+	for _, item := range largest[:min(most, len(largest))] {
+		p.item("", item, stateOf(item))
+	}
+	if more := len(largest) - most; more > 0 {
+		p.say(p.Dim, fmt.Sprintf("and %d more", more))
+	}
+	shortened := sight.Shortened()
+	var amounts []string
+	for _, cause := range largestKeys(shortened, func(tokens int) int { return tokens }) {
+		amounts = append(amounts, cause+" "+report.Count(shortened[cause]))
+	}
+	if len(amounts) > 0 {
+		p.say(p.Dim, "Tokens taken off the results in view: "+strings.Join(amounts, ", ")+".")
+	}
+}
+
+func largestFirst(items []prune.Item) []prune.Item {
+	return slices.SortedStableFunc(slices.Values(items), func(a, b prune.Item) int { return cmp.Compare(b.Tokens, a.Tokens) })
+}
+
+func (p *Page) item(lead string, item prune.Item, state string) {
+	id := fmt.Sprintf("#%-12s", item.ID)
+	figures := fmt.Sprintf(" %s %7s  ", cell(state, 8), report.Count(item.Tokens))
+	p.line("%s%s%s%s", lead, p.Dim(id), figures, fitted(item.Title, p.Width-uniseg.StringWidth(lead+id+figures)))
+}
+
+func stateOf(item prune.Item) string {
+	return either(item.Pinned, "pinned", item.Cause)
+}
+
+// Item writes why an item is out of view, what stands in for it, and what it holds.
+func (s *Session) Item(p *Page, id string) (prune.Item, error) {
+	sight := s.journal.Now()
+	item, found := sight.Item(strings.TrimPrefix(id, "#"))
+	if !found {
+		return item, unknownItem(id)
+	}
+	content, standIn := sight.Open(item)
+	p.heading(item.Title)
+	state := "The model sees it."
+	if item.Cause != "" {
+		state = "It is out of the model's view, because " + cmp.Or(reasons[item.Cause], item.Cause) + "."
+	}
+	if item.Pinned {
+		state += " You have pinned it."
+	}
+	p.say(unpainted, fmt.Sprintf("#%s, about %s tokens. %s", item.ID, report.Count(item.Tokens), state))
+	if standIn != "" {
+		p.heading("The model sees instead")
+		p.quote(standIn)
+	}
+	p.heading("It holds")
+	p.quote(content)
+	return item, nil
+}
+
+func unknownItem(id string) error {
+	return fmt.Errorf("nothing in the session's current history has the id %q", id)
+}
+
+// sentence writes an error as one.
+func sentence(err error) string { return capitalised(strings.TrimSuffix(err.Error(), ".")) + "." }
+
+// capitalised leaves alone a text that starts with a name, such as an id or a path.
+func capitalised(text string) string {
+	if first, _, _ := strings.Cut(text, " "); first == "" || strings.Trim(first, "abcdefghijklmnopqrstuvwxyz") != "" {
+		return text
+	}
+	return strings.ToUpper(text[:1]) + text[1:]
+}

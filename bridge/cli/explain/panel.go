@@ -1,0 +1,66 @@
+package explain
+
+import (
+	"fmt"
+	"math"
+	"strconv"
+
+	"github.com/opencode-tare/tare/handlers/lib/report"
+	"github.com/opencode-tare/tare/handlers/prune"
+)
+
+// panelWidth is that of the narrower of the two hosts' sidebars, beside its scroll bar.
+const panelWidth = 35
+
+// panel is Tare's part of the sidebar. It is asked for at each change of the
+// status, so it does without the host's storage.
+func (w Window) panel() Screen {
+	p := &Page{Style: true, Width: panelWidth}
+	row := func(label, value string) { p.line("%s", p.Dim(fmt.Sprintf("%s%*s", label, p.Width-len(label), value))) }
+	status, reported := w.Status, featuresOf(w.Status)
+
+	release := either(reported.Update.Available, "  ⬆ "+reported.Update.Latest+" available", "")
+	p.line("%s %s%s", p.Bold("Tare"), p.Dim(report.Plain(status.Tare)), p.Warn(report.Plain(release)))
+	if prune.IsPaused(w.Place, w.Session) {
+		p.say(p.Warn, "Pruning paused, see /tare")
+	}
+	if account := w.sessionStatus().Account; account.Requests > 0 {
+		p.savings(account, shortCount, p.Width-either(account.Priced, moneyWidth, 0))
+		row("Cache hits", percent(account.Cached, account.Sent))
+	}
+	if status.Model != "" {
+		row("Tools slimmed", report.Count(len(status.Slimmed)))
+	}
+	if reported.Skills.Hidden > 0 {
+		row("Skills on demand", report.Count(reported.Skills.Hidden))
+	}
+	p.servers(reported.MCP.Servers, `Run by Tare, so "Disabled" above:`, server.standing)
+	if len(status.Warnings) > 0 {
+		p.warning(report.Some(len(status.Warnings), "warning") + ", see /tare")
+	}
+	return Screen{Lines: linesOf(p)}
+}
+
+// shortCount keeps three digits: 999, 47.2k, 1.05M.
+func shortCount(count int) string {
+	size, _ := strconv.ParseFloat(fmt.Sprintf("%.3g", float64(count)), 64) // rounded first, so that 999,900 is 1M
+	units := []string{"", "k", "M", "B"}
+	for math.Abs(size) >= 1000 && len(units) > 1 {
+		size, units = size/1000, units[1:]
+	}
+	return fmt.Sprintf("%.3g%s", size, units[0])
+}
+
+func (w Window) notices() Screen {
+	version := report.Plain(w.Status.Tare)
+	screen := Screen{Greeting: &Notice{"Tare", version + " is on. /tare shows what it saves.", "success"}}
+	if warnings := len(w.Status.Warnings); warnings > 0 {
+		screen.Greeting = &Notice{"Tare", version + " is on, with " + report.Some(warnings, "warning") + ". See /tare.", "warning"}
+	}
+	if update := featuresOf(w.Status).Update; update.Available {
+		screen.Release = &Notice{Title: releaseTitle(update.Latest), Message: "You have " + version + ". " + report.PlainLines(update.Steps)}
+	}
+	return screen
+}
+
+func releaseTitle(version string) string { return "Tare " + report.Plain(version) + " is available" }

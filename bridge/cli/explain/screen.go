@@ -1,0 +1,126 @@
+package explain
+
+import (
+	"regexp"
+	"strings"
+
+	"github.com/opencode-tare/tare/bridge/ledger"
+	"github.com/opencode-tare/tare/handlers"
+	"github.com/opencode-tare/tare/handlers/lib/report"
+)
+
+// The plugin's TUI half decides nothing. It puts a Question to the binary, and draws
+// the Screen that it gets. js-loader/src/tui/types.d.ts has the twins of these types.
+
+// A Question asks for one part of what a window shows.
+type Question struct {
+	// Part is "dialog", "panel" or "notices".
+	Part string `json:"part"`
+	// Words are those after /tare.
+	Words string `json:"words"`
+	// Confirmed comes only from a Choice, so that a price is seen before it is paid.
+	Confirmed bool   `json:"confirmed"`
+	Session   string `json:"session"`
+	Width     int    `json:"width"`
+	// Status is that of the binary which serves the window.
+	Status ledger.Status `json:"status"`
+}
+
+// A Screen is the answer to a Question.
+type Screen struct {
+	// Lines hold pairs of a tone and a text.
+	Lines   [][][2]string `json:"lines"`
+	Choices []Choice      `json:"choices,omitempty"`
+	// List, if set, is the title under which the host lists the choices for searching.
+	List string `json:"list,omitempty"`
+	// Greeting is shown once at each start, and Release once for each release.
+	Greeting *Notice `json:"greeting,omitempty"`
+	Release  *Notice `json:"release,omitempty"`
+}
+
+// A Choice leads to another Question.
+type Choice struct {
+	// Key chooses it on a page, and Note stands beside it in a list.
+	Key       string `json:"key,omitempty"`
+	Label     string `json:"label"`
+	Note      string `json:"note,omitempty"`
+	Words     string `json:"words"`
+	Confirmed bool   `json:"confirmed,omitempty"`
+}
+
+// A Notice is a toast or an alert.
+type Notice struct {
+	Title   string `json:"title"`
+	Message string `json:"message"`
+	Variant string `json:"variant,omitempty"`
+}
+
+// A Window answers the question of one of the host's windows.
+type Window struct {
+	Question
+	Place handlers.Place
+	// Stats writes what `tare stats` prints.
+	Stats func(*Page) error
+}
+
+// Answer returns the part that was asked for.
+func (w Window) Answer() Screen {
+	switch w.Part {
+	case "panel":
+		return w.panel()
+	case "notices":
+		return w.notices()
+	default:
+		return w.dialog()
+	}
+}
+
+// sessionStatus reads a resumed session, which the status lacks until its next request, from its own file.
+func (w Window) sessionStatus() ledger.SessionStatus {
+	if live, found := w.Status.Sessions[w.Session]; found {
+		return live
+	}
+	stored, _ := ledger.LoadSession(w.Place, w.Session) // there is none before the first request
+	return ledger.SessionStatus{Account: stored.Account, LastMiss: stored.LastMiss}
+}
+
+// maxLines and maxBytes keep the host's screen quick, which lays out all text at once.
+const maxLines, maxBytes = 1500, 200_000
+
+// painted matches what report.Style writes. No other code is on a page, since a
+// session's text has lost its own.
+var painted = regexp.MustCompile("(\x1b\\[\\d+m)([^\x1b]*)\x1b\\[0m|[^\x1b]+")
+
+// tones names the host's colour for each of the terminal's.
+var tones = func() map[string]string {
+	const style = report.Style(true)
+	tones := map[string]string{"": "text"}
+	for tone, paint := range map[string]func(string) string{
+		"heading": style.Bold, "muted": style.Dim, "success": style.Good, "warning": style.Warn, "error": style.Bad,
+	} {
+		tones[painted.FindStringSubmatch(paint(""))[1]] = tone
+	}
+	return tones
+}()
+
+// linesOf translates a page for the TUI, so that it can show whatever a command prints.
+func linesOf(p *Page) [][][2]string {
+	lines, size := [][][2]string{}, 0
+	for line := range strings.Lines(p.String()) {
+		if size += len(line); len(lines) == maxLines || size > maxBytes {
+			return append(lines, [][2]string{{"warning", "The rest is too long for this window. `tare explain` in a terminal prints all of it."}})
+		}
+		spans := [][2]string{}
+		for _, match := range painted.FindAllStringSubmatch(strings.ReplaceAll(strings.TrimSuffix(line, "\n"), "\t", "    "), -1) {
+			code, text := match[1], match[2]
+			if code == "" {
+				text = match[0]
+			}
+			if text != "" {
+				spans = append(spans, [2]string{tones[code], text})
+			}
+		}
+		lines = append(lines, spans)
+	}
+	return lines
+}

@@ -1,0 +1,117 @@
+package explain
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"path/filepath"
+	"slices"
+
+	"github.com/opencode-tare/tare/bridge/cli/install"
+	"github.com/opencode-tare/tare/bridge/config"
+	"github.com/opencode-tare/tare/bridge/ledger"
+	"github.com/opencode-tare/tare/handlers"
+	"github.com/opencode-tare/tare/handlers/opencode/hostconfig"
+	"github.com/opencode-tare/tare/handlers/opencode/sessions"
+	"github.com/opencode-tare/tare/handlers/prune"
+)
+
+// A Session is all that is stored of one: the messages that the host keeps, the
+// journal of what was changed, and the ledger of what that cost.
+type Session struct {
+	sessions.Session
+	// Faults names what could not be read, without which the rest still shows.
+	Faults []error
+
+	journal *prune.Inspector
+	ledger  ledger.Session
+	records []ledger.Record
+	// next and cache describe the request that an order would go with.
+	next  handlers.Request
+	cache handlers.Cache
+}
+
+// Load reads the session that an id or an export file names, or for "" the latest
+// of the place's project. placeOf gives the place of the session's own folder.
+func Load(place handlers.Place, name string, placeOf func(directory string) handlers.Place) (*Session, error) {
+	stored, err := fromHost(place, name)
+	if err != nil {
+		return nil, err
+	}
+	return join(placeOf(cmp.Or(stored.Directory, place.Directory)), stored), nil
+}
+
+func fromHost(place handlers.Place, name string) (sessions.Session, error) {
+	if name != "" && !isSessionID(name) {
+		stored, err := sessions.Read(name, "", "")
+		return stored, named(name, err)
+	}
+	store, err := sessions.Open(place)
+	if err != nil {
+		return sessions.Session{}, err
+	}
+	defer store.Close()
+	if name == "" {
+		if name, err = latestIn(store, place.Worktree); err != nil {
+			return sessions.Session{}, err
+		}
+	}
+	stored, err := store.Load(name)
+	return stored, named(name, err)
+}
+
+func isSessionID(name string) bool {
+	matches, _ := filepath.Match("ses_*", name)
+	return matches && filepath.Ext(name) == ""
+}
+
+func named(name string, err error) error {
+	if err != nil {
+		return fmt.Errorf("%s: %w", name, err)
+	}
+	return nil
+}
+
+// latestIn passes over subagents' sessions. A file that cannot be read is an error
+// only if no other file has a session of the project.
+func latestIn(store *sessions.Store, project string) (string, error) {
+	entries, err := store.List()
+	entries = slices.DeleteFunc(entries, func(entry sessions.Entry) bool {
+		below, err := filepath.Rel(project, entry.Directory)
+		return entry.Parent != "" || err != nil || !filepath.IsLocal(below)
+	})
+	if len(entries) == 0 {
+		return "", cmp.Or(err, fmt.Errorf("OpenCode has no session in %s; go to a project's folder, or name a session, which `tare stats` lists", project))
+	}
+	return slices.MaxFunc(entries, func(a, b sessions.Entry) int { return cmp.Compare(a.Updated, b.Updated) }).ID, nil
+}
+
+func join(place handlers.Place, stored sessions.Session) *Session {
+	s := &Session{Session: stored}
+	s.next, s.cache = ledger.Next(place, s.ID)
+	s.journal = prune.Inspect(place, pruneOptions(place, s.Major), s.next, s.History())
+	if damage := s.journal.Damage; damage != nil {
+		s.Faults = append(s.Faults, fmt.Errorf("what was hidden may show as sent: %w", damage))
+	}
+	var accountErr, recordsErr error
+	s.ledger, accountErr = ledger.LoadSession(place, s.ID)
+	s.records, recordsErr = ledger.Records(place, s.ID)
+	if err := cmp.Or(recordsErr, accountErr); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		s.Faults = append(s.Faults, fmt.Errorf("savings are left out: %w", err))
+	}
+	return s
+}
+
+// pruneOptions returns those that the plugin is given in a place.
+func pruneOptions(place handlers.Place, major int) any {
+	given := ""
+	for _, file := range hostconfig.Read(place, major) {
+		for _, entry := range install.Entries(file.Path, string(file.JSON)) {
+			if entry.IsTare() {
+				given = entry.Options
+			}
+		}
+	}
+	return config.Load([]handlers.Feature{prune.Feature}, place, []byte(given)).Features[prune.Feature.Name]
+}

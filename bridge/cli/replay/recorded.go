@@ -1,0 +1,152 @@
+package replay
+
+import (
+	"slices"
+
+	"github.com/opencode-tare/tare/handlers"
+	"github.com/opencode-tare/tare/handlers/lib/cache"
+	"github.com/opencode-tare/tare/handlers/opencode/sessions"
+)
+
+// A recording is the provider as the host recorded it: every usage and every cost
+// of stock OpenCode is a fact. What the record lacks is worked out from it, namely
+// the prices, the size of the system prompt and tools, and how the provider counts.
+type recording struct {
+	details map[string]sessions.Detail
+	models  map[handlers.ModelRef]recordedModel
+	scale   float64
+	// head is the first request without its history. It is zero until then.
+	head int
+	// lastPrompt and lastHistory are the previous request, as the provider counted
+	// it and as we count its history.
+	lastPrompt, lastHistory int
+}
+
+type recordedModel struct {
+	price handlers.Price
+	// priced is false if the price is an assumed one.
+	priced bool
+	// hits says that the cache was read at least once, and writes that the provider
+	// reports what it stores.
+	hits, writes bool
+}
+
+// chargesOf returns every request of a session that has a usage.
+func chargesOf(session sessions.Session) []sessions.Charge {
+	charges := slices.Clone(session.Overhead)
+	for _, message := range session.Messages {
+		if !message.Summary && message.Usage.Prompt() > 0 {
+			charges = append(charges, chargeOf(message, session.Details))
+		}
+	}
+	return charges
+}
+
+func chargeOf(step handlers.Message, details map[string]sessions.Detail) sessions.Charge {
+	return sessions.Charge{At: step.Created, Model: step.Model, Usage: step.Usage, Dollars: details[step.ID].Dollars}
+}
+
+func newRecording(session sessions.Session, setup Setup, count func(string) int) *recording {
+	r := &recording{details: session.Details, models: map[handlers.ModelRef]recordedModel{}, scale: scaleOf(session.Messages, count)}
+	byModel := map[handlers.ModelRef][]sessions.Charge{}
+	for _, charge := range chargesOf(session) {
+		byModel[charge.Model] = append(byModel[charge.Model], charge)
+	}
+	for ref, charges := range byModel {
+		usual := providers[providerOf(ref.ID)]
+		m := recordedModel{price: usual.price(setup.Price)}
+		m.price.CacheWrite = usual.write * setup.Price
+		if !setup.IgnoreCosts {
+			m.price, m.priced = fitPrice(charges, m.price)
+		}
+		for _, charge := range charges {
+			m.hits, m.writes = m.hits || charge.Usage.CacheRead > 0, m.writes || charge.Usage.CacheWrite > 0
+		}
+		if !m.writes {
+			m.price.CacheWrite = 0
+		}
+		r.models[ref] = m
+	}
+	return r
+}
+
+// scaleOf returns how many tokens the provider counts for one of ours. From one
+// step to the next the prompt grows by the step's output and its results, so where
+// the results are large, the rest of the growth is the provider's count of them.
+func scaleOf(messages []handlers.Message, count func(string) int) float64 {
+	const largeResults, enoughSamples = 300, 3
+	var samples []float64
+	for i := 1; i < len(messages); i++ {
+		step, next := messages[i-1], messages[i]
+		results := 0
+		for _, call := range step.Calls {
+			results += count(call.Output) + framing
+		}
+		growth := next.Usage.Prompt() - step.Usage.Prompt() - step.Usage.Output
+		grew := step.Model == next.Model && step.Usage.Prompt() > 0 && growth > 0
+		if grew && results >= max(largeResults, 2*step.Usage.Output) {
+			samples = append(samples, float64(growth)/float64(results))
+		}
+	}
+	if len(samples) < enoughSamples {
+		return 1
+	}
+	slices.Sort(samples)
+	return min(max(samples[len(samples)/2], 0.5), 2) // no tokenizer is further from ours
+}
+
+// model has no window, since the recorded compactions stay where they are. It has
+// no price where the host had none.
+func (r *recording) model(step handlers.Message) handlers.Model {
+	model := handlers.Model{ModelRef: step.Model, APIID: step.Model.ID, SDK: providers[providerOf(step.Model.ID)].sdk}
+	if recorded := r.models[step.Model]; recorded.priced {
+		model.Price = recorded.price
+	}
+	return model
+}
+
+func (r *recording) answer(step handlers.Message, prompt *prompt, expected handlers.Cache) reading {
+	read := r.read(chargeOf(step, r.details))
+	size, history := step.Usage.Prompt(), stockSize(prompt.blocks)
+	if size == 0 {
+		return read
+	}
+	if r.lastPrompt == 0 {
+		r.head = max(size-int(r.scale*float64(history)), 0)
+	}
+	// The history cannot weigh more than the request has room for. It may weigh
+	// less: reasoning that the host keeps encrypted, for one, is not counted here.
+	read.head = min(r.head, size)
+	perToken := float64(size-read.head) / float64(max(history, 1))
+	read.scale = min(r.scale, perToken)
+	read.unseen = perToken - read.scale
+	read.found = share(float64(step.Usage.CacheRead-read.head), float64(r.lastPrompt-read.head)) * float64(r.lastHistory)
+	read.breakpoints = expected.Breakpoints
+	if prompt.repeated > 0 && expected.Idle > cache.ShortestLifetime {
+		read.pause = float64(cache.Missed(min(r.lastPrompt, size), step.Usage)) * (read.freshRate - read.cachedRate)
+	}
+	r.lastPrompt, r.lastHistory = size, history
+	return read
+}
+
+// read prices a charge, so that input and output add up to the recorded cost.
+func (r *recording) read(charge sessions.Charge) reading {
+	m := r.models[charge.Model]
+	whole, output := cache.Bill(m.price, charge.Usage), cache.Bill(m.price, handlers.Usage{Output: charge.Usage.Output})
+	// The factor takes up what one price cannot, such as a dearer rate for a long prompt.
+	factor, billed := 1.0, m.priced && charge.Dollars > 0 && whole > 0
+	if billed {
+		factor = charge.Dollars / whole
+	}
+	read := reading{
+		model: charge.Model, usage: charge.Usage, input: (whole - output) * factor, output: output * factor, billed: billed,
+		freshRate: m.price.Input * factor / 1e6, cachedRate: m.price.CacheRead * factor / 1e6,
+	}
+	if m.writes {
+		read.freshRate = m.price.CacheWrite * factor / 1e6
+	}
+	if !m.hits {
+		read.cachedRate = read.freshRate
+	}
+	return read
+}

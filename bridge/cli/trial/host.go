@@ -1,0 +1,161 @@
+package trial
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	_ "embed"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/url"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"time"
+
+	"github.com/opencode-tare/tare/handlers"
+	"github.com/opencode-tare/tare/handlers/lib/store"
+	"github.com/opencode-tare/tare/handlers/lib/userfile"
+	"github.com/opencode-tare/tare/handlers/opencode/hostconfig"
+	jsloader "github.com/opencode-tare/tare/js-loader"
+)
+
+//go:embed meter.js
+var meterScript []byte
+
+type object = map[string]any
+
+// A Host is the user's OpenCode. It runs with their own home, so that a login
+// which it refreshes is stored where they will look for it next.
+type Host struct {
+	Path, Version string
+	Major         int
+}
+
+func (h Host) can() handlers.Capabilities { return handlers.CapabilitiesOf(h.Major) }
+
+var hostVersion = regexp.MustCompile(`(\d+)\.\d+\.\d+\S*`)
+
+// FindHost finds an OpenCode program by name or path, and asks for its version.
+func FindHost(ctx context.Context, program string) (Host, error) {
+	path, err := exec.LookPath(program)
+	if err != nil {
+		return Host{}, fmt.Errorf("OpenCode was not found; name its program with --host: %w", err)
+	}
+	printed, err := exec.CommandContext(ctx, path, "--version").Output()
+	version := hostVersion.FindStringSubmatch(string(printed))
+	if err != nil || version == nil || version[1] != "1" && version[1] != "2" {
+		return Host{}, errors.Join(fmt.Errorf("%s is neither OpenCode 1 nor 2: its version is %.40q", path, printed), err)
+	}
+	path, err = filepath.Abs(path) // it runs in another folder
+	return Host{Path: path, Version: version[0], Major: int(version[1][0] - '0')}, err
+}
+
+// sharesDatabase reports whether runs must use the user's own database.
+// OpenCode 2 keeps its logins there, so each run's session is deleted afterwards.
+// OpenCode 1 keeps them in files, and gets a database that goes with the clone.
+func (h Host) sharesDatabase() bool { return h.can().KeepLoginsInDatabase }
+
+// arguments are those of one prompt. The title spares a call whose usage OpenCode 1 does not report.
+func (h Host) arguments(session, model string) []string {
+	args := []string{"run", "--format", "json", "--title", "tare trial"}
+	if h.can().RunAsService {
+		args = append(args, "--standalone", "--auto")
+	} else {
+		args = append(args, "--dangerously-skip-permissions") // the name of --auto that every 1.x knows
+	}
+	if session != "" {
+		args = append(args, "--session", session)
+	}
+	if model != "" {
+		args = append(args, "--model", model)
+	}
+	return args
+}
+
+// deleteSession removes a session and its subagents from a shared database, if it was ever created.
+func (h Host) deleteSession(session, folder string) error {
+	ctx, cancel := context.WithTimeout(context.Background(), time.Minute) // it must run after Ctrl-C too
+	defer cancel()
+	cmd := exec.Command(h.Path, "session", "delete", "--standalone", session)
+	output, err := execute(ctx, cmd, folder, filepath.Join(folder, "delete.log"))
+	if err != nil && !strings.Contains(strings.ToLower(output), "not found") {
+		return fmt.Errorf("the session %s could not be deleted: %w: %s", session, err, output)
+	}
+	return nil
+}
+
+// writePlugin writes the meter, and below it the loader that belongs to this binary.
+func writePlugin(folder string) error {
+	files := map[string][]byte{
+		"server.js":    meterScript,
+		"package.json": []byte(`{"name": "tare-trial", "type": "module", "exports": {"./server": "./server.js"}}`),
+	}
+	for name, content := range jsloader.Files() {
+		files["tare/"+name] = content
+	}
+	for name, content := range files {
+		if err := store.WriteFile(filepath.Join(folder, name), content, 0o600); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// variables load the meter after the user's plugins, and turn off any Tare among
+// those. The meter starts its own copy for an arm that has one.
+func (h Host) variables(arm Arm, plugin, folder string) ([]string, error) {
+	binary, err := os.Executable()
+	if err != nil {
+		return nil, err
+	}
+	config, err := h.inlineConfig(arm, plugin)
+	if err != nil {
+		return nil, err
+	}
+	// Digits are as many tokens in every run.
+	digits := strings.Map(func(r rune) rune { return '0' + r%10 }, rand.Text()[:9])
+	meter := object{"folder": folder, "mark": "[run " + digits + "]"}
+	if arm.Options != nil {
+		meter["tareEnv"] = object{"TARE_OFF": "", "TARE_BINARY": binary, handlers.StateVariable: filepath.Join(folder, tareState)}
+	}
+	variables := []string{
+		"TARE_TRIAL=" + encode(meter), hostconfig.Inline + "=" + config, "OPENCODE_DISABLE_AUTOUPDATE=1", "OPENCODE_AUTO_SHARE=0",
+		// A release from before TARE_OFF leaves requests alone when it has no binary.
+		"TARE_OFF=1", "TARE_BINARY=" + filepath.Join(folder, "none"), handlers.StateVariable + "=" + filepath.Join(folder, "off"),
+	}
+	if !h.sharesDatabase() {
+		variables = append(variables, "OPENCODE_DB="+filepath.Join(folder, "sessions.db"))
+	}
+	for _, name := range []string{"OPENCODE_CONFIG", "OPENCODE_CONFIG_DIR"} {
+		if path, err := filepath.Abs(os.Getenv(name)); err == nil && os.Getenv(name) != "" {
+			variables = append(variables, name+"="+path)
+		}
+	}
+	return variables, nil
+}
+
+// inlineConfig adds the trial's settings to any that the user passes in the same variable.
+func (h Host) inlineConfig(arm Arm, plugin string) (string, error) {
+	config := object{}
+	standard, err := userfile.Standardize(os.Getenv(hostconfig.Inline))
+	if err = cmp.Or(err, json.Unmarshal(standard, &config)); err != nil {
+		return "", fmt.Errorf("%s: %w", hostconfig.Inline, err)
+	}
+	address := (&url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(plugin), "/")}).String()
+	options := merged(arm.Options, object{"updateCheck": false})
+	list, entries := "plugin", []any{[]any{address, options}}
+	if h.can().JoinPluginLists {
+		list, entries = "plugins", []any{"-" + jsloader.Name, object{"package": address, "options": options}}
+	}
+	listed, _ := config[list].([]any)
+	return encode(merged(config, object{list: append(listed, entries...), "share": "disabled", "snapshot": false})), nil
+}
+
+func encode(value any) string {
+	data, _ := json.Marshal(value) // it came from JSON, or is plain text
+	return string(data)
+}

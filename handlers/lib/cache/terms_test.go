@@ -1,0 +1,197 @@
+package cache
+
+import (
+	"encoding/json"
+	"math"
+	"os"
+	"path/filepath"
+	"testing"
+	"time"
+
+	"github.com/opencode-tare/tare/handlers"
+	"github.com/opencode-tare/tare/handlers/lib/handlerstest"
+)
+
+var (
+	first  = Settings{Can: handlers.CapabilitiesOf(1), Version: "1.19.5"}
+	second = Settings{Can: handlers.CapabilitiesOf(2), Version: "2.2.5"}
+)
+
+// listing decodes the fields of a model as the loader sends them.
+func listing(t testing.TB, fields string) (model Listing) {
+	if err := json.Unmarshal([]byte("{"+fields+"}"), &model); err != nil {
+		t.Fatal(err)
+	}
+	return model
+}
+
+const (
+	priced = `,"price":{"input":2,"output":10,"cacheRead":0.2}`
+	gpt    = `"provider":"openai","id":"gpt-5.2"` + priced
+	claude = `"provider":"anthropic","id":"claude-sonnet-4-5","price":{"input":4,"output":20,"cacheRead":0.4,"cacheWrite":5}`
+)
+
+func TestACacheStartsFromTheDocumentationAndTheSettings(t *testing.T) {
+	prefix := func(read float64, lifetime time.Duration) handlers.Cache {
+		return handlers.Cache{Read: read, Write: 1, Lifetime: lifetime}
+	}
+	breakpoints := func(write float64, lifetime time.Duration) handlers.Cache {
+		return handlers.Cache{Read: 0.1, Write: write, Lifetime: lifetime, Breakpoints: true}
+	}
+	for fields, want := range map[string]handlers.Cache{
+		gpt: prefix(0.1, day),
+		gpt + `,"options":{"promptCacheRetention":"in_memory"}`:                    prefix(0.1, 10*time.Minute),
+		gpt + `,"options":{"thinking":true,"cache":7}`:                             prefix(0.1, day),
+		`"provider":"openai","id":"gpt-5.2"`:                                       prefix(0.1, time.Hour), // a ChatGPT plan
+		`"provider":"azure","id":"gpt-5.2","options":{"cache":{"ttl":"24h"}}`:      prefix(0.1, day),
+		`"provider":"openai","id":"gpt-5.6-luna"` + priced:                         breakpoints(1.25, 30*time.Minute),
+		`"provider":"openai","id":"gpt-6"`:                                         breakpoints(1.25, 30*time.Minute),
+		`"provider":"azure","id":"gpt-35-turbo"`:                                   prefix(0.1, time.Hour),
+		claude:                                                                     breakpoints(1.25, 5*time.Minute),
+		claude + `,"options":{"cache":{"ttl":"1h"}}`:                               breakpoints(2, time.Hour),
+		claude + `,"options":{"cacheControl":{"ttl":"1h"}}`:                        breakpoints(2, time.Hour),
+		claude + `,"options":{"cache":{"warming":true}}`:                           breakpoints(1.25, 35*time.Minute),
+		claude + `,"options":{"cache":{"warming":{"duration":"2 hours"}}}`:         breakpoints(1.25, 125*time.Minute),
+		claude + `,"options":{"cache":{"warming":{"interval":"9 minutes"}}}`:       breakpoints(1.25, 5*time.Minute),
+		`"provider":"claude-agent","id":"opus[1m]"`:                                breakpoints(1.25, 5*time.Minute),
+		`"provider":"github-copilot","id":"claude-opus-4.6"` + priced:              breakpoints(1.25, 5*time.Minute),
+		`"provider":"deepseek","id":"deepseek-v4"`:                                 prefix(0.03, 12*time.Hour),
+		`"provider":"ollama","id":"deepseek-r1:14b","server":"127.0.0.1"`:          prefix(0.02, time.Hour),
+		`"provider":"proxy","id":"fast","name":"Claude Haiku","server":"10.0.0.2"`: breakpoints(1.25, 5*time.Minute),
+	} {
+		if got := new(Learned).Follow().Expect(TermsOf(listing(t, fields), second), handlers.History{}); got != want {
+			t.Errorf("%s:\n got %+v\nwant %+v", fields, got, want)
+		}
+	}
+}
+
+func TestThinkingIsDroppedOnlyWhereTheHostAsksForIt(t *testing.T) {
+	const (
+		anthropic = `,"sdk":"@ai-sdk/anthropic"`
+		native    = `,"sdk":"@opencode/ai/providers/anthropic"`
+		opus      = `"apiID":"claude-opus-5-5"`
+		arn       = `"apiID":"arn:aws:bedrock:us-east-1:1:application-inference-profile/a1","sdk":"@ai-sdk/amazon-bedrock"`
+		refuse    = `{"thinking":{"blockBinding":false}}`
+	)
+	const free, dropped, frozen = "free", "dropped", "frozen"
+	for fields, want := range map[string]string{
+		opus + anthropic: dropped,
+		opus + native:    dropped,
+		`"apiID":"us.anthropic.claude-opus-5-5-v1:0","sdk":"@ai-sdk/amazon-bedrock"`:                     dropped,
+		opus + `,"sdk":"@opencode/ai/providers/amazon-bedrock/mantle/messages"`:                          dropped,
+		`"apiID":"claude-sonnet-4-20250514"` + anthropic:                                                 free,
+		`"apiID":"claude-fable-5"` + anthropic:                                                           free,
+		`"apiID":"MiniMax-M3"` + anthropic:                                                               free,
+		`"apiID":"smart","sdk":"@ai-sdk/openai-compatible"`:                                              free,
+		arn + `,"id":"claude-sonnet-4-5"`:                                                                free,
+		arn + `,"id":"claude-opus-5-5"`:                                                                  frozen,
+		arn + `,"id":"team"`:                                                                             frozen,
+		`"apiID":"smart","name":"Opus 5.5"` + anthropic:                                                  frozen,
+		`"apiID":"claude-opus-latest"` + native:                                                          frozen,
+		`"apiID":"claude-5-5-opus"` + native:                                                             frozen,
+		`"apiID":"claude-mythos-5-1"` + anthropic:                                                        frozen,
+		opus + `,"sdk":"@openrouter/ai-sdk-provider"`:                                                    frozen,
+		opus + anthropic + `,"options":` + refuse:                                                        frozen,
+		opus + anthropic + `,"variants":[{},` + refuse + `]`:                                             frozen,
+		opus + native + `,"asksToDrop":false`:                                                            frozen,
+		`"provider":"claude-agent","apiID":"opus","sdk":"aisdk:@opencode/claude-agent"`:                  frozen,
+		`"apiID":"smart","asksToDrop":true` + native:                                                     dropped,
+		opus + native + `,"options":{"thinking":{"block_binding":{"prefix_mismatch_behavior":"error"}}}`: frozen,
+		arn + `,"options":{"reasoningConfig":{"blockBinding":{"prefixMismatchBehavior":"drop_block"}}}`:  dropped,
+	} {
+		got, route := free, TermsOf(listing(t, fields), first).Route
+		if route.BindsThinking {
+			got = map[bool]string{true: dropped, false: frozen}[route.DropsThinking]
+		}
+		if got != want {
+			t.Errorf("%s: %s, want %s", fields, got, want)
+		}
+	}
+
+	refusing := first
+	refusing.Agent = listing(t, `"options":`+refuse).Options
+	for _, settings := range []Settings{refusing, {Version: "1.15.13"}, {}} {
+		if TermsOf(listing(t, opus+anthropic), settings).Route.DropsThinking {
+			t.Errorf("dropped under %+v", settings)
+		}
+	}
+}
+
+func TestRoutesThatAreNotAnOrdinaryAPI(t *testing.T) {
+	for fields, want := range map[string]handlers.Route{
+		`"provider":"claude-agent","id":"opus"`:                         {BindsThinking: true, OwnPrompt: true},
+		`"provider":"lmstudio","id":"gpt-oss-20b"`:                      {Local: true},
+		`"provider":"desk","id":"qwen3","server":"192.168.1.9"`:         {Local: true},
+		`"provider":"desk","id":"qwen3","server":"[::1]"`:               {Local: true},
+		`"provider":"ollama","id":"qwen3:480b-cloud"`:                   {},
+		`"provider":"proxy","id":"gpt-5.2","server":"localhost"`:        {},
+		`"provider":"proxy","id":"qwen3","server":"localhost"` + priced: {},
+		`"provider":"plan","id":"qwen3","server":"api.example.com"`:     {},
+		`"provider":"github-copilot","id":"gpt-5.2"` + priced:           {},
+		`"provider":"github-copilot-enterprise","id":"gpt-5.2"`:         {PerRequest: true},
+	} {
+		if got := TermsOf(listing(t, fields), second).Route; got != want {
+			t.Errorf("%s: %+v", fields, got)
+		}
+	}
+}
+
+func TestWhereEachHostCompacts(t *testing.T) {
+	for _, c := range []struct {
+		major          int
+		limits, config string
+		want           int
+	}{
+		{1, `"context":200000,"maxOutput":64000`, `{}`, 168_000},
+		{1, `"context":400000,"maxInput":272000,"maxOutput":128000`, `{}`, 252_000},
+		{1, `"context":400000,"maxInput":272000`, `{"compaction":{"reserved":0,"buffer":9}}`, 272_000},
+		{1, ``, `{}`, 0},
+		{2, `"context":200000,"maxOutput":64000`, `{}`, 170_000},
+		{2, `"context":40000`, `{}`, 24_000},
+		{2, `"context":20000`, `{}`, 17_000},
+		{2, `"context":400000,"maxInput":100000`, `{"compaction":{"buffer":"40%"}}`, 60_000},
+		{2, `"context":100000`, "\ufeff{\"compaction\":{\"reserved\":50000,},} // mine", 50_000},
+		{2, `"context":200000`, `{"compaction":{"buffer":200000}}`, 170_000},
+		{2, `"context":200000`, `{"compaction":`, 170_000},
+		{2, ``, `{}`, 0},
+	} {
+		if got := TermsOf(listing(t, c.limits), settingsFrom(t, c.major, c.config)).Route.CompactAt; got != c.want {
+			t.Errorf("%+v: %d", c, got)
+		}
+	}
+}
+
+func settingsFrom(t *testing.T, major int, config string) Settings {
+	place := handlerstest.Place(t)
+	if err := os.MkdirAll(place.HostConfig, 0o700); err != nil {
+		t.Fatal(err)
+	}
+	if err := os.WriteFile(filepath.Join(place.HostConfig, "opencode.jsonc"), []byte(config), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	return ReadSettings(place, major, "")
+}
+
+func TestOnlyATopLevelSessionOfAHostThatWarmsIsKeptWarm(t *testing.T) {
+	const config = `{"warming":{"interval":"4 minutes"}}`
+	subagent := settingsFrom(t, 2, config)
+	subagent.Subagent = true
+	for i, settings := range []Settings{settingsFrom(t, 2, config), subagent, settingsFrom(t, 1, config), settingsFrom(t, 2, `{"warming":false}`)} {
+		if kept := TermsOf(listing(t, claude), settings).keptWarm; (kept == 30*time.Minute) != (i == 0) {
+			t.Errorf("case %d: kept warm for %v", i, kept)
+		}
+	}
+}
+
+func TestAWholeRequestIsPricedAtItsTier(t *testing.T) {
+	terms := TermsOf(listing(t, gpt+`,"tiers":[{"above":500000,"price":{"input":8}},{"above":200000,"price":{"input":4,"output":15,"cacheRead":0.4}}]`), first)
+	for usage, want := range map[handlers.Usage]float64{
+		{Input: 100_000, CacheRead: 100_000, Output: 1000}: 0.2 + 0.02 + 0.01,
+		{Input: 100_000, CacheRead: 150_000, Output: 1000}: 0.4 + 0.06 + 0.015,
+		{CacheWrite: 1_000_000}:                            8,
+	} {
+		if got := terms.Cost(usage); math.Abs(got-want) > 1e-9 {
+			t.Errorf("%+v costs %v, want %v", usage, got, want)
+		}
+	}
+}

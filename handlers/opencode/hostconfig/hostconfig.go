@@ -1,0 +1,162 @@
+// Package hostconfig finds and reads the config files of OpenCode 1 and 2, for
+// what the hosts do not show their plugins and for commands that run without one.
+//
+// Configuration that a host fetches over the network is not covered.
+package hostconfig
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+	"syscall"
+
+	"github.com/opencode-tare/tare/handlers"
+	"github.com/opencode-tare/tare/handlers/lib/userfile"
+)
+
+// Inline is the Path of the configuration that the variable of this name holds.
+const Inline = "OPENCODE_CONFIG_CONTENT"
+
+// Either stands for a major where the files of both are wanted.
+const Either = 0
+
+// A File is one source of the host's configuration.
+type File struct {
+	// Path is the file's, or Inline.
+	Path string
+	// JSON is standard JSON, with {env:…} and {file:…} filled in, so it may hold
+	// secrets. It is nil if Err is set.
+	JSON []byte
+	// Err names the file and says why it cannot be read.
+	Err error
+}
+
+// Read returns the sources that exist, weakest first.
+func Read(place handlers.Place, major int) []File {
+	var files []File
+	for _, path := range Paths(place, major) {
+		text, folder := os.Getenv(Inline), place.Directory
+		if path != Inline {
+			var err error
+			text, err = userfile.Text(path)
+			if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) {
+				continue
+			} else if err != nil {
+				files = append(files, File{Path: path, Err: err})
+				continue
+			}
+			folder = filepath.Dir(path)
+		}
+		standard, err := parse(text, folder, place.Home)
+		if err != nil {
+			err = fmt.Errorf("%s: %w", path, err)
+		}
+		files = append(files, File{Path: path, JSON: standard, Err: err})
+	}
+	return files
+}
+
+// Paths lists where the host looks, weakest first, whether a file is there or
+// not. Inline is among them if it is set.
+func Paths(place handlers.Place, major int) []string {
+	var paths []string
+	if major != 2 {
+		paths = append(paths, pathsOf1(place)...)
+	}
+	if major != 1 {
+		paths = append(paths, pathsOf2(place)...)
+	}
+	if os.Getenv(Inline) != "" {
+		paths = append(paths, Inline)
+	}
+	paths = append(paths, inside(managedFolder())...)
+
+	// A file that is read twice counts where it is strongest.
+	var unique []string
+	for i, path := range paths {
+		if !slices.Contains(paths[i+1:], path) {
+			unique = append(unique, path)
+		}
+	}
+	return unique
+}
+
+func pathsOf1(place handlers.Place) []string {
+	var nearestFirst []string
+	if !isOn(os.Getenv("OPENCODE_DISABLE_PROJECT_CONFIG")) {
+		nearestFirst = upFrom(place.Directory, repository(place))
+	}
+	paths := slices.Concat([]string{filepath.Join(place.HostConfig, "config.json")}, inside(place.HostConfig), explicit())
+	for _, folder := range slices.Backward(nearestFirst) {
+		paths = append(paths, inside(folder)...)
+	}
+	// Among the .opencode folders it is the farthest that wins.
+	for _, folder := range append(nearestFirst, place.Home) {
+		paths = append(paths, inside(filepath.Join(folder, ".opencode"))...)
+	}
+	return append(paths, inside(os.Getenv("OPENCODE_CONFIG_DIR"))...)
+}
+
+func pathsOf2(place handlers.Place) []string {
+	paths := slices.Concat(inside(cmp.Or(os.Getenv("OPENCODE_CONFIG_DIR"), place.HostConfig)), explicit())
+	if isOn(cmp.Or(os.Getenv("OPENCODE_CONFIG_PROJECT_DISABLE"), os.Getenv("OPENCODE_DISABLE_PROJECT_CONFIG"))) {
+		return paths
+	}
+	for _, below := range []string{".", ".opencode"} {
+		for _, folder := range slices.Backward(upFrom(place.Directory, "")) {
+			paths = append(paths, inside(filepath.Join(folder, below))...)
+		}
+	}
+	return paths
+}
+
+// repository returns where OpenCode 1 stops looking. Outside a repository it
+// goes on to the root of the file system.
+func repository(place handlers.Place) string {
+	if _, err := os.Stat(filepath.Join(place.Worktree, ".git")); err != nil {
+		return ""
+	}
+	return filepath.Clean(place.Worktree)
+}
+
+func upFrom(start, stop string) []string {
+	folders := []string{filepath.Clean(start)}
+	for folder := folders[0]; folder != stop && folder != filepath.Dir(folder); {
+		folder = filepath.Dir(folder)
+		folders = append(folders, folder)
+	}
+	return folders
+}
+
+func inside(folder string) []string {
+	if folder == "" {
+		return nil
+	}
+	return []string{filepath.Join(folder, "opencode.json"), filepath.Join(folder, "opencode.jsonc")}
+}
+
+func explicit() []string {
+	if path := os.Getenv("OPENCODE_CONFIG"); path != "" {
+		return []string{filepath.Clean(path)}
+	}
+	return nil
+}
+
+// managedFolder is where an administrator's settings are.
+func managedFolder() string {
+	switch runtime.GOOS {
+	case "darwin":
+		return "/Library/Application Support/opencode"
+	case "windows":
+		return filepath.Join(cmp.Or(os.Getenv("ProgramData"), `C:\ProgramData`), "opencode")
+	}
+	return "/etc/opencode"
+}
+
+func isOn(flag string) bool { return flag == "1" || strings.EqualFold(flag, "true") }
