@@ -220,6 +220,30 @@ func TestHistoryCrossesOnceAndOnlyChangedEditsReturn(t *testing.T) {
 	}
 }
 
+func TestASecondFeatureThatEditsTheHistoryDoesNotStart(t *testing.T) {
+	editor := func(text string) handlers.Hooks {
+		return handlers.Hooks{
+			History: func(context.Context, handlers.History) ([]handlers.Edit, error) {
+				return []handlers.Edit{{Text: text}}, nil
+			},
+			Guards: map[string]func(context.Context, handlers.Invocation) error{text: nil},
+		}
+	}
+	l := start(t, `{}`, editor("first"), editor("second"))
+	if !strings.Contains(l.manifest, `"guards":["first"]`) {
+		t.Errorf("manifest = %s", l.manifest)
+	}
+	l.expect("history", `{`+request+`,"messages":[{"calls":[{}]}]}`, `{"revision":1,"edits":[{"message":0,"call":0,"at":0,"remove":0,"insert":"first"}]}`)
+	l.stop()
+	logs, _ := filepath.Glob(filepath.Join(l.home, "opencode", "log", "tare-*"))
+	if len(logs) != 1 {
+		t.Fatalf("logs: %v", logs)
+	}
+	if log, _ := os.ReadFile(logs[0]); !strings.Contains(string(log), "The f1 feature is off, because it could not start: only one feature may edit the history, and f0 already does") {
+		t.Errorf("the user was told %s", log)
+	}
+}
+
 func TestBadMessagesGetAnErrorAndTheNextOneAnAnswer(t *testing.T) {
 	l := start(t, `{}`)
 	for _, line := range []string{`not json`, `{}`, `[]`, `{"id":{},"method":"ping"}`, strings.Repeat("[", 20000)} {

@@ -121,6 +121,12 @@ func (p *plugin) start(declared handlers.Feature, env handlers.Env, options any)
 		started.Hooks, err = declared.Start(env, options)
 		return err
 	})
+	if at := slices.IndexFunc(p.features, feature.editsHistory); err == nil && at >= 0 && started.editsHistory() {
+		err = fmt.Errorf("only one feature may edit the history, and %s already does", p.features[at].name)
+		if started.Close != nil {
+			started.try("close", func() error { started.Close(); return nil })
+		}
+	}
 	if err != nil {
 		p.ledger.Warn(fmt.Sprintf("The %s feature is off, because it could not start: %v", declared.Name, err))
 		return
@@ -205,6 +211,8 @@ func (p *plugin) background(log zerolog.Logger, work func(context.Context)) {
 		_ = survive(log, func() error { work(p.lifetime); return nil }) // a panic is logged
 	}()
 }
+
+func (f feature) editsHistory() bool { return f.History != nil || f.Brief != nil }
 
 func (f feature) touchesRequests() bool {
 	edits := f.Define != nil || f.System != nil || f.History != nil

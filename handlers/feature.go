@@ -5,17 +5,17 @@ import (
 	"encoding/json"
 )
 
-// A Feature describes one way of saving tokens.
-type Feature struct {
+// A Spec describes one way of saving tokens. Options is the struct of its options.
+type Spec[Options any] struct {
 	// Name is the feature's section in the options and its line in the ledger.
 	Name string
 
-	// Options returns a pointer to a struct that holds the defaults. Its fields
+	// Defaults returns the options as they are before the user sets any. Their fields
 	// are tagged `json` with their key and `doc` with a sentence for the manual,
 	// and may be tagged `enum` with their comma-separated values and `top` with a
 	// key that also sets them at the top level of the plugin's options. A field's
 	// type may implement json.Unmarshaler to accept other forms, or refuse them.
-	Options func() any
+	Defaults func() *Options
 
 	// LegacyFiles lists the files, weakest first, in which the plugin that this
 	// feature replaces kept the same options. It may be nil.
@@ -24,10 +24,55 @@ type Feature struct {
 	// Translate reads the keys that other versions of that plugin have. It may be nil.
 	Translate Translator
 
-	// Start receives the value from Options with every layer applied. It delays
+	// Start receives the value from Defaults with every layer applied. It delays
 	// the host's start-up, so it must be quick, and it must not call the host.
 	// A disabled feature returns no hooks.
-	Start func(env Env, options any) (Hooks, error)
+	Start func(Env, *Options) (Hooks, error)
+}
+
+// A Feature is a [Spec] without the type of its options, so that features can
+// share a list. Start takes the pointer that Options returned.
+type Feature struct {
+	Name        string
+	Options     func() any
+	LegacyFiles func(Place) []string
+	Translate   Translator
+	Start       func(env Env, options any) (Hooks, error)
+}
+
+// Declare makes a Feature of a Spec.
+func Declare[Options any](spec Spec[Options]) Feature {
+	return Feature{
+		Name:        spec.Name,
+		Options:     func() any { return spec.Defaults() },
+		LegacyFiles: spec.LegacyFiles,
+		Translate:   spec.Translate,
+		Start:       func(env Env, options any) (Hooks, error) { return spec.Start(env, options.(*Options)) },
+	}
+}
+
+// A Translator reads keys that are not a feature's own, such as those of a later
+// version of the plugin that it replaces.
+//
+// It is given the feature's layers as decoded JSON, weakest first: each of its
+// LegacyFiles that exists, and then its section of the plugin's options. It
+// deletes the keys that it knows, and returns what they stand for.
+type Translator func(layers []map[string]any) []Setting
+
+// A Setting is a key that a Translator knew.
+type Setting struct {
+	// Layer is the index of the layer that held it, and Written its name there,
+	// such as "turnProtection.turns".
+	Layer   int
+	Written string
+	// Option is the feature's own name for it, such as "strategies.onIdle". It is
+	// empty if the key has no equivalent, which is worth a note but is no mistake.
+	Option string
+	// Value is checked as if the user had written it. Within a layer, the
+	// feature's own key wins over it.
+	Value any
+	// Adds says that Value is a list to append to the option's.
+	Adds bool
 }
 
 // Hooks is what a started feature wants to be called for. Any field may be nil.
@@ -53,7 +98,8 @@ type Hooks struct {
 	System func(context.Context, *Prompt) error
 
 	// History returns every edit that this request should carry, earlier ones
-	// included. One feature at most may have it.
+	// included. Edits are made against the host's history, so those of two features
+	// could not be combined: a second feature with this hook or Brief does not start.
 	History func(context.Context, History) ([]Edit, error)
 
 	// Brief returns what a summariser must be told besides the history, on a host
@@ -81,11 +127,6 @@ type Hooks struct {
 	// of this request and that never reached a hook. It runs off the request
 	// path, once per request, for the ledger.
 	Withheld func(Request) int
-
-	// HeadSaving is ignored.
-	//
-	// Deprecated: the bridge measures what the hooks take off each session's head.
-	HeadSaving int
 
 	// Passive says that these hooks only prepare a request for other features. They
 	// run if any other has a use for requests, and otherwise none crosses the pipe.

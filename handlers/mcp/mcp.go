@@ -23,15 +23,14 @@ import (
 )
 
 // Feature describes the feature to the bridge.
-var Feature = handlers.Feature{
+var Feature = handlers.Declare(handlers.Spec[options]{
 	Name:        "mcp",
-	Options:     func() any { return defaultOptions() },
+	Defaults:    defaultOptions,
 	LegacyFiles: legacyFiles,
 	Start:       start,
-}
+})
 
-func start(env handlers.Env, given any) (handlers.Hooks, error) {
-	options, _ := given.(*options)
+func start(env handlers.Env, options *options) (handlers.Hooks, error) {
 	if !options.Enabled {
 		return handlers.Hooks{}, nil
 	}

@@ -29,13 +29,13 @@ import (
 )
 
 // Feature describes the feature to the bridge.
-var Feature = handlers.Feature{
+var Feature = handlers.Declare(handlers.Spec[options]{
 	Name:        "prune",
-	Options:     func() any { return defaults() },
+	Defaults:    defaults,
 	LegacyFiles: dcpFiles,
 	Translate:   translateDCP,
 	Start:       start,
-}
+})
 
 // maxSessions bounds memory. A forgotten session is loaded again when it is needed.
 const maxSessions = 12
@@ -54,8 +54,7 @@ func newPruner(env handlers.Env, options *options) *pruner {
 	return &pruner{env: env, options: options, folder: journal.FolderIn(env.State), sessions: recent.New[*session](maxSessions)}
 }
 
-func start(env handlers.Env, given any) (handlers.Hooks, error) {
-	options := given.(*options)
+func start(env handlers.Env, options *options) (handlers.Hooks, error) {
 	if !options.Enabled {
 		return handlers.Hooks{}, nil
 	}

@@ -41,9 +41,9 @@ type options struct {
 }
 
 // Feature describes the feature to the bridge.
-var Feature = handlers.Feature{
-	Name:    "skills",
-	Options: func() any { return &options{Enabled: true, BasePaths: []string{}} },
+var Feature = handlers.Declare(handlers.Spec[options]{
+	Name:     "skills",
+	Defaults: func() *options { return &options{Enabled: true, BasePaths: []string{}} },
 	LegacyFiles: func(place handlers.Place) []string {
 		var files []string
 		for _, folder := range []string{place.HostConfig, place.Home, place.Worktree, place.Directory} {
@@ -52,7 +52,7 @@ var Feature = handlers.Feature{
 		return files
 	},
 	Start: start,
-}
+})
 
 type feature struct {
 	env     handlers.Env
@@ -62,8 +62,7 @@ type feature struct {
 	appendixes *recent.Map[func() int]
 }
 
-func start(env handlers.Env, given any) (handlers.Hooks, error) {
-	opts := given.(*options)
+func start(env handlers.Env, opts *options) (handlers.Hooks, error) {
 	if !opts.Enabled {
 		return handlers.Hooks{}, nil
 	}

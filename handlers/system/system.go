@@ -24,11 +24,11 @@ type Options struct {
 }
 
 // Feature describes the feature to the bridge.
-var Feature = handlers.Feature{
-	Name:    "system",
-	Options: func() any { return &Options{Enabled: true} },
-	Start:   start,
-}
+var Feature = handlers.Declare(handlers.Spec[Options]{
+	Name:     "system",
+	Defaults: func() *Options { return &Options{Enabled: true} },
+	Start:    start,
+})
 
 // HeadSaving returns somewhat less than the tokens that the default texts save
 // in each request of a major.
@@ -48,8 +48,7 @@ type slimmer struct {
 	skipped *skipped
 }
 
-func start(env handlers.Env, given any) (handlers.Hooks, error) {
-	options := given.(*Options)
+func start(env handlers.Env, options *Options) (handlers.Hooks, error) {
 	if !options.Enabled {
 		return handlers.Hooks{}, nil
 	}

@@ -31,11 +31,11 @@ type Options struct {
 }
 
 // Feature describes the feature to the bridge.
-var Feature = handlers.Feature{
-	Name:    "title",
-	Options: func() any { return &Options{Enabled: true, Notify: true} },
-	Start:   start,
-}
+var Feature = handlers.Declare(handlers.Spec[Options]{
+	Name:     "title",
+	Defaults: func() *Options { return &Options{Enabled: true, Notify: true} },
+	Start:    start,
+})
 
 type filter struct {
 	env     handlers.Env
@@ -46,8 +46,8 @@ type filter struct {
 
 // start returns a hook even when the filter is off, since the other features
 // need to know which requests are title calls.
-func start(env handlers.Env, options any) (handlers.Hooks, error) {
-	f := &filter{env, *options.(*Options), recent.New[*atomic.Pointer[time.Time]](maxSessions)}
+func start(env handlers.Env, options *Options) (handlers.Hooks, error) {
+	f := &filter{env, *options, recent.New[*atomic.Pointer[time.Time]](maxSessions)}
 	if f.options.Debug {
 		f.env.Log = env.Log.Level(zerolog.DebugLevel)
 	}

@@ -22,11 +22,11 @@ const packageName = "opencode-tare"
 var timeLimit = 5 * time.Second
 
 // Feature describes the feature to the bridge.
-var Feature = handlers.Feature{
-	Name:    "update",
-	Options: func() any { return &options{Enabled: true} },
-	Start:   start,
-}
+var Feature = handlers.Declare(handlers.Spec[options]{
+	Name:     "update",
+	Defaults: func() *options { return &options{Enabled: true} },
+	Start:    start,
+})
 
 type options struct {
 	Enabled bool `json:"enabled" top:"updateCheck" doc:"Ask your npm registry once per start whether a newer release exists."`
@@ -39,8 +39,8 @@ type status struct {
 	Steps     string `json:"steps,omitempty"`
 }
 
-func start(env handlers.Env, given any) (handlers.Hooks, error) {
-	if chosen, ok := given.(*options); ok && chosen.Enabled {
+func start(env handlers.Env, chosen *options) (handlers.Hooks, error) {
+	if chosen.Enabled {
 		env.Go(func(ctx context.Context) {
 			// Being offline is no fault, so a failure is only for the debug log.
 			if err := check(ctx, env); err != nil {
