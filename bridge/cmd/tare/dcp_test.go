@@ -2,7 +2,6 @@ package main
 
 import (
 	"encoding/json"
-	"path/filepath"
 	"strings"
 	"testing"
 
@@ -10,23 +9,13 @@ import (
 
 	"github.com/opencode-tare/tare/bridge/config"
 	"github.com/opencode-tare/tare/handlers/lib/handlerstest"
-	"github.com/opencode-tare/tare/handlers/lib/store"
 )
-
-func writeFiles(t *testing.T, folder string, files map[string]string) {
-	t.Helper()
-	for name, text := range files {
-		if err := store.WriteFile(filepath.Join(folder, name), []byte(text), 0o600); err != nil {
-			t.Fatal(err)
-		}
-	}
-}
 
 func loadDCP(t *testing.T, user, project, own string) config.Options {
 	t.Setenv("OPENCODE_CONFIG_DIR", "")
 	place := handlerstest.Place(t)
-	writeFiles(t, place.HostConfig, map[string]string{"dcp.jsonc": user})
-	writeFiles(t, place.Worktree, map[string]string{".opencode/dcp.jsonc": project})
+	handlerstest.WriteFiles(t, place.HostConfig, map[string]string{"dcp.jsonc": user})
+	handlerstest.WriteFiles(t, place.Worktree, map[string]string{".opencode/dcp.jsonc": project})
 	return config.Load(features, place, []byte(`{"prune": {`+own+`}}`))
 }
 
@@ -98,7 +87,7 @@ func TestAWrongValueOfALaterDCPKeyIsNamedAsWrittenAndOnce(t *testing.T) {
 func TestDCPIsAlsoReadFromTheChosenConfigFolder(t *testing.T) {
 	folder := t.TempDir()
 	t.Setenv("OPENCODE_CONFIG_DIR", folder)
-	writeFiles(t, folder, map[string]string{"dcp.json": `{"nudge_freq": 77}`})
+	handlerstest.WriteFiles(t, folder, map[string]string{"dcp.json": `{"nudge_freq": 77}`})
 	place := handlerstest.Place(t)
 	if got := pruneOptions(config.Load(features, place, nil)); !strings.Contains(got, `"nudge_freq": 77`) {
 		t.Error(got)

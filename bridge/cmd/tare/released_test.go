@@ -13,6 +13,7 @@ import (
 	"github.com/alecthomas/kong"
 	"github.com/google/jsonschema-go/jsonschema"
 
+	"github.com/opencode-tare/tare/bridge/cli"
 	"github.com/opencode-tare/tare/bridge/cmd/generate/reference"
 	"github.com/opencode-tare/tare/handlers"
 	"github.com/opencode-tare/tare/handlers/lib/handlerstest"
@@ -91,7 +92,7 @@ func commandNames() []string {
 			visit(command+" "+child.Name, child)
 		}
 	}
-	visit("command tare", kong.Must(&commands{}).Model.Node)
+	visit("command tare", kong.Must(&cli.Commands{}).Model.Node)
 	return names
 }
 

@@ -1,4 +1,4 @@
-package main
+package cli
 
 import (
 	"fmt"
@@ -9,7 +9,7 @@ import (
 )
 
 // loadOptions applies the JSON of an --options flag. What would cost a warning in a config file is an error here.
-func loadOptions(place handlers.Place, flag string) (config.Options, error) {
+func loadOptions(features []handlers.Feature, place handlers.Place, flag string) (config.Options, error) {
 	options := config.Load(features, place, []byte(flag))
 	if plain := config.Load(features, place, nil); len(options.Warnings) > len(plain.Warnings) {
 		_, fault, _ := strings.Cut(options.Warnings[len(plain.Warnings)], ": ")

@@ -1,4 +1,4 @@
-package main
+package cli
 
 import (
 	"encoding/json"
@@ -7,6 +7,8 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/opencode-tare/tare/handlers"
+	"github.com/opencode-tare/tare/handlers/mcp"
 	"github.com/opencode-tare/tare/handlers/mcp/mcptest"
 )
 
@@ -22,7 +24,7 @@ func TestReplayNamesTheServersThatAreNotSlimAndStartsNone(t *testing.T) {
 	if err := os.WriteFile(filepath.Join(project, "opencode.json"), config, 0o600); err != nil {
 		t.Fatal(err)
 	}
-	got := replayCommand{Options: `{"mcp": {"servers": ["chosen"]}}`}.fullServers(project)
+	got := replayCommand{Options: `{"mcp": {"servers": ["chosen"]}}`}.fullServers(project, []handlers.Feature{mcp.Feature})
 	if !slices.Equal(got, []string{"full"}) || len(server.Journal("start")) > 0 {
 		t.Errorf("named %q, and started %d", got, len(server.Journal("start")))
 	}

@@ -1,7 +1,6 @@
-package main
+package cli
 
 import (
-	"bufio"
 	"cmp"
 	"context"
 	"encoding/json"
@@ -13,8 +12,6 @@ import (
 	"strings"
 	"syscall"
 	"time"
-
-	"golang.org/x/term"
 
 	"github.com/opencode-tare/tare/bridge/cli/trial"
 	"github.com/opencode-tare/tare/handlers"
@@ -76,7 +73,7 @@ func (c trialCommand) changes() ([]map[string]any, error) {
 	return changes, nil
 }
 
-func (c trialCommand) Run(place handlers.Place) error {
+func (c trialCommand) Run(place handlers.Place, features []handlers.Feature) error {
 	if c.Init {
 		if err := trial.WriteExample(c.Tasks, place.Directory); err != nil {
 			return err
@@ -84,7 +81,7 @@ func (c trialCommand) Run(place handlers.Place) error {
 		fmt.Printf("Wrote %s. Put your own tasks in it, then run: tare trial %[1]s --budget 5\n", report.Plain(c.Tasks))
 		return nil
 	}
-	plan, err := c.plan(place)
+	plan, err := c.plan(place, features)
 	if err != nil {
 		return err
 	}
@@ -119,10 +116,10 @@ func (c trialCommand) Run(place handlers.Place) error {
 }
 
 // plan finds every fault that can be found without spending anything.
-func (c trialCommand) plan(place handlers.Place) (trial.Plan, error) {
+func (c trialCommand) plan(place handlers.Place, features []handlers.Feature) (trial.Plan, error) {
 	plan := trial.Plan{Place: place, Model: c.Model, Repeat: c.Repeat, Timeout: c.Timeout, Budget: c.Budget}
 	for _, options := range c.Options {
-		if _, err := loadOptions(place, options); err != nil {
+		if _, err := loadOptions(features, place, options); err != nil {
 			return plan, err
 		}
 	}
@@ -146,12 +143,10 @@ func (c trialCommand) askLeave(t *trial.Trial) error {
 	if c.Yes {
 		return nil
 	}
-	if !term.IsTerminal(int(os.Stdin.Fd())) {
+	if !report.CanAsk() {
 		return errors.New("nothing was run, since there is no terminal to ask on; agree with --yes")
 	}
-	fmt.Fprint(os.Stderr, "Go ahead? [y/N] ")
-	answer, _ := bufio.NewReader(os.Stdin).ReadString('\n') // no answer is a no
-	if answer = strings.ToLower(strings.TrimSpace(answer)); answer != "y" && answer != "yes" {
+	if !report.Ask("Go ahead?", false) {
 		return errors.New("nothing was run")
 	}
 	return nil

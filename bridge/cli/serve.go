@@ -1,4 +1,4 @@
-package main
+package cli
 
 import (
 	"context"
@@ -8,6 +8,7 @@ import (
 	"syscall"
 
 	"github.com/opencode-tare/tare/bridge"
+	"github.com/opencode-tare/tare/handlers"
 	jsloader "github.com/opencode-tare/tare/js-loader"
 )
 
@@ -24,7 +25,7 @@ Example:
   echo '{"jsonrpc":"2.0","id":1,"method":"ping"}' | tare serve`
 }
 
-func (serveCommand) Run() error {
+func (serveCommand) Run(features []handlers.Feature) error {
 	// Ctrl-C in the terminal is meant for the host, which closes our input if it
 	// exits. A closed output must not end the process before its clean-up either.
 	// Unlike ignoring these signals, catching them is not inherited by children.

@@ -1,13 +1,11 @@
-package main
+package cli
 
 import (
-	"bufio"
 	"fmt"
 	"os"
 	"strings"
 
 	"github.com/rogpeppe/go-internal/diff"
-	"golang.org/x/term"
 
 	"github.com/opencode-tare/tare/bridge/cli/install"
 	"github.com/opencode-tare/tare/handlers"
@@ -41,7 +39,7 @@ func (c installCommand) Run(place handlers.Place) error {
 		return fmt.Errorf("nothing was changed: %w", err)
 	}
 	replace := c.Replace != nil && *c.Replace
-	if c.Replace == nil && len(old) > 0 && term.IsTerminal(int(os.Stdin.Fd())) && term.IsTerminal(int(os.Stdout.Fd())) {
+	if c.Replace == nil && len(old) > 0 && report.CanAsk() {
 		replace = askToReplace(old)
 	}
 	plan, err := scope.Install(binary, replace)
@@ -58,10 +56,7 @@ func askToReplace(old []install.Entry) bool {
 	for _, entry := range old {
 		fmt.Printf("  %s, in %s\n", entry.Package, report.Plain(entry.File))
 	}
-	fmt.Print("Replace them, and carry their options over? [Y/n] ")
-	answer, err := bufio.NewReader(os.Stdin).ReadString('\n')
-	fmt.Println()
-	return err == nil && strings.HasPrefix("yes", strings.ToLower(strings.TrimSpace(answer)))
+	return report.Ask("Replace them, and carry their options over?", true)
 }
 
 // carryOut applies a plan and shows it, ending with done, or with idle if there was nothing to do.

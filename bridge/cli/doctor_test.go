@@ -1,4 +1,4 @@
-package main
+package cli
 
 import (
 	"slices"
@@ -7,7 +7,10 @@ import (
 
 	"github.com/opencode-tare/tare/bridge/cli/doctor"
 	"github.com/opencode-tare/tare/bridge/config"
+	"github.com/opencode-tare/tare/handlers"
 	"github.com/opencode-tare/tare/handlers/lib/handlerstest"
+	"github.com/opencode-tare/tare/handlers/skills"
+	"github.com/opencode-tare/tare/handlers/system"
 	"github.com/opencode-tare/tare/seeds"
 )
 
@@ -37,11 +40,11 @@ func TestDoctorNamesWhatLeadsNowhere(t *testing.T) {
 	} {
 		place := handlerstest.Place(t)
 		folder := seeds.In(place.HostConfig)
-		writeFiles(t, string(folder), map[string]string{"tool/glob.txt": seeds.Default("tool/glob.txt")})
+		handlerstest.WriteFiles(t, string(folder), map[string]string{"tool/glob.txt": seeds.Default("tool/glob.txt")})
 		if c.file != "" {
-			writeFiles(t, string(folder), map[string]string{c.file: "Mine."})
+			handlerstest.WriteFiles(t, string(folder), map[string]string{c.file: "Mine."})
 		}
-		exam := &doctor.Exam{Options: config.Load(features, place, []byte(c.options)).Features}
+		exam := &doctor.Exam{Options: config.Load([]handlers.Feature{system.Feature, skills.Feature}, place, []byte(c.options)).Features}
 		addNames(exam, place)
 
 		level, part, _ := strings.Cut(c.want, ": ")

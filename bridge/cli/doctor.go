@@ -1,4 +1,4 @@
-package main
+package cli
 
 import (
 	"context"
@@ -48,7 +48,7 @@ type diagnosis struct {
 	Findings []doctor.Finding `json:"findings"`
 }
 
-func (c doctorCommand) Run(place handlers.Place) error {
+func (c doctorCommand) Run(place handlers.Place, features []handlers.Feature) error {
 	// The servers have process groups of their own, which Ctrl-C does not reach.
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
 	defer stop()

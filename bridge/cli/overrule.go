@@ -1,13 +1,8 @@
-package main
+package cli
 
 import (
-	"bufio"
 	"errors"
 	"fmt"
-	"os"
-	"strings"
-
-	"golang.org/x/term"
 
 	"github.com/opencode-tare/tare/bridge/cli/explain"
 	"github.com/opencode-tare/tare/handlers"
@@ -50,20 +45,11 @@ func (c overruleCommand) Run(place handlers.Place) error {
 	err = session.Order(page, order, func() bool {
 		fmt.Print(page)
 		page.Reset()
-		agreed = c.Yes || userAgrees()
+		agreed = c.Yes || report.Ask("\nDo it?", false)
 		return agreed
 	})
 	if fmt.Print(page); !agreed {
 		return errors.New("nothing was changed; --yes gives the order without asking")
 	}
 	return err
-}
-
-func userAgrees() bool {
-	if !term.IsTerminal(int(os.Stdin.Fd())) {
-		return false
-	}
-	fmt.Print("\nDo it? [y/N] ")
-	answer, _ := bufio.NewReader(os.Stdin).ReadString('\n') // no answer is a no
-	return strings.HasPrefix(strings.ToLower(strings.TrimSpace(answer)), "y")
 }

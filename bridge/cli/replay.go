@@ -1,4 +1,4 @@
-package main
+package cli
 
 import (
 	"encoding/json"
@@ -57,8 +57,8 @@ func (c replayCommand) Validate() error {
 	return nil
 }
 
-func (c replayCommand) Run(place handlers.Place) error {
-	setup, err := c.setup(place)
+func (c replayCommand) Run(place handlers.Place, features []handlers.Feature) error {
+	setup, err := c.setup(place, features)
 	if err != nil {
 		return err
 	}
@@ -72,7 +72,7 @@ func (c replayCommand) Run(place handlers.Place) error {
 	}
 
 	summary := replay.Summarize(outcomes, setup.Price)
-	summary.Advice = run.Advice(c.fullServers)
+	summary.Advice = run.Advice(func(directory string) []string { return c.fullServers(directory, features) })
 	switch style := report.StyleFor(os.Stdout); {
 	case len(outcomes) == 0 && len(faults) > 0:
 	case c.JSON:
@@ -87,8 +87,8 @@ func (c replayCommand) Run(place handlers.Place) error {
 	return errors.Join(faults...)
 }
 
-func (c replayCommand) setup(place handlers.Place) (replay.Setup, error) {
-	options, err := loadOptions(place, c.Options)
+func (c replayCommand) setup(place handlers.Place, features []handlers.Feature) (replay.Setup, error) {
+	options, err := loadOptions(features, place, c.Options)
 	if err != nil {
 		return replay.Setup{}, err
 	}
@@ -136,7 +136,7 @@ func (c replayCommand) nothingFound(period string, stored int) string {
 }
 
 // fullServers goes by a project's own config. That of a folder which is gone is not known.
-func (c replayCommand) fullServers(directory string) []string {
+func (c replayCommand) fullServers(directory string, features []handlers.Feature) []string {
 	if _, err := os.Stat(directory); err != nil {
 		return nil
 	}

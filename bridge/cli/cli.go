@@ -1,0 +1,101 @@
+// Package cli is what runs in a terminal. Each command has a file here, with its flags
+// and its help, and one that has much to do has a folder too.
+//
+// To add a command, write a struct with a Run method, and list it in [Commands]. Run may
+// take the [handlers.Place] of the current folder and the list of features.
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/alecthomas/kong"
+
+	"github.com/opencode-tare/tare/handlers"
+	"github.com/opencode-tare/tare/handlers/lib/report"
+	jsloader "github.com/opencode-tare/tare/js-loader"
+)
+
+// Commands is the command line. Each command has a file of its own.
+type Commands struct {
+	Version   kong.VersionFlag `help:"Print the version."`
+	Install   installCommand   `cmd:"" help:"Register Tare with OpenCode."`
+	Uninstall uninstallCommand `cmd:"" help:"Take Tare out of OpenCode, keeping your edited texts."`
+	Doctor    doctorCommand    `cmd:"" help:"Find what keeps Tare from saving, and say how to fix it."`
+	Stats     statsCommand     `cmd:"" help:"Show what was spent and saved, and what cache misses cost."`
+	Explain   explainCommand   `cmd:"" help:"Show a session request by request: what was hidden, why, and at what cost."`
+	Overrule  overruleCommand  `cmd:"" help:"Pause pruning in a session, or restore, pin or prune."`
+	Replay    replayCommand    `cmd:"" help:"Show what Tare would have saved on past sessions."`
+	Trial     trialCommand     `cmd:"" help:"Run your tasks with your own model, without Tare and with it, and compare."`
+	Export    exportCommand    `cmd:"" help:"Print your prompt and tool texts as JSON."`
+	Import    importCommand    `cmd:"" help:"Merge exported texts into yours."`
+	Dump      dumpCommand      `cmd:"" help:"Print the default texts as JSON."`
+	Check     checkCommand     `cmd:"" help:"Compare the default texts with an installed OpenCode."`
+	Logs      logsCommand      `cmd:"" help:"Show the newest log."`
+	Serve     serveCommand     `cmd:"" help:"Serve the plugin on standard input and output."`
+	Screen    screenCommand    `cmd:"" hidden:"" help:"Lay out the sidebar and /tare for the plugin."`
+}
+
+// errFindings makes the process exit with 1 and no message, for a command that
+// has already printed what is wrong.
+var errFindings = errors.New("findings")
+
+// Run carries out a command line, and returns the exit code.
+func Run(args []string, features []handlers.Feature) int {
+	parser := kong.Must(&Commands{},
+		kong.Name("tare"),
+		kong.Description("Tare makes the same work in OpenCode cost less."),
+		kong.Vars{"version": jsloader.Version()},
+		kong.ConfigureHelp(kong.HelpOptions{Compact: true}),
+	)
+	command, err := parser.Parse(withFlagsForWords(args))
+	if err != nil {
+		fmt.Fprintf(os.Stderr, "tare: %s\nSee tare --help.\n", report.Plain(err.Error()))
+		return 2
+	}
+	if err := command.Run(here(), features); err != nil {
+		if !errors.Is(err, errFindings) {
+			fmt.Fprintf(os.Stderr, "tare: %s\n", report.PlainLines(err.Error()))
+		}
+		return 1
+	}
+	return 0
+}
+
+// withFlagsForWords lets "tare help install" stand for "tare install --help",
+// and "tare version" for "tare --version".
+func withFlagsForWords(args []string) []string {
+	switch {
+	case len(args) == 0:
+		return []string{"--help"}
+	case args[0] == "help" || args[0] == "version":
+		return slices.Concat(args[1:], []string{"--" + args[0]})
+	default:
+		return args
+	}
+}
+
+// here returns the Place of the current folder, for the commands' Run methods.
+func here() handlers.Place {
+	directory, err := os.Getwd()
+	if err == nil {
+		directory, err = filepath.EvalSymlinks(directory) // as the hosts see it
+	}
+	if err != nil {
+		directory = "."
+	}
+	return placeOf(directory)
+}
+
+// placeOf returns the Place of a folder, in the repository around it.
+func placeOf(directory string) handlers.Place {
+	for folder := directory; folder != filepath.Dir(folder); folder = filepath.Dir(folder) {
+		if _, err := os.Stat(filepath.Join(folder, ".git")); err == nil {
+			return handlers.Locate(directory, folder)
+		}
+	}
+	return handlers.Locate(directory, directory)
+}
