@@ -1,4 +1,5 @@
-// Package report formats what the commands print.
+// Package report lays out text for a terminal: figures, paragraphs, tables and the
+// yes-or-no question. Every screen goes through it.
 package report
 
 import (
@@ -76,6 +77,23 @@ func Dollars(amount float64) string {
 	}
 	return fmt.Sprintf("%s$%.*f", sign, places, math.Abs(amount))
 }
+
+// Cents writes an amount for a column, where every row needs the same two places.
+func Cents(amount float64) string {
+	cents := int(math.Round(math.Abs(amount) * 100))
+	text := fmt.Sprintf("$%s.%02d", Count(cents/100), cents%100)
+	switch {
+	case cents == 0 && amount > 0:
+		return "<$0.01"
+	case cents > 0 && amount < 0:
+		return "-" + text
+	default:
+		return text
+	}
+}
+
+// Percent writes a share of one.
+func Percent(share float64) string { return fmt.Sprintf("%d%%", int(math.Round(100*share))) }
 
 // Plain makes text from outside safe for one line of a terminal.
 func Plain(text string) string {
