@@ -14,6 +14,8 @@ type configuration struct {
 	handlers.Changes
 	// SideAgent is set if a feature will call Host.Generate.
 	SideAgent *sideAgent `json:"sideAgent,omitempty"`
+	// TakenNames are those that Tare's tools must leave to other plugins on OpenCode 1.
+	TakenNames []string `json:"takenNames,omitempty"`
 }
 
 // A sideAgent answers Host.Generate on a host that calls a model only within a
@@ -61,7 +63,7 @@ func (p *plugin) configure(ctx context.Context, setup handlers.Setup) (configura
 		p.ledger.Added(f.name, tools, trial.Changes.Skills[len(setup.Changes.Skills):])
 		setup = trial
 	}
-	wanted := configuration{Changes: setup.Changes}
+	wanted := configuration{Changes: setup.Changes, TakenNames: p.takenNames(setup)}
 	if wanted.Generate {
 		wanted.SideAgent = &tareAgent
 	}

@@ -120,18 +120,19 @@ func rpcError(err error) *jsonrpc2.Error {
 
 // methods are the calls that need a started plugin.
 var methods = map[string]func(*plugin, context.Context, json.RawMessage) (any, error){
-	"configure": method((*plugin).configure),
-	"define":    method((*plugin).define),
-	"system":    method((*plugin).system),
-	"history":   method((*plugin).history),
-	"brief":     method((*plugin).brief),
-	"tool":      method((*plugin).runTool),
-	"unwrap":    method((*plugin).unwrap),
-	"guard":     method((*plugin).guard),
-	"filter":    method((*plugin).filter),
-	"headSent":  method((*plugin).headSent),
-	"event":     method((*plugin).event),
-	"log":       method((*plugin).logForLoader),
+	"configure":  method((*plugin).configure),
+	"define":     method((*plugin).define),
+	"system":     method((*plugin).system),
+	"history":    method((*plugin).history),
+	"brief":      method((*plugin).brief),
+	"tool":       method((*plugin).runTool),
+	"unwrap":     method((*plugin).unwrap),
+	"guard":      method((*plugin).guard),
+	"filter":     method((*plugin).filter),
+	"namesTaken": method((*plugin).namesTaken),
+	"headSent":   method((*plugin).headSent),
+	"event":      method((*plugin).event),
+	"log":        method((*plugin).logForLoader),
 }
 
 func method[Params, Result any](run func(*plugin, context.Context, Params) (Result, error)) func(*plugin, context.Context, json.RawMessage) (any, error) {

@@ -64,13 +64,6 @@ func (h Host) SkillText(ctx context.Context, name string) (text SkillText, err e
 	return text, err
 }
 
-// CutSkillAppendix has the loader cut, from now on, the catalog that OpenCode 1.15
-// appends to the skill tool's description. It returns the text that was cut last.
-func (h Host) CutSkillAppendix(ctx context.Context) (cut string, err error) {
-	err = h(ctx, "cutSkillAppendix", nil, &cut)
-	return cut, err
-}
-
 // Agents lists the host's agents.
 func (h Host) Agents(ctx context.Context) (agents []Agent, err error) {
 	err = h(ctx, "agents", nil, &agents)

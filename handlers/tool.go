@@ -22,6 +22,9 @@ type Tool struct {
 	// StandIn says that the tool takes the place of the host's own of that name.
 	// Any other gives way to a tool that has its name: see [Request.NameOf].
 	StandIn bool `json:"standIn,omitempty"`
+	// Lost runs when OpenCode 1 turns out to have another tool of that name, before
+	// its first request. The tool is then not offered until the next start. It may be nil.
+	Lost func(context.Context) `json:"-"`
 	// Replaces says that stock OpenCode would have needed this call too, as with
 	// a proxied MCP call. The ledger charges the calls of all other tools to Tare.
 	Replaces bool `json:"-"`

@@ -127,6 +127,25 @@ func (s *server) handBack(because string) {
 	s.pool.env.Report.Warn(fmt.Sprintf("The MCP server %s is left to OpenCode, because %s.", plain(s.name), because))
 }
 
+// handBackAll has a host that is already running connect to every server, when the
+// proxy cannot be offered after all.
+func (p *pool) handBackAll(ctx context.Context) {
+	var connecting sync.WaitGroup
+	for _, s := range p.servers() {
+		if !s.isProxied() || s.onlyTareRuns {
+			continue
+		}
+		connecting.Go(func() {
+			s.stopIfUnused()
+			s.update(func() {
+				s.runByHost, s.state, s.detail = true, handedBack, "another plugin has a tool named mcp; it is slim again from the next start"
+			})
+			_ = p.host.connect(ctx, s.name) // the host shows how that went
+		})
+	}
+	connecting.Wait()
+}
+
 // handBackIfBroken reports whether it did.
 func (s *server) handBackIfBroken() bool {
 	switch now := s.snapshot(); {

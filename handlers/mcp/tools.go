@@ -33,6 +33,7 @@ func (p *pool) tools(servers []*server) []handlers.Tool {
 	proxy.Description = strings.Replace(proxy.Description, "{servers}", strings.Join(names, ", "), 1)
 	proxy.Run, proxy.Unwrap = onceAdopted(p, p.runProxy), onceAdopted(p, p.unwrap)
 	proxy.Replaces, proxy.Wraps, proxy.Dormant = true, true, len(names) == 0
+	proxy.Lost = p.handBackAll
 	status.Run, status.Dormant = onceAdopted(p, p.runStatus), len(servers) == 0
 	return tools
 }

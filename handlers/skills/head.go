@@ -5,10 +5,8 @@ import (
 	"context"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/opencode-tare/tare/handlers"
-	"github.com/opencode-tare/tare/handlers/lib/tokens"
 	"github.com/opencode-tare/tare/handlers/opencode/stock"
 )
 
@@ -27,7 +25,6 @@ func (f *feature) system(ctx context.Context, prompt *handlers.Prompt) error {
 	}
 	// The host's text has changed or a session has begun, so the skills may have too.
 	f.library.forget()
-	f.weighAppendix(ctx, prompt.Agent)
 	if !f.env.Can().SplitSystemPrompt {
 		for i, entry := range prompt.Entries {
 			if lists := f.genuine(ctx, f.find(entry)); len(lists) > 0 {
@@ -107,7 +104,6 @@ func (f *feature) define(ctx context.Context, request handlers.Request, tool *ha
 		if !request.IsForeign(loadTool) {
 			f.dropMentionsOfCatalog(tool)
 		}
-		f.cutAppendix(ctx)
 	case request.NameOf(searchTool), request.NameOf(infoTool):
 		if !f.env.Can().HideTools {
 			return nil
@@ -128,38 +124,4 @@ func (f *feature) dropMentionsOfCatalog(tool *handlers.Definition) {
 		tool.Description = strings.TrimSpace(match.Replace(definition("skill-1").Description))
 	}
 	tool.Schema = bytes.Replace(tool.Schema, []byte(" from available_skills"), nil, 1)
-}
-
-// cutAppendix has the loader cut the second catalog, which older hosts append to
-// the skill tool's description. It only repeats the first, so no agent needs it.
-// The result is the text that was cut last.
-func (f *feature) cutAppendix(ctx context.Context) string {
-	if !mayRepeatCatalog(f.env) {
-		return ""
-	}
-	cut, err := f.env.Host.CutSkillAppendix(ctx)
-	if err != nil {
-		f.env.Log.Error().Err(err).Msg("the second catalog stays")
-	}
-	return cut
-}
-
-// mayRepeatCatalog is also true of a host that has not told its version.
-func mayRepeatCatalog(env handlers.Env) bool {
-	return olderThan(env, "1.19.0") || (env.HostVersion == "" && env.Major == 1)
-}
-
-// weighAppendix runs just after the host has put together the agent's tools.
-func (f *feature) weighAppendix(ctx context.Context, agent string) {
-	if cut := f.cutAppendix(ctx); cut != "" {
-		f.appendixes.Delete(agent)
-		f.appendixes.Use(agent, func() func() int { return sync.OnceValue(func() int { return tokens.Count(cut) }) })
-	}
-}
-
-func (f *feature) withheld(request handlers.Request) int {
-	if size, found := f.appendixes.Peek(request.Agent); found && request.Kind == handlers.Main && request.Offers(loadTool) {
-		return size()
-	}
-	return 0
 }

@@ -181,22 +181,6 @@ func TestSkillDeniedByTheSessionIsNotNamed(t *testing.T) {
 	}
 }
 
-func TestSecondCatalogIsCountedOnlyWhereItWasCut(t *testing.T) {
-	const appendix = "\n- **tea**: Brewing tea."
-	for version, want := range map[string]int{"1.15.13": tokens.Count(appendix), "1.19.5": 0} {
-		f := newFixture(t, version)
-		f.services["cutSkillAppendix"] = func(json.RawMessage) (any, error) { return appendix, nil }
-		f.start()
-		f.system(build, []string{"You"})
-		if got := f.Withheld(build); got != want {
-			t.Errorf("%s: withheld %d tokens, want %d", version, got, want)
-		}
-		if got := f.Withheld(handlers.Request{Agent: "build", Kind: handlers.Main}); got != 0 {
-			t.Errorf("%s: withheld %d tokens from a request without the tool", version, got)
-		}
-	}
-}
-
 func TestUsersOwnSkillTextStays(t *testing.T) {
 	f := newFixture(t, "1.19.5")
 	f.start()

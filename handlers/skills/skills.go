@@ -16,7 +16,6 @@ import (
 	"golang.org/x/mod/semver"
 
 	"github.com/opencode-tare/tare/handlers"
-	"github.com/opencode-tare/tare/handlers/lib/recent"
 )
 
 // The tools' usual names. The first is the host's own, and also its permission.
@@ -31,7 +30,6 @@ const (
 	polyfillVariable = "OPENCODE_SKILL_POLYFILL"
 	// firstWithSkills is the first OpenCode with a skill tool of its own.
 	firstWithSkills = "1.0.190"
-	maxAgents       = 64
 )
 
 type options struct {
@@ -58,8 +56,6 @@ type feature struct {
 	env     handlers.Env
 	library *library
 	indexes indexes
-	// appendixes holds, by agent, the size of the second catalog that was cut.
-	appendixes *recent.Map[func() int]
 }
 
 func start(env handlers.Env, opts *options) (handlers.Hooks, error) {
@@ -69,15 +65,14 @@ func start(env handlers.Env, opts *options) (handlers.Hooks, error) {
 	if opts.Debug {
 		env.Log = env.Log.Level(zerolog.DebugLevel)
 	}
-	f := &feature{env: env, library: &library{env: env}, appendixes: recent.New[func() int](maxAgents)}
+	f := &feature{env: env, library: &library{env: env}}
 	hooks := handlers.Hooks{
 		Configure: func(_ context.Context, setup *handlers.Setup) error {
 			setup.Changes.Skills = append(setup.Changes.Skills, f.library.scan(opts.BasePaths)...)
 			return nil
 		},
-		Define:   f.define,
-		System:   f.system,
-		Withheld: f.withheld,
+		Define: f.define,
+		System: f.system,
 		Tools: []handlers.Tool{
 			tool(searchTool, "skillsearch", f.search),
 			tool(infoTool, "skillinfo", f.describe),

@@ -37,6 +37,10 @@ func TestAPluginKeepsItsToolsAndTaresGiveWay(t *testing.T) {
 					files := manySkills()
 					files["shop.js"] = pluginSource(t, "shop.js")
 					host.WriteFiles(t, h.Project, files)
+					if version.Major == 1 {
+						checkFirstStart(t, h, project, name == "after Tare")
+						project.Restart()
+					}
 					turn := playWithSquatter(h, project)
 					checkSquattersTools(t, turn, glob)
 					checkTaresTools(t, turn)
@@ -44,6 +48,29 @@ func TestAPluginKeepsItsToolsAndTaresGiveWay(t *testing.T) {
 			}
 		})
 	}
+}
+
+// checkFirstStart covers the run of OpenCode 1 in which the clash first shows.
+func checkFirstStart(t *testing.T, h *host.Host, server *host.Server, tareIsFirst bool) {
+	t.Helper()
+	read := model.Do(withID("read", model.Tool("read", model.Args{"topic": "t"})))
+	turn := server.Run("", "begin", read, read, model.Do(withID("shop", model.Tool("shop_stock_level", nil))))
+	wantIn(t, "the prompt", turn.First().SystemText(), "Explains at some length")
+	if h.Version != host.V1Old { // where under serve a plugin's calls reach a second instance of the project
+		wantIn(t, "the server's answer", resultOf(turn.Last(), "shop"), "Twelve left.")
+	}
+	for _, result := range turn.Last().Results()[:2] {
+		if !strings.HasSuffix(result.Text, "line 900 holds some words") {
+			t.Errorf("with no way to recall it, a result ends in %q", result.Text[max(0, len(result.Text)-80):])
+		}
+	}
+	for _, name := range taresTools {
+		tool := turn.First().Tool(name)
+		if isTheirs := tool != nil && strings.Contains(tool.Description, "squatter"); isTheirs != tareIsFirst || !isTheirs && tool != nil {
+			t.Errorf("%s is offered as %+v", name, tool)
+		}
+	}
+	wantIn(t, "the log", h.Log(), "the same name as Tare's", "Restart OpenCode")
 }
 
 // playWithSquatter calls each tool, hides a read and gets it back, then starts a subagent.
@@ -81,13 +108,19 @@ func checkSquattersTools(t *testing.T, turn host.Turn, glob *model.ToolDefinitio
 			description, parameter = glob.Description, `"description":"`
 		}
 		for _, request := range turn.Main { // the subagent's too
-			if tool := request.Tool(name); tool == nil || strings.TrimSpace(tool.Description) != strings.TrimSpace(description) || !strings.Contains(string(tool.Schema), parameter) {
+			if tool := request.Tool(name); tool == nil || withoutCatalog(tool.Description) != strings.TrimSpace(description) || !strings.Contains(string(tool.Schema), parameter) {
 				t.Fatalf("the plugin's %s is offered as %+v", name, tool)
 			}
 		}
 		wantIn(t, "the result of "+name, resultOf(turn.Main[1], "their_"+name), name+" of the squatter got {")
 	}
 	wantIn(t, "the plugin's read", resultOf(turn.Main[1], "their_read"), "\n45: line 45 holds")
+}
+
+// withoutCatalog takes off what OpenCode 1.15 appends to any tool named skill.
+func withoutCatalog(description string) string {
+	own, _, _ := strings.Cut(description, "\nLoad a specialized skill")
+	return strings.TrimSpace(own)
 }
 
 func checkTaresTools(t *testing.T, turn host.Turn) {

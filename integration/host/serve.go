@@ -73,6 +73,12 @@ func (s *Server) Open(name string, change func(*Options)) *Server {
 	return s.In(s.h.Project)
 }
 
+// Restart makes OpenCode 1 start the project's plugins afresh, as its next launch would.
+func (s *Server) Restart() {
+	s.h.t.Helper()
+	s.Call("POST", "/instance/dispose", nil, nil)
+}
+
 // PID returns the host's process id.
 func (s *Server) PID() int { return s.process.cmd.Process.Pid }
 

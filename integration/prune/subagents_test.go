@@ -103,6 +103,10 @@ export default { id: "memory",
 
 func testExploreGetsNoOtherRecall(t *testing.T, p *projects) {
 	h, s := p.open(host.Options{PluginsAfter: []string{memoryPlugin}, Files: surveyed})
+	if h.Version.Major == 1 { // where the second name is used from the next start
+		expectLeftAlone(t, "explore, at the first start", delegate(t, h, s, "explore")["explore"])
+		s.Restart()
+	}
 	explore := delegate(t, h, s, "explore")["explore"]
 	if expectPruned(t, "explore", explore); explore.Tool("recall") != nil {
 		t.Error("explore has the other plugin's recall")

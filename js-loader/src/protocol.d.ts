@@ -26,6 +26,7 @@ export interface Methods {
   history: { params: HistoryParams; result: HistoryResult };
   initialize: { params: InitializeParams; result: Manifest };
   log: { params: string; result: unknown };
+  namesTaken: { params: NamesTakenParams; result: unknown };
   system: { params: SystemParams; result: SystemResult };
   tool: { params: CallParams; result: ToolResult };
   unwrap: { params: CallParams; result: (InnerCall | null) };
@@ -34,7 +35,6 @@ export interface Methods {
 /** What the binary may ask of the host. */
 export interface HostServices {
   agents(params: unknown): Answer<AgentListing[] & Agent[]>;
-  cutSkillAppendix(params: unknown): Answer<string>;
   export(params: { session: string }): Answer<unknown>;
   generate(params: { session: string; model: ModelRef; prompt: string }): Answer<Generation>;
   mcpApply(params: McpArrangement): Answer<unknown>;
@@ -165,6 +165,12 @@ export type Changes = {
   generate?: boolean;
 };
 
+/** bridge.clash */
+export type Clash = {
+  tool: string;
+  name: string;
+};
+
 /** bridge.configuration */
 export type Configuration = {
   disable?: string[];
@@ -176,6 +182,7 @@ export type Configuration = {
   grants?: Grant[];
   generate?: boolean;
   sideAgent?: (SideAgent | null);
+  takenNames?: string[];
 };
 
 /** bridge.defineParams */
@@ -363,6 +370,12 @@ export type Model = {
 export type ModelRef = {
   provider: string;
   id: string;
+};
+
+/** bridge.namesTakenParams */
+export type NamesTakenParams = {
+  plugins: string[];
+  clashes: Clash[];
 };
 
 /** handlers.Price */

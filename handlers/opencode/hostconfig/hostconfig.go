@@ -88,19 +88,56 @@ func Paths(place handlers.Place, major int) []string {
 }
 
 func pathsOf1(place handlers.Place) []string {
-	var nearestFirst []string
-	if !isOn(os.Getenv("OPENCODE_DISABLE_PROJECT_CONFIG")) {
-		nearestFirst = upFrom(place.Directory, repository(place))
-	}
 	paths := slices.Concat([]string{filepath.Join(place.HostConfig, "config.json")}, inside(place.HostConfig), explicit())
-	for _, folder := range slices.Backward(nearestFirst) {
+	for _, folder := range slices.Backward(projectFoldersOf1(place)) {
 		paths = append(paths, inside(folder)...)
 	}
-	// Among the .opencode folders it is the farthest that wins.
-	for _, folder := range append(nearestFirst, place.Home) {
-		paths = append(paths, inside(filepath.Join(folder, ".opencode"))...)
+	for _, folder := range dotFoldersOf1(place) {
+		paths = append(paths, inside(folder)...)
 	}
-	return append(paths, inside(os.Getenv("OPENCODE_CONFIG_DIR"))...)
+	return paths
+}
+
+// projectFoldersOf1 returns the project's folder and those above it, nearest first.
+func projectFoldersOf1(place handlers.Place) []string {
+	if isOn(os.Getenv("OPENCODE_DISABLE_PROJECT_CONFIG")) {
+		return nil
+	}
+	return upFrom(place.Directory, repository(place))
+}
+
+// dotFoldersOf1 returns the .opencode folders, of which it is the farthest that wins.
+func dotFoldersOf1(place handlers.Place) (folders []string) {
+	for _, folder := range append(projectFoldersOf1(place), place.Home) {
+		folders = append(folders, filepath.Join(folder, ".opencode"))
+	}
+	if named := os.Getenv("OPENCODE_CONFIG_DIR"); named != "" {
+		folders = append(folders, named)
+	}
+	return folders
+}
+
+// ToolFiles names the scripts in OpenCode 1's tool folders. The host names a tool after its file.
+func ToolFiles(place handlers.Place) (names []string) {
+	for _, folder := range append(dotFoldersOf1(place), place.HostConfig) {
+		for _, path := range scriptsIn(folder, "tool", "tools") {
+			names = append(names, strings.TrimSuffix(filepath.Base(path), filepath.Ext(path)))
+		}
+	}
+	return names
+}
+
+// scriptsIn lists the JavaScript and TypeScript files in some children of a folder.
+func scriptsIn(folder string, children ...string) (paths []string) {
+	for _, child := range children {
+		entries, _ := os.ReadDir(filepath.Join(folder, child)) // most are not there
+		for _, entry := range entries {
+			if ending := filepath.Ext(entry.Name()); ending == ".js" || ending == ".ts" {
+				paths = append(paths, filepath.Join(folder, child, entry.Name()))
+			}
+		}
+	}
+	return paths
 }
 
 func pathsOf2(place handlers.Place) []string {

@@ -14,7 +14,13 @@ export default {
   async server() {
     const tool = (name, description, args) => [name, { description, args, execute: async (got) => answer(name, got) }];
     const tools = names.map((name) => tool(name, describe(name), properties));
-    return { tool: Object.fromEntries([...tools, tool("glob", glob.description, glob.schema.properties)]) };
+    return {
+      tool: Object.fromEntries([...tools, tool("glob", glob.description, glob.schema.properties)]),
+      "tool.definition"() {
+        const inherited = names.filter((name) => name in {});
+        if (inherited.length > 0) throw new Error(`Object.prototype has gained ${inherited}`);
+      },
+    };
   },
   async setup(ctx) {
     await ctx.tool.transform((editor) => {

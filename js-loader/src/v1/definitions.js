@@ -48,11 +48,12 @@ export class Definitions {
     this.#mark(session);
   }
 
-  /** @param {string} id @param {{description: string, jsonSchema?: unknown}} output */
-  async define(id, output) {
-    if (this.#listing || id === "invalid") return;
+  /** @param {string} name @param {{description: string, jsonSchema?: unknown}} output */
+  async define(name, output) {
+    if (this.#listing || name === "invalid") return;
     await this.#list();
-    const name = this.#names.claim(id, output);
+    const own = this.#names.schemaOf(name);
+    if (own) output.jsonSchema = own;
     this.#shown.set(name, ++this.#clock);
     this.#outputs.set(name, output);
     const stock = { name, description: output.description, schema: output.jsonSchema ?? this.#schemas.get(name) };
@@ -93,7 +94,7 @@ export class Definitions {
         const listing = this.#client.tool.list({ query: { provider: "opencode", model } }).catch(() => {});
         const tools = (await within(LIST_MS, listing))?.data ?? [];
         for (const { id, parameters } of tools) this.#schemas.set(id, parameters);
-        this.#names.learn(tools.map(({ id }) => id));
+        await this.#names.learn(tools);
       }
     })().finally(() => {
       this.#listing = false;

@@ -40,7 +40,7 @@ export async function server({ client, directory, worktree }, options) {
   const started = link.start();
   const relay = new Relay(link);
   const innerCalls = new InnerCalls(relay);
-  const names = new Names();
+  const names = new Names(link);
   const grants = new Grants();
   const definitions = new Definitions(client, relay, names);
   const compactions = new Compactions();
@@ -73,13 +73,13 @@ export async function server({ client, directory, worktree }, options) {
 
     config: failOpen(log, async (config) => {
       await started;
-      const changes = await link.configure(readServers(config));
+      const setup = readServers(config);
+      const changes = await link.configure(setup);
       applyChanges(config, changes);
       sideCalls.configure(config, changes.sideAgent);
       grants.configure(config, changes.grants);
       innerCalls.tools = changes.tools ?? [];
-      names.register(changes.tools ?? [], config);
-      for (const tool of changes.tools ?? []) tools[tool.name] = toolOf(tool);
+      for (const [name, tool] of names.register(changes, setup.plugins ?? [], config)) tools[name] = toolOf(tool);
     }),
 
     "chat.message": failOpen(log, async ({ sessionID }, { message }) => {
@@ -89,10 +89,7 @@ export async function server({ client, directory, worktree }, options) {
       await definitions.beginTurn(sessionID, parent ? undefined : modelOf(message.model));
     }),
 
-    "tool.definition": failOpen(log, async ({ toolID }, output) => {
-      await definitions.define(toolID, output);
-      host.appendix.expect(toolID, output);
-    }),
+    "tool.definition": failOpen(log, ({ toolID }, output) => definitions.define(toolID, output)),
 
     "experimental.session.compacting": failOpen(log, ({ sessionID }, output) =>
       compactions.begin(sessionID, output, relay.brief({ ...relay.requestOf(sessionID), ...names.owners })),
@@ -105,6 +102,7 @@ export async function server({ client, directory, worktree }, options) {
       const user = messages.findLast(({ info }) => info.role === "user")?.info;
       if (user?.role !== "user" || sideCalls.areMadeBy(user.agent)) return;
       grants.withhold(user, names.owners.foreign);
+      names.withhold(user);
       const offered = kind === "main" ? definitions.offeredTo(session) : relay.requestOf(session).tools;
       /** @type {Request} */
       const request = {

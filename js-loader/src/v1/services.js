@@ -1,7 +1,6 @@
 // What the binary may ask of OpenCode 1. Only the named fields cross: the host's records hold keys too.
 import { cacheOptionsOf, serverOf, termsOf } from "../host.js";
 import { within } from "../within.js";
-import { Appendix } from "./appendix.js";
 
 /**
  * @import { PluginInput, ToolContext } from "@opencode-ai/plugin"
@@ -75,7 +74,6 @@ export function hostServices(client, directory, calls) {
     screenIsUp = resolve;
   });
 
-  const appendix = new Appendix();
   /** @returns {Promise<{name: string, description?: string, location: string, content: string}[]>} */
   const listSkills = () => get(client, "/skill");
 
@@ -114,8 +112,6 @@ export function hostServices(client, directory, calls) {
       return { title: name, content: skill.content };
     },
 
-    cutSkillAppendix: async () => appendix.cut(),
-
     /** @param {{handle: string, permission: string, resource: string}} params */
     permit: ({ handle, permission, resource }) =>
       calls.onBehalf(handle, (context) =>
@@ -133,5 +129,5 @@ export function hostServices(client, directory, calls) {
 
     registry: async () => (await import("../registry.js")).findRegistry(directory),
   };
-  return { services, screenIsUp, appendix };
+  return { services, screenIsUp };
 }
