@@ -25,7 +25,6 @@ import (
 )
 
 const (
-	fixtures = "testdata/0.1.0"
 	// recordedIn is the home that the files name. Nothing is written there.
 	recordedIn      = "/tmp/tare-fixture"
 	recordedProject = recordedIn + "/project"
@@ -41,7 +40,7 @@ func must[T any](value T, err error) T {
 func textOf(path ...string) string { return string(must(os.ReadFile(filepath.Join(path...)))) }
 
 // restore copies the release's files into a new home, and makes that the user's.
-func restore(t *testing.T) (home string) {
+func restore(t *testing.T, fixtures string) (home string) {
 	home = must(filepath.EvalSymlinks(t.TempDir()))
 	if err := os.CopyFS(home, os.DirFS(fixtures)); err != nil {
 		t.Fatal(err)
@@ -98,22 +97,35 @@ func assertHolds(t *testing.T, released, today string) {
 
 func TestTheReleasedFilesOpen(t *testing.T) {
 	host.Binary(t) // built before the tests move the cache folder
-	t.Run("totals", totalsOpen)
-	t.Run("status", statusOpens)
-	t.Run("MCP catalog", catalogOpens)
-	t.Run("what was left alone", reasonsOpen)
-	t.Run("texts", textsOpen)
-	t.Run("exported texts", exportedTextsOpen)
-	t.Run("installation", installationIsUndone)
+	for _, release := range must(os.ReadDir("testdata")) {
+		fixtures := filepath.Join("testdata", release.Name())
+		for _, kind := range []struct {
+			// A release that wrote no such file is passed over.
+			path  string
+			opens func(*testing.T, string)
+		}{
+			{"state/opencode-tare/totals", totalsOpen},
+			{"state/opencode-tare/status", statusOpens},
+			{"state/opencode-tare/mcp", catalogOpens},
+			{"state/opencode-tare/system", reasonsOpen},
+			{"state/opencode-tare/install.json", installationIsUndone},
+			{"config/opencode/slim-system", textsOpen},
+			{"texts.json", exportedTextsOpen},
+		} {
+			if _, err := os.Stat(filepath.Join(fixtures, kind.path)); err == nil {
+				t.Run(release.Name()+"/"+filepath.Base(kind.path), func(t *testing.T) { kind.opens(t, fixtures) })
+			}
+		}
+	}
 }
 
-func totalsOpen(t *testing.T) {
-	assertHolds(t, textOf(fixtures, "stats.json"), tare(t, restore(t), "stats", "--json"))
+func totalsOpen(t *testing.T, fixtures string) {
+	assertHolds(t, textOf(fixtures, "stats.json"), tare(t, restore(t, fixtures), "stats", "--json"))
 }
 
 // A window of the release can run beside today's, whose doctor then reads its status.
-func statusOpens(t *testing.T) {
-	place := placeIn(restore(t))
+func statusOpens(t *testing.T, fixtures string) {
+	place := placeIn(restore(t, fixtures))
 	file := must(filepath.Glob(filepath.Join(place.State, "status", "*", "*.json")))[0]
 	var stored struct{ Data json.RawMessage }
 	if err := json.Unmarshal([]byte(textOf(file)), &stored); err != nil {
@@ -130,17 +142,17 @@ func statusOpens(t *testing.T) {
 }
 
 // The server's script is not there, so its tools can only come from the catalog.
-func catalogOpens(t *testing.T) {
+func catalogOpens(t *testing.T, fixtures string) {
 	skipOnWindows(t)
-	found := mcp.Survey(t.Context(), placeIn(restore(t)), mcp.Feature.Options())
+	found := mcp.Survey(t.Context(), placeIn(restore(t, fixtures)), mcp.Feature.Options())
 	if len(found) != 1 || found[0].Tools != 14 || found[0].Problem != "" {
 		t.Errorf("found %+v", found)
 	}
 }
 
-func reasonsOpen(t *testing.T) {
+func reasonsOpen(t *testing.T, fixtures string) {
 	var problems string
-	for _, finding := range system.Findings(placeIn(restore(t)), 1, "1.19.5") {
+	for _, finding := range system.Findings(placeIn(restore(t, fixtures)), 1, "1.19.5") {
 		problems += finding.Problem + "\n"
 	}
 	if !strings.Contains(problems, "Not slimmed: ") || !strings.Contains(problems, "webfetch") {
@@ -151,8 +163,8 @@ func reasonsOpen(t *testing.T) {
 var edited = []string{"tool/bash.txt", "prompt/claude.txt", "v2/tool/shell.txt"}
 
 // The defaults that the release seeded must not pass for the user's edits, or they would never be updated.
-func textsOpen(t *testing.T) {
-	files := must(seeds.In(placeIn(restore(t)).HostConfig).Read(1, 2))
+func textsOpen(t *testing.T, fixtures string) {
+	files := must(seeds.In(placeIn(restore(t, fixtures)).HostConfig).Read(1, 2))
 	if len(files) <= len(edited) {
 		t.Fatalf("found %d texts", len(files))
 	}
@@ -163,8 +175,8 @@ func textsOpen(t *testing.T) {
 	}
 }
 
-func exportedTextsOpen(t *testing.T) {
-	home := restore(t)
+func exportedTextsOpen(t *testing.T, fixtures string) {
+	home := restore(t, fixtures)
 	if err := os.RemoveAll(filepath.Join(home, "config")); err != nil {
 		t.Fatal(err)
 	}
@@ -176,10 +188,10 @@ func exportedTextsOpen(t *testing.T) {
 	}
 }
 
-func installationIsUndone(t *testing.T) {
+func installationIsUndone(t *testing.T, fixtures string) {
 	skipOnWindows(t)
 	for _, upgraded := range []bool{false, true} {
-		home := restore(t)
+		home := restore(t, fixtures)
 		for _, name := range []string{"config/opencode/opencode.jsonc", "config/opencode/tui.json", "state/opencode-tare/install.json"} {
 			moved := strings.ReplaceAll(textOf(home, name), recordedIn, home)
 			if err := os.WriteFile(filepath.Join(home, name), []byte(moved), 0o600); err != nil {

@@ -3,12 +3,12 @@
 //   node integration/released/record.mjs CHECKOUT BINARY FOLDER
 //
 // CHECKOUT is the release's source and BINARY is built from it. The files name the folders in which they were made,
-// so they are always made in ROOT, which the tests know too.
+// so they are always made in ROOT, which the tests know too. It needs git and sqlite3.
 import { execFileSync } from "node:child_process";
 import { cpSync, mkdirSync, rmSync, writeFileSync } from "node:fs";
 import path from "node:path";
 import { pathToFileURL } from "node:url";
-import { compacted, pruned, sparselyNumbered, wait } from "./sessions.mjs";
+import { compacted, folded, overruled, pruned, wait } from "./sessions.mjs";
 
 const ROOT = "/tmp/tare-fixture";
 const [checkout, binary, out] = process.argv.slice(2).map((given) => path.resolve(given));
@@ -30,7 +30,7 @@ for (const name of ["config", "data", "state", "cache"]) {
   process.env[`XDG_${name.toUpperCase()}_HOME`] = path.join(ROOT, name);
 }
 const { Host, children, isAlive, until } = await fromRelease("test/standin.js");
-const { claimAnnouncement, readView } = await fromRelease("src/tui/status.js");
+const { claimAnnouncement, readStatus } = await fromRelease("src/tui/status.js");
 
 // An installation that replaces two of the old plugins.
 const server = { type: "local", command: ["node", "server.mjs", "journal"], slim: true };
@@ -69,15 +69,32 @@ async function whileDown(session, work) {
   await until("the binary is back", () => session.call("recall", { id: "none" }).then(() => true, answered));
 }
 
-for (const [play, prune, hour] of [
-  [sparselyNumbered, { lineNumbers: "tenth" }, 1],
-  [compacted, {}, 2],
-  [pruned, {}, 3],
-]) {
-  const host = await Host.open(project, { prune });
+/** Gives an order as the user does. The command reads the session from OpenCode's database. */
+function overrule({ id, stored }, ...order) {
+  const database = path.join(ROOT, "data/opencode/opencode.db");
+  const quoted = (value) =>
+    `'${(typeof value === "object" ? JSON.stringify(value) : `${value}`).replaceAll("'", "''")}'`;
+  const row = (table, ...values) => `INSERT INTO ${table} VALUES (${values.map(quoted)});`;
+  const statements = [
+    "CREATE TABLE session (id, parent_id, title, directory, time_created, time_updated);",
+    "CREATE TABLE message (id, session_id, time_created INTEGER, data);",
+    "CREATE TABLE part (id, message_id, session_id, data);",
+    row("session", id, "", id, project, 0, 0),
+    ...stored.flatMap(({ info, parts }) => [
+      row("message", info.id, id, info.time.created, info),
+      ...parts.map((part, i) => row("part", `${info.id}_${i}`, info.id, id, part)),
+    ]),
+  ];
+  write(database, "");
+  execFileSync("sqlite3", [database], { input: statements.join("\n") });
+  tare("overrule", ...order, "--session", id, "--yes");
+}
+
+for (const [hour, play] of [folded, overruled, compacted, pruned].entries()) {
+  const host = await Host.open(project);
   const session = host.session(`ses_${play.name}`);
   await wait(session, hour); // sessions that begin at the same moment pass for forks of one another
-  await play(session, host.hooks, whileDown);
+  await play(session, { hooks: host.hooks, whileDown, overrule });
 
   // The request that a later release must send again, and what each id in it, or in one before it, recalls.
   const messages = structuredClone(session.stored);
@@ -85,22 +102,36 @@ for (const [play, prune, hour] of [
   const sent = messages.flatMap(({ parts }) => parts.filter((part) => part.type === "tool"));
   const fixture = {
     session: session.id,
-    options: { prune },
     history: session.stored,
-    sent: sent.map(({ state }) => ({ text: state.output ?? state.error, attachments: state.attachments?.length })),
+    sent: sent.map(({ state }) => ({ text: state.error ?? state.output, attachments: state.attachments?.length })),
+    leftOut: session.stored.flatMap(({ info }, i) => (messages.some((kept) => kept.info.id === info.id) ? [] : i)),
     ids: session.ids,
     compactedAway: session.compactedAway,
   };
-  write(path.join(out, "sessions", `${play.name}.json`), `${JSON.stringify(fixture, null, 1)}\n`);
+  write(path.join(out, "sessions", `${play.name}.json`), `${JSON.stringify(fixture)}\n`);
 
   // A status file lasts only as long as its binary.
   if (play === pruned) {
-    await until("the status is written", () => readView({ directories: [project] }).status?.sessions?.[session.id]);
+    await until("the status is written", () => readStatus({ directories: [project] })?.sessions?.[session.id]);
     keep("state/opencode-tare/status");
   }
   await host.close();
   await until("the binary has exited", () => !children.some(isAlive));
 }
+
+// A trial of two pairs, in a stand-in for OpenCode.
+const git = (...args) =>
+  execFileSync("git", ["-c", "user.name=test", "-c", "user.email=test@example.com", ...args], { cwd: project });
+git("init", "-q");
+git("commit", "-q", "--allow-empty", "-m", "Start");
+write(path.join(project, "tare-trial.jsonc"), '{"tasks": [{"prompt": "step solve", "check": "test -f solved"}]}\n');
+process.env.STAND_IN_VERSION = "1.19.5";
+const standIn = path.join(checkout, "integration/trial/testdata/opencode.cjs");
+write(
+  path.join(out, "trial.json"),
+  tare("trial", "--json", "--yes", "--repeat", "2", "--budget", "9", "--host", standIn),
+);
+keep("project/tare-trial.jsonc");
 
 write(path.join(out, "stats.json"), tare("stats", "--json"));
 keep("state");

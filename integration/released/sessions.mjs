@@ -31,12 +31,11 @@ const listing = (pattern) => ({
 
 /** Plays one step, and notes the ids that its request showed, each with the call that it belongs to. */
 async function step(session, ...calls) {
-  const { results } = await session.request();
-  const answered = session.stored.flatMap(({ parts }) => parts.filter((part) => part.state?.output !== undefined));
+  const { byCall } = await session.request();
   session.ids ??= {};
-  for (const [i, text] of results.entries()) {
-    const id = text.match(/(?:^|\n)#(\d+)$/)?.[1];
-    if (id) session.ids[id] = answered[i].callID;
+  for (const [call, text] of byCall) {
+    const id = text?.match(/(?:^|\n)#(\d+)$/)?.[1];
+    if (id) session.ids[id] = call;
   }
   await session.answer(...calls);
   return session.stored.at(-1).parts;
@@ -60,12 +59,18 @@ async function pause(session) {
   await session.say("Go on.");
 }
 
-export async function pruned(session, _hooks, whileDown) {
+export async function pruned(session, { whileDown }) {
   await session.say("Make the tests pass.");
   const screenshot = { tool: "browser_screenshot", input: {}, output: "The page." };
   const [, failed, image] = await step(session, read("app.js", 20), bash("make", ""), screenshot);
   const { input, time } = failed.state;
-  failed.state = { status: "error", input, time, error: `make: no rule for all\n${measurements("rule", 20)}` };
+  failed.state = {
+    status: "error",
+    input,
+    time,
+    output: "",
+    error: `make: no rule for all\n${measurements("rule", 20)}`,
+  };
   image.state.attachments = [{ type: "file", mime: "image/png", url: `data:image/png;base64,${PIXEL}` }];
   const [, unwanted] = await step(session, bash("./profile", measurements("cold", 420)), read("notes.js", 20));
   await step(session, read("app.js", 20, " + 1"), bash("./profile --again", measurements("cold", 420)));
@@ -84,14 +89,44 @@ export async function pruned(session, _hooks, whileDown) {
   await step(session, read("cart.js", 20), { tool: "todowrite", input: {}, output: measurements("todo", 12) });
 }
 
-/** The reminder needs 6,000 tokens in view, so it is in the session that never pauses. */
-export async function sparselyNumbered(session) {
-  await session.say("Explain the code.");
-  await step(session, read("app.js", 25), bash("./profile", measurements("in view", 520)));
-  await step(session, ...[1, 2, 3, 4, 5, 6, 7].map(small), read("cart.js", 12));
+/** Plays finished turns until their steps have folded, and returns the call of one that went. */
+async function longWork(session) {
+  await session.say("Tidy the shop up.");
+  await step(session, small("first"));
+  const [, early] = await step(session, bash("./profile", measurements("early", 40)));
+  for (let turn = 0; turn < 4; turn++) {
+    const edit = { filePath: `/project/src/old${turn}.js`, oldString: "var", newString: "const" };
+    await step(session, small(`turn ${turn}`));
+    await step(session, { tool: "edit", input: edit, output: "Edit applied successfully." }, testRun(`old${turn}`));
+    for (let i = 0; i < 8; i++) await step(session, small(`${turn}.${i}`));
+    await pause(session);
+  }
+  return early;
 }
 
-export async function compacted(session, hooks) {
+export async function folded(session) {
+  await longWork(session);
+  const app = read("app.js", 60);
+  await step(session, app, bash("./profile", measurements("in view", 520)));
+  await step(session, { ...app, output: app.output.replace("= 90;", "= 91;") }, ...[1, 2, 3, 4, 5, 6, 7].map(small));
+  await step(session, read("cart.js", 12));
+}
+
+export async function overruled(session, { overrule }) {
+  const early = await longWork(session);
+  const [, large] = await step(session, bash("./count", measurements("large", 300)));
+  await step(session, small("pin"));
+  overrule(session, "pin", idOf(session, early));
+  for (let i = 0; i < 4; i++) await step(session, small(`pinned ${i}`));
+  overrule(session, "prune");
+  await step(session, small("pruned"));
+  overrule(session, "restore", idOf(session, large));
+  await step(session, small("restored"));
+  overrule(session, "pause");
+  await step(session, testRun("paused"));
+}
+
+export async function compacted(session, { hooks }) {
   await session.say("Speed the cart up.");
   await step(session, read("app.js", 20), testRun("cart"));
   await step(session, listing("*.css"));

@@ -7,15 +7,21 @@ import test from "node:test";
 import { fileURLToPath } from "node:url";
 import { children, Host, isAlive, scratchHome, until } from "./standin.js";
 
-const FIXTURES = fileURLToPath(new URL("../../integration/released/testdata/0.1.0", import.meta.url));
-const fixtureOf = (name) => JSON.parse(readFileSync(path.join(FIXTURES, "sessions", `${name}.json`), "utf8"));
+const FIXTURES = fileURLToPath(new URL("../../integration/released/testdata", import.meta.url));
+const RELEASES = readdirSync(FIXTURES);
+const FIRST = "200e591";
+const sessionsOf = (release) =>
+  readdirSync(path.join(FIXTURES, release, "sessions")).map((file) => path.basename(file, ".json"));
+const fixtureOf = (release, name) =>
+  JSON.parse(readFileSync(path.join(FIXTURES, release, "sessions", `${name}.json`), "utf8"));
+const keptOf = ({ history, leftOut = [] }) => history.filter((_, i) => !leftOut.includes(i));
 const callsIn = (messages) => messages.flatMap(({ parts }) => parts.filter((part) => part.type === "tool"));
-const textOf = ({ state }) => state.output ?? state.error;
+const textOf = ({ state }) => state.error ?? state.output;
 
 /** Gives a test a home that holds the release's state. */
-function restore(t) {
+function restore(t, release) {
   const scratch = scratchHome();
-  cpSync(path.join(FIXTURES, "state", "opencode-tare"), scratch.state, { recursive: true });
+  cpSync(path.join(FIXTURES, release, "state", "opencode-tare"), scratch.state, { recursive: true });
   t.after(scratch.remove);
   return scratch;
 }
@@ -26,6 +32,7 @@ async function resumed(home, fixture, id, check) {
   try {
     const session = host.session(id);
     session.stored = fixture.history.map(({ info, parts }) => ({ info: { ...info, sessionID: id }, parts }));
+    host.archive.set(id, [...(fixture.compactedAway ?? []), ...session.stored]);
     const messages = structuredClone(session.stored);
     await host.hooks["experimental.chat.messages.transform"]({}, { messages });
     await check(session, messages);
@@ -38,7 +45,10 @@ async function resumed(home, fixture, id, check) {
 async function assertSentAsBefore(fixture, session, messages) {
   const sent = callsIn(messages).map((call) => ({ text: textOf(call), attachments: call.state.attachments?.length }));
   assert.deepEqual(JSON.parse(JSON.stringify(sent)), fixture.sent);
-  assert.equal(messages.length, fixture.history.length);
+  assert.deepEqual(
+    messages.map(({ info }) => info.id),
+    keptOf(fixture).map(({ info }) => info.id),
+  );
 
   const originals = callsIn([...(fixture.compactedAway ?? []), ...fixture.history]);
   const expected = new Map(
@@ -46,16 +56,16 @@ async function assertSentAsBefore(fixture, session, messages) {
   );
   for (const [i, { text }] of fixture.sent.entries()) {
     const id = text.match(/(?:^|\n|recall )#(\d+)\]?$/)?.[1];
-    if (id) expected.set(id, callsIn(fixture.history)[i]);
+    if (id) expected.set(id, callsIn(keptOf(fixture))[i]);
   }
   assert.ok(expected.size > 2);
   for (const [id, original] of expected) assert.equal(await session.call("recall", { id }), textOf(original), id);
 }
 
-for (const name of ["pruned", "compacted", "sparselyNumbered"]) {
-  test(`the session "${name}" is sent with the same bytes, and its ids recall`, async (t) => {
-    const { home } = restore(t);
-    const fixture = fixtureOf(name);
+for (const [release, name] of RELEASES.flatMap((release) => sessionsOf(release).map((name) => [release, name]))) {
+  test(`the session "${name}" of ${release} is sent with the same bytes, and its ids recall`, async (t) => {
+    const { home } = restore(t, release);
+    const fixture = fixtureOf(release, name);
     // The second start reads whatever the first one made of the release's files. Then comes a fork.
     for (const id of [fixture.session, fixture.session, "ses_fork"]) {
       await resumed(home, fixture, id, (session, messages) => assertSentAsBefore(fixture, session, messages));
@@ -69,10 +79,10 @@ const LOSSES = {
 
 for (const [loss, lose] of Object.entries(LOSSES)) {
   test(`the twins serve if the release's decisions ${loss}`, async (t) => {
-    const { home, state } = restore(t);
+    const { home, state } = restore(t, FIRST);
     const folder = path.join(state, "prune");
     for (const name of readdirSync(folder)) if (name.endsWith(".json")) lose(path.join(folder, name));
-    const fixture = fixtureOf("pruned");
+    const fixture = fixtureOf(FIRST, "pruned");
     await resumed(home, fixture, fixture.session, (session, messages) =>
       assertSentAsBefore(fixture, session, messages),
     );
@@ -80,7 +90,9 @@ for (const [loss, lose] of Object.entries(LOSSES)) {
 }
 
 test("the fixtures hold every kind of edit", () => {
-  const sent = ["pruned", "sparselyNumbered"].flatMap((name) => fixtureOf(name).sent.map(({ text }) => text));
+  const sent = RELEASES.flatMap((release) => sessionsOf(release).flatMap((name) => fixtureOf(release, name).sent)).map(
+    ({ text }) => text,
+  );
   const kinds = {
     outdated: /^\[Pruned: outdated read/,
     failed: /^\[Pruned: .* failed: /,
@@ -93,6 +105,7 @@ test("the fixtures hold every kind of edit", () => {
     "JSON on one line": /^\{"open":\[/,
     reminder: /\[Done with earlier results\?.*\n#\d+$/,
     unedited: /PASS\S+ missed.*ms\)$/s,
+    index: /\[Not part of this result: /,
     "every tenth number": /\nexport const größe9 = 27;\n10: /,
   };
   for (const [kind, pattern] of Object.entries(kinds)) {
@@ -103,22 +116,33 @@ test("the fixtures hold every kind of edit", () => {
   }
 });
 
-test("a session's account and an announced update carry over", async (t) => {
-  const { home, state } = restore(t);
-  const { claimAnnouncement } = await import("../src/tui/status.js");
-  assert.deepEqual([claimAnnouncement("0.2.0"), claimAnnouncement("0.3.0")], [false, true]);
+for (const release of RELEASES)
+  test(`a session's account and an announced update of ${release} carry over`, async (t) => {
+    const { home, state } = restore(t, release);
+    const { claimAnnouncement } = await import("../src/tui/status.js");
+    assert.deepEqual([claimAnnouncement("0.2.0"), claimAnnouncement("0.3.0")], [false, true]);
 
-  const fixture = fixtureOf("pruned");
-  const file = path.join(
-    state,
-    "sessions",
-    `${createHash("sha256").update(fixture.session).digest("hex").slice(0, 16)}.json`,
-  );
-  const account = () => JSON.parse(readFileSync(file, "utf8")).data;
-  const before = account();
-  await resumed(home, fixture, fixture.session, (session) => session.answer());
-  assert.equal(account().requests, before.requests + 1);
-  assert.ok(account().saved.prune.tokens >= before.saved.prune.tokens);
+    const fixture = fixtureOf(release, "pruned");
+    const file = path.join(
+      state,
+      "sessions",
+      `${createHash("sha256").update(fixture.session).digest("hex").slice(0, 16)}.json`,
+    );
+    const account = () => JSON.parse(readFileSync(file, "utf8")).data;
+    const before = account();
+    await resumed(home, fixture, fixture.session, (session) => session.answer());
+    assert.equal(account().requests, before.requests + 1);
+    assert.ok(account().saved.prune.tokens >= before.saved.prune.tokens);
+  });
+
+test("a pause that the user ordered under 19f04e8 still holds", async (t) => {
+  const { home } = restore(t, "19f04e8");
+  const fixture = fixtureOf("19f04e8", "overruled");
+  await resumed(home, fixture, fixture.session, async (session) => {
+    const output = `\x1b[32mPASS\x1b[0m\n${"warning: an option is deprecated\n".repeat(40)}`;
+    await session.answer({ tool: "bash", input: { command: "npm test" }, output });
+    assert.equal((await session.request()).results.at(-1), output);
+  });
 });
 
 test("the package keeps its released names", async () => {
@@ -131,7 +155,11 @@ test("the package keeps its released names", async () => {
     const { default: plugin } = await import(new URL(`../${manifest.exports[entry]}`, import.meta.url));
     names.push(...Object.keys(plugin).map((key) => `export ${entry} default.${key}`), `id ${entry} ${plugin.id}`);
   }
-  const released = readFileSync(path.join(FIXTURES, "package-names.txt"), "utf8").trim().split("\n");
+  const released = RELEASES.flatMap((release) =>
+    readFileSync(path.join(FIXTURES, release, "package-names.txt"), "utf8")
+      .trim()
+      .split("\n"),
+  );
   assert.deepEqual(
     released.filter((name) => !names.includes(name)),
     [],

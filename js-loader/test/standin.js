@@ -69,6 +69,8 @@ export const resultsIn = (messages) =>
 export class Host {
   toasts = [];
   logs = [];
+  /** By session, every stored message, for a test in which the binary needs more than a request holds. */
+  archive = new Map();
 
   /** Loads the plugin in a project folder. */
   static async open(directory, options = {}) {
@@ -94,7 +96,7 @@ export class Host {
     const model = { id: MODEL.modelID, cost, limit: { context: 1e7, output: 32_000 } };
     return {
       _client: { get: async ({ url }) => ({ data: url === "/skill" ? [] : { version: "1.19.5" } }) },
-      session: { get: answer({}) },
+      session: { get: answer({}), messages: async ({ path: { id } }) => ({ data: this.archive.get(id) }) },
       tool: { list: answer([]) },
       config: { providers: answer({ providers: [{ id: MODEL.providerID, models: { model } }] }) },
       app: {

@@ -6,6 +6,7 @@ import (
 	"flag"
 	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -19,7 +20,7 @@ import (
 	"github.com/opencode-tare/tare/handlers/lib/handlerstest"
 )
 
-const releasedNames = "../../../integration/released/testdata/0.1.0/names.txt"
+const releasedNames = "../../../integration/released/testdata/*/names.txt"
 
 var freezeNames = flag.String("freeze", "", "write today's names to this file, for a new release")
 
@@ -32,13 +33,19 @@ func TestNoReleasedNameIsGone(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	released, err := os.ReadFile(releasedNames)
-	if err != nil {
-		t.Fatal(err)
+	lists, _ := filepath.Glob(releasedNames) // the pattern is well formed
+	if len(lists) == 0 {
+		t.Fatalf("nothing matches %s", releasedNames)
 	}
-	for name := range strings.Lines(string(released)) {
-		if name = strings.TrimSpace(name); !slices.Contains(today, name) {
-			t.Errorf("%q was released, and is gone", name)
+	for _, list := range lists {
+		released, err := os.ReadFile(list)
+		if err != nil {
+			t.Fatal(err)
+		}
+		for name := range strings.Lines(string(released)) {
+			if name = strings.TrimSpace(name); !slices.Contains(today, name) {
+				t.Errorf("%q is in %s, and is gone", name, list)
+			}
 		}
 	}
 }
