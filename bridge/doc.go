@@ -1,7 +1,8 @@
 // Package bridge is the long-lived process behind the plugin: it serves the
 // loader's calls, runs the features' hooks, and answers with their edits.
 //
-// A call arrives in serve.go, over the pipe in stream.go. plugin.go starts the
+// A call arrives in serve.go, over the pipe in stream.go, and pulse.go shows the
+// loader that its answer is coming. plugin.go starts the
 // features at the handshake, and configure.go, head.go, history.go and tools.go
 // each run one kind of hook. facts.go completes a request with what only the host
 // knows, which it asks for by the methods in services.go.
@@ -11,10 +12,9 @@
 // The server runs inside OpenCode's turns. It knows the contract in package
 // handlers, and no feature:
 //
-//	config          each feature's options, from their layers
-//	ledger          what was saved: the status file and the totals
-//	logs            the log of each process
-//	internal/pulse  the sign of life that tells a busy binary from a dead one
+//	config  each feature's options, from their layers
+//	ledger  what was saved: the status file and the totals
+//	logs    the log of each process
 //
 // The commands run in a terminal. The server imports none of them:
 //

@@ -8,8 +8,6 @@ import (
 
 	"github.com/sourcegraph/jsonrpc2"
 	"golang.org/x/sync/singleflight"
-
-	"github.com/opencode-tare/tare/bridge/internal/pulse"
 )
 
 // lookups are the services that hooks wait for. The others may wait for the
@@ -19,7 +17,7 @@ var lookups = []string{"session", "agents", "models", "skills"}
 // A hostCaller calls the host's services through the loader.
 type hostCaller struct {
 	conn  *jsonrpc2.Conn
-	pulse *pulse.Pulse
+	pulse *pulse
 	// listings are those under way, by service.
 	listings singleflight.Group
 }

@@ -10,8 +10,6 @@ import (
 	"sync"
 
 	"github.com/sourcegraph/jsonrpc2"
-
-	"github.com/opencode-tare/tare/bridge/internal/pulse"
 )
 
 // maxFrame bounds one message. The loader knows the limit and sends none larger.
@@ -21,7 +19,7 @@ const maxFrame = 256 << 20
 // the library, which would decode them four times and reorder their keys.
 type stream struct {
 	in    *bufio.Reader
-	pulse *pulse.Pulse
+	pulse *pulse
 
 	writing sync.Mutex
 	out     io.Writer
@@ -35,9 +33,9 @@ type stream struct {
 
 func newStream(in io.Reader, out io.Writer) *stream {
 	s := &stream{in: bufio.NewReaderSize(in, 64<<10), out: out, ended: make(chan error, 1)}
-	s.pulse = pulse.New(func(beat pulse.Beat) {
+	s.pulse = newPulse(func(sent beat) {
 		// A write fails only when the loader is gone, which the read loop notices.
-		_ = s.WriteObject(map[string]any{"jsonrpc": "2.0", "method": "pulse", "params": beat})
+		_ = s.WriteObject(map[string]any{"jsonrpc": "2.0", "method": "pulse", "params": sent})
 	})
 	return s
 }

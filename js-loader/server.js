@@ -5,7 +5,7 @@ export default {
   id: "opencode-tare",
   /** @type {import("@opencode-ai/plugin").Plugin} */
   async server(input, options) {
-    if (isOff()) return { dispose: await stayOff(input.directory) };
+    if (isOff()) return { dispose: stayOff(input.directory) };
     return (await import("./src/v1/plugin.js")).server(input, options);
   },
   /** @type {import("@opencode/plugin").Plugin.Plugin["setup"]} */

@@ -3,7 +3,7 @@ import { accessSync, constants, readFileSync } from "node:fs";
 import { createRequire } from "node:module";
 import { homedir } from "node:os";
 import { dirname, join } from "node:path";
-import { manifest } from "./manifest.js";
+import { manifest } from "./files.js";
 
 const system = process.platform === "win32" ? "windows" : process.platform;
 const platformPackage = `${manifest.name}-${system}-${process.arch}`;

@@ -4,7 +4,7 @@ import { MEGABYTE, Watchdog } from "./watchdog.js";
 
 /**
  * @import { Services } from "./protocol.js"
- * @import { Patience } from "./watchdog.js"
+ * @import { Wait } from "./watchdog.js"
  */
 
 /** The binary's own limit on one message. */
@@ -56,15 +56,15 @@ export class Child {
    * @template Result
    * @param {string} method
    * @param {unknown} params
-   * @param {{patience: Patience, onOverdue?: () => void, signal?: AbortSignal}} options
+   * @param {Wait & {signal?: AbortSignal}} options
    * @returns {Promise<Result>}
    */
-  async call(method, params, { patience, onOverdue = () => {}, signal }) {
+  async call(method, params, { signal, ...wait }) {
     if (this.#ended) throw this.#ended;
     signal?.throwIfAborted();
     const id = this.#nextID++;
     const size = this.#send({ id, method, params });
-    const unwatch = this.#watchdog.watch(patience, size, onOverdue);
+    const unwatch = this.#watchdog.watch(wait, size);
     const abort = () => {
       this.notify("cancel", { id });
       this.#pending.get(id)?.reject(new Error("The call was aborted."));

@@ -1,39 +1,40 @@
 // The loader's one way to the binary. A call gets an answer or an error in bounded time, whatever the binary does.
 //
-//   link.js         how long each call is worth waiting for, and telling the user once when something fails
+//   link.js         how long each call is worth waiting for, and telling the user when something fails
 //   supervisor.js   keeps a binary running
 //   child.js        one run of it, and the messages
 //   watchdog.js     tells a busy binary from a dead one
-//   probation.js    keeps a fault that comes back from holding up every step
 //
-// How long a call is waited for depends on what going without its answer costs:
-//
-//   usual    a step's history       the last edits are made again, so a few seconds; after a hang, a tenth of one
-//   vital    a resumed session's    it would go out whole, so longer, and once more with the next binary
-//   slow     a tool's call          the model gets nothing, so as long as the binary lives
+// A fault that comes back must not hold up every step. So after a call has hung, later ones are on probation until the
+// binary answers again: they are waited for only a tenth of a second. That alone would not do for a binary that hangs in
+// one method and answers the rest, so a method that hangs twice in a row stays on probation until it is answered itself.
 import { Down, TooLarge } from "./child.js";
-import { Probation } from "./probation.js";
 import { patienceAtStart, Supervisor } from "./supervisor.js";
-import { PATIENCE } from "./watchdog.js";
+import { USUAL, VITAL } from "./watchdog.js";
 
 /**
  * @import { Configuration, Known, Methods, Services, Setup } from "./protocol.js"
  * @import { Project } from "./supervisor.js"
- * @import { Patience } from "./watchdog.js"
+ * @import { Wait } from "./watchdog.js"
  */
+
+const PROBATION_MS = 100;
 
 export class Link {
   #services;
   #supervisor;
-  #probation = new Probation();
   /** Counts the calls that the binary still owes, and that nobody waits for. */
   #abandoned = 0;
-  #warned = false;
+  #answeredSinceHang = true;
+  /** How often each method has hung since it was last answered. @type {Map<string, number>} */
+  #hangs = new Map();
+  /** What the user has been warned of: the binary, or a session by its id. @type {Set<string>} */
+  #warnedOf = new Set();
 
   /** @param {Project} project @param {Services} services */
   constructor(project, services) {
     this.#services = services;
-    this.#supervisor = new Supervisor(project, services, (message) => this.#warnOnce(message));
+    this.#supervisor = new Supervisor(project, services, (message) => this.#warnOnce("binary", message));
   }
 
   /** What the binary wants forwarded. Unset until one has answered. */
@@ -58,9 +59,9 @@ export class Link {
    * @returns {Promise<Configuration>}
    */
   async configure(setup) {
-    const patience = { ...PATIENCE.endless, silent: patienceAtStart().silent };
+    const wait = { patience: patienceAtStart(), slow: true };
     /** @type {Configuration} */
-    const applied = (await this.#ask("configure", setup, patience).catch(() => {})) ?? {};
+    const applied = (await this.#ask("configure", setup, wait).catch(() => {})) ?? {};
     this.#supervisor.setup = { ...setup, applied };
     return applied;
   }
@@ -77,12 +78,12 @@ export class Link {
    * @returns {Promise<Methods[Method]["result"]>}
    */
   async call(method, params, { slow = false, vital = false, signal } = {}) {
-    if (slow) return this.#ask(method, params, PATIENCE.endless, signal);
+    if (slow) return this.#ask(method, params, { patience: USUAL, slow, signal });
     if (vital) return this.#askTwice(method, params);
-    if (!this.#probation.covers(method)) return this.#ask(method, params, PATIENCE.usual);
+    const onProbation = !this.#answeredSinceHang || (this.#hangs.get(method) ?? 0) > 1;
     // More work would only bury a binary that is behind.
-    if (this.#abandoned > 0) throw new Down("is not answering");
-    return this.#ask(method, params, PATIENCE.probation);
+    if (onProbation && this.#abandoned > 0) throw new Down("is not answering");
+    return this.#ask(method, params, { patience: USUAL, onProbation });
   }
 
   /** @template {keyof Methods} Method @param {Method} method @param {Known<Methods[Method]["params"]>} params */
@@ -97,61 +98,64 @@ export class Link {
   /** @template Result @param {string} method @param {unknown} params @returns {Promise<Result>} */
   async #askTwice(method, params) {
     try {
-      return await this.#ask(method, params, PATIENCE.vital);
+      return await this.#ask(method, params, { patience: VITAL });
     } catch (error) {
       if (error instanceof TooLarge) throw error;
       await this.#supervisor.revive();
-      return this.#ask(method, params, PATIENCE.vital);
+      return this.#ask(method, params, { patience: VITAL });
     }
   }
 
   /**
    * @template Result
-   * @param {string} method @param {unknown} params @param {Patience} patience @param {AbortSignal} [signal]
+   * @param {string} method @param {unknown} params @param {Wait & {onProbation?: boolean, signal?: AbortSignal}} options
    * @returns {Promise<Result>}
    */
-  #ask(method, params, patience, signal) {
+  #ask(method, params, { onProbation, ...options }) {
+    const binary = this.#supervisor.ready;
+    if (!binary) return Promise.reject(new Down(this.#supervisor.whyDown));
     return new Promise((resolve, reject) => {
-      const binary = this.#supervisor.ready;
-      if (!binary) return reject(new Down(this.#supervisor.whyDown));
       let abandoned = false;
       const onOverdue = () => {
+        if (abandoned) return;
         abandoned = true;
         this.#abandoned++;
-        this.#probation.hung(method);
+        this.#noteHang(method);
         reject(new Down("is not answering", { hung: true }));
       };
+      const probation = onProbation ? setTimeout(onOverdue, PROBATION_MS) : undefined;
+      /** How a call ends counts even if nobody waits for it any more. @param {unknown} [error] */
+      const onEnd = (error) => {
+        clearTimeout(probation);
+        if (abandoned) this.#abandoned--;
+        if (error instanceof TooLarge) {
+          this.#warnOnce(Object(params).request?.session, `Tare leaves this session alone, because ${error.message}.`);
+        } else if (!(error instanceof Down)) this.#noteAnswer(method);
+        else if (error.hung && !abandoned) this.#noteHang(method);
+      };
       /** @type {Promise<Result>} */
-      const answer = binary.call(method, params, { patience, onOverdue, signal });
-      answer.then(
-        () => this.#noteEnd(method, abandoned),
-        (error) => this.#noteEnd(method, abandoned, error),
-      );
+      const answer = binary.call(method, params, { ...options, onOverdue });
+      answer.then(() => onEnd(), onEnd);
       answer.then(resolve, reject);
     });
   }
 
-  /**
-   * Learns from how a call ended, even if nobody waits for it any more.
-   * @param {string} method @param {boolean} abandoned @param {unknown} [error]
-   */
-  #noteEnd(method, abandoned, error) {
-    if (abandoned) this.#abandoned--;
-    if (error instanceof TooLarge) {
-      this.#warnOnce(`Tare leaves this session alone, because ${error.message}.`);
-    } else if (error instanceof Down) {
-      // An abandoned call was counted when it became overdue.
-      if (error.hung && !abandoned) this.#probation.hung(method);
-    } else {
-      // An error of the binary's own is an answer too.
-      this.#probation.answered(method);
-    }
+  /** @param {string} method */
+  #noteHang(method) {
+    this.#answeredSinceHang = false;
+    this.#hangs.set(method, (this.#hangs.get(method) ?? 0) + 1);
   }
 
-  /** @param {string} message */
-  async #warnOnce(message) {
-    if (this.#warned) return;
-    this.#warned = true;
+  /** An error of the binary's own is an answer too. @param {string} method */
+  #noteAnswer(method) {
+    this.#answeredSinceHang = true;
+    this.#hangs.delete(method);
+  }
+
+  /** @param {string} subject @param {string} message */
+  async #warnOnce(subject, message) {
+    if (this.#warnedOf.has(subject)) return;
+    this.#warnedOf.add(subject);
     const printable = message.replace(/\p{Cc}/gu, " ");
     const { log, toast } = this.#services;
     await Promise.allSettled([log?.(printable), toast({ title: "Tare", message: printable, variant: "warning" })]);

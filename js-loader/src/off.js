@@ -1,15 +1,26 @@
 // TARE_OFF=1 leaves OpenCode as it comes: no hook is added and no binary starts, so nothing can reach a request.
+import { mkdirSync, rmSync, writeFileSync } from "node:fs";
+import { dirname } from "node:path";
+import { enveloped, keyOf, manifest, statePath } from "./files.js";
 
 /** @param {NodeJS.ProcessEnv} environment */
 export const isOff = ({ TARE_OFF = "" } = process.env) => !["", "0", "false"].includes(TARE_OFF.trim().toLowerCase());
 
 /**
- * Tells the sidebar, which may run in another process with another environment.
+ * Writes a status in the binary's place, since the sidebar may run in another process with another environment.
  * @param {string} directory
- * @returns {Promise<() => Promise<void>>} What the host calls as it unloads the plugin.
+ * @returns {() => Promise<void>} What the host calls as it unloads the plugin.
  */
-export async function stayOff(directory) {
-  const { publishOff } = await import("./tui/status.js");
-  const withdraw = publishOff(directory);
-  return async () => withdraw();
+export function stayOff(directory) {
+  const { pid } = process;
+  const path = statePath("status", keyOf(directory), `${pid}.json`);
+  const versions = { tare: manifest.version, loader: manifest.version };
+  const status = { off: true, ...versions, pid, hostPID: pid, directory, started: Date.now(), warnings: [] };
+  try {
+    mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
+    writeFileSync(path, enveloped(status), { mode: 0o600 });
+    return async () => rmSync(path, { force: true });
+  } catch {
+    return async () => {}; // the sidebar then says that Tare is not loaded
+  }
 }

@@ -2,7 +2,7 @@
 import { existsSync, readFileSync } from "node:fs";
 import { homedir } from "node:os";
 import { dirname, join, resolve } from "node:path";
-import { manifest } from "./manifest.js";
+import { manifest } from "./files.js";
 
 /**
  * How to reach an address. `ca` holds the only certificates to trust, and `insecure` turns their check off.

@@ -2,9 +2,8 @@
 import { existsSync } from "node:fs";
 import { findBinary } from "./binary.js";
 import { Child, Down, messageOf } from "./child.js";
-import { manifest as npmPackage } from "./manifest.js";
-import { statePath } from "./state.js";
-import { PATIENCE } from "./watchdog.js";
+import { manifest as npmPackage, statePath } from "./files.js";
+import { USUAL, VITAL } from "./watchdog.js";
 import { within } from "./within.js";
 
 /** @import { InitializeParams, Known, Manifest, Services, Setup } from "./protocol.js" */
@@ -28,7 +27,7 @@ const CLOSE_MS = 1500;
  * A binary that misses the host's start has no tools, and so prunes nothing until the next one. Where Tare has run
  * before, a pruned session would go out whole, so a cold disk, a virus scan or a download is given longer.
  */
-export const patienceAtStart = () => (existsSync(statePath()) ? PATIENCE.vital : PATIENCE.usual);
+export const patienceAtStart = () => (existsSync(statePath()) ? VITAL : USUAL);
 
 export class Supervisor {
   /** The binary that takes calls, if there is one. @type {Child | undefined} */
@@ -114,7 +113,7 @@ export class Supervisor {
       /** @type {Manifest} */
       const manifest = await child.call("initialize", greeting, { patience });
       if (manifest?.protocol !== PROTOCOL) throw new Error("it is not a Tare of this version");
-      if (this.setup) await child.call("configure", this.setup, { patience: PATIENCE.endless });
+      if (this.setup) await child.call("configure", this.setup, { patience: USUAL, slow: true });
       if (this.#closed) return;
       this.ready = child;
       this.manifest = manifest;

@@ -1,17 +1,14 @@
 // Decides how long a call is waited for, and when the binary is beyond waiting for.
 //
-// While the binary owes an answer it sends a pulse ten times a second, which says whether it is working or blocked
-// (see bridge/internal/pulse). So a late call has three clocks, each with its own limit:
+// While the binary owes an answer it sends a pulse ten times a second, which says whether it has done any work (see
+// bridge/pulse.go). So there are three ways to be late, and one limit would be wrong for two of them:
 //
-//   silent   since the binary last sent anything    it is stopped or dead, and is killed
-//   blocked  since it last did any work             the request goes on without the answer
-//   total    since the call was made                likewise, in case it loops without end
+//   silent   no pulse               it is stopped or dead, so waiting is pointless: it is killed
+//   blocked  pulses, but no work    a lock or a disk may let go in a moment, and a deadlock never will
+//   total    work, but no answer    a large history takes its time, and a loop never ends
 //
-// For example, another process holds a lock for 3 s. Pulses come but no work is done, so only `blocked` and `total`
-// run, and the answer arrives within both. Had the binary been deadlocked, the request would have left after 4 s. A call
-// that nobody waits for is still watched, with the longest limits, and past those the binary is killed too.
-//
-// The clocks count ticks of a timer, not time, so a host that is too busy to read the answer blames nobody.
+// Past the last two the request goes on without its answer. The call is still watched, and past the VITAL limits the
+// binary is killed too. The clocks count ticks of a timer, so a host that is too busy to read the answer blames nobody.
 
 const TICK_MS = 50;
 /** A megabyte sent stops every `total` clock for this long. Sessions that resume together share the processor. */
@@ -20,23 +17,21 @@ export const MEGABYTE = 1 << 20;
 
 /** @typedef {{silent: number, blocked: number, total: number}} Patience The limits, in milliseconds. */
 
-/** @satisfies {Record<string, Patience>} */
-export const PATIENCE = {
-  /** Going without the answer costs a little: the last edits are made again. A lock is waited for 3 s. */
-  usual: { silent: 1700, blocked: 4000, total: 15_000 },
-  /** Going without it could send a request many times larger. */
-  vital: { silent: 6000, blocked: 10_000, total: 60_000 },
-  /** A call like it has just hung, and must not hold up every step. */
-  probation: { silent: 1700, blocked: 100, total: 100 },
-  /** A tool takes as long as it needs, and the user can abort it. */
-  endless: { silent: 1700, blocked: Infinity, total: Infinity },
-};
+/** Going without the answer costs a little: the last edits are made again. The binary waits 3 s for a lock. */
+export const USUAL = { silent: 1700, blocked: 4000, total: 15_000 };
+/** Going without it could send a request many times larger. */
+export const VITAL = { silent: 6000, blocked: 10_000, total: 60_000 };
 
-/** @typedef {{patience: Patience, blocked: number, total: number, onOverdue?: () => void}} Watched */
+/**
+ * @typedef {object} Wait
+ * @property {Patience} patience
+ * @property {boolean} [slow] The call may take any time, as long as there is a pulse.
+ * @property {() => void} [onOverdue] Is called at every tick past a limit.
+ */
 
 export class Watchdog {
   #onHang;
-  /** @type {Set<Watched>} */
+  /** @type {Set<Wait & {blocked: number, total: number}>} */
   #calls = new Set();
   #silent = 0;
   #allowance = 0;
@@ -49,15 +44,14 @@ export class Watchdog {
   }
 
   /**
-   * @param {Patience} patience
+   * @param {Wait} wait
    * @param {number} bytes the size of the call
-   * @param {() => void} onOverdue
    * @returns {() => void} What to call when the call has ended.
    */
-  watch(patience, bytes, onOverdue) {
+  watch(wait, bytes) {
     if (this.#calls.size === 0) this.#silent = this.#allowance = 0;
     this.#allowance += Math.floor(bytes / MEGABYTE) * ALLOWANCE_MS_PER_MEGABYTE;
-    const call = { patience, blocked: 0, total: 0, onOverdue };
+    const call = { ...wait, blocked: 0, total: 0 };
     this.#calls.add(call);
     this.#timer ??= setInterval(() => this.#tick(), TICK_MS);
     return () => void this.#calls.delete(call);
@@ -85,15 +79,14 @@ export class Watchdog {
     const totalsStand = this.#allowance > 0;
     if (totalsStand) this.#allowance -= TICK_MS;
     for (const call of this.#calls) {
+      if (call.slow) continue;
       call.blocked += TICK_MS;
       if (!totalsStand) call.total += TICK_MS;
-      if (!isPast(call, call.patience)) continue;
-      call.onOverdue?.();
-      call.onOverdue = undefined;
-      if (isPast(call, PATIENCE.vital)) return this.#onHang();
+      if (isPast(call, call.patience)) call.onOverdue?.();
+      if (isPast(call, VITAL)) return this.#onHang();
     }
   }
 }
 
-/** @param {Watched} call @param {Patience} limits */
+/** @param {{blocked: number, total: number}} call @param {Patience} limits */
 const isPast = (call, limits) => call.blocked >= limits.blocked || call.total >= limits.total;

@@ -5,7 +5,7 @@ import { tmpdir } from "node:os";
 import path from "node:path";
 import test from "node:test";
 import { setImmediate as settle } from "node:timers/promises";
-import { Down } from "../src/child.js";
+import { Down, TooLarge } from "../src/child.js";
 import { Link } from "../src/link.js";
 import { children, isAlive, scratchHome } from "./standin.js";
 
@@ -230,6 +230,18 @@ test("a slow start is waited for where sessions may have been pruned", async (t)
   t.mock.timers.tick(5000); // before the binary can be heard
   await start;
   assert.deepEqual([link.generation, told], [1, []]);
+});
+
+test("one warning does not silence another", async (t) => {
+  const { link, told, pass } = linkTo(t, speaking("process.exit(1)"));
+  await link.start();
+  const huge = "€".repeat(86 << 20);
+  await assert.rejects(link.call("history", { request: { session: "s" }, huge }), TooLarge);
+  watch(link.call("crash"));
+  await spin(() => !isAlive(children.at(-1)));
+  await pass(20);
+  assert.equal(told.length, 2);
+  assert.match(told.join("\n"), /leaves this session alone.*\nTare's binary exited/);
 });
 
 test("a restarted binary is told what the host was configured with", async (t) => {

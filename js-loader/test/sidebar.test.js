@@ -5,7 +5,7 @@ import { mkdirSync, rmSync, writeFileSync } from "node:fs";
 import path from "node:path";
 import { after, beforeEach, test } from "node:test";
 import plugin from "../server.js";
-import { manifest } from "../src/manifest.js";
+import { manifest } from "../src/files.js";
 import { ask } from "../src/tui/ask.js";
 import { claimAnnouncement, readStatus } from "../src/tui/status.js";
 import { createToaster } from "../src/v2/toast.js";

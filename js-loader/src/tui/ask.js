@@ -1,7 +1,7 @@
 // Asks the binary what to show. The only words here are for when no binary can answer.
 import { execFile } from "node:child_process";
 import { findBinary } from "../binary.js";
-import { manifest } from "../manifest.js";
+import { manifest } from "../files.js";
 
 /** @import { Answer, Line, Question } from "./types.js" */
 

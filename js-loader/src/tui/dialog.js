@@ -1,7 +1,6 @@
 // The dialog of /tare: it shows the binary's answer, and asks again with the choice that the user makes.
 import { ask } from "./ask.js";
-import { draw, element } from "./draw.js";
-import { solid } from "./runtime.js";
+import { draw, element, solid } from "./draw.js";
 import { readStatus } from "./status.js";
 
 /** @import { Answer, Choice, Line, Screen } from "./types.js" */

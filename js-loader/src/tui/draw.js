@@ -1,7 +1,18 @@
 // Turns the binary's lines into the host's elements.
-import { opentui } from "./runtime.js";
 
 /** @import { Line, Screen } from "./types.js" */
+
+/**
+ * The host's own Solid and OpenTUI. Its loader turns the bare names into these ids, but not in a package that was
+ * installed from a tarball, where they would fail or find another copy.
+ * @param {string} name
+ */
+const hostModule = (name) => import(`opentui:runtime-module:${encodeURIComponent(name)}`);
+
+/** @type {typeof import("solid-js")} */
+export const solid = await hostModule("solid-js");
+/** @type {typeof import("@opentui/solid")} */
+const opentui = await hostModule("@opentui/solid");
 
 /** @param {Screen} screen @param {Line} line */
 export function draw(screen, line) {

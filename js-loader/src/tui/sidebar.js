@@ -1,8 +1,7 @@
 // Follows the status file, and has the binary lay out the panel and the notices whenever it changes.
 import { ask } from "./ask.js";
 import { openDialog } from "./dialog.js";
-import { draw, element } from "./draw.js";
-import { solid } from "./runtime.js";
+import { draw, element, solid } from "./draw.js";
 import { claimAnnouncement, readStatus } from "./status.js";
 
 /** @import { Line, Screen } from "./types.js" */

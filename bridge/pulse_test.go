@@ -1,4 +1,4 @@
-package pulse
+package bridge
 
 import (
 	"context"
@@ -9,18 +9,18 @@ import (
 
 func TestOnlyAnOwedAnswerMakesItBeat(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		beats := make(chan Beat, 100)
-		p := New(func(beat Beat) { beats <- beat })
+		beats := make(chan beat, 100)
+		p := newPulse(func(sent beat) { beats <- sent })
 		p.Owe()() // answered at once
-		time.Sleep(10 * interval)
+		time.Sleep(10 * pulseInterval)
 		if len(beats) != 0 {
 			t.Fatalf("a quick call caused %d beats", len(beats))
 		}
 		first, second := p.Owe(), p.Owe()
 		first()
-		time.Sleep(3*interval + interval/2)
+		time.Sleep(3*pulseInterval + pulseInterval/2)
 		second()
-		time.Sleep(10 * interval)
+		time.Sleep(10 * pulseInterval)
 		if len(beats) != 3 {
 			t.Errorf("a call of three and a half intervals caused %d beats", len(beats))
 		}
@@ -28,8 +28,8 @@ func TestOnlyAnOwedAnswerMakesItBeat(t *testing.T) {
 }
 
 func TestABeatSaysWhetherTheProcessWorks(t *testing.T) {
-	beats := make(chan Beat, 1000)
-	p := New(func(beat Beat) { beats <- beat })
+	beats := make(chan beat, 1000)
+	p := newPulse(func(sent beat) { beats <- sent })
 	defer p.Owe()()
 	// await returns only if such a beat comes. The test's own time limit ends it otherwise.
 	await := func(working bool) {

@@ -1,39 +1,40 @@
-// Package pulse lets the loader tell a busy binary from a dead one.
-//
-// An answer that is late says nothing about why, and a ping would wait in the
-// pipe behind the very histories that keep the binary busy. So while the binary
-// owes an answer it sends a Beat ten times a second, unasked:
-//
-//	no beats              the process is stopped or dead
-//	beats, not working    it is blocked: on a lock, a disk, or itself
-//	beats, working        it is slow, and will answer
-//
-// A binary that owes nothing sends nothing, and uses no CPU.
-package pulse
+package bridge
 
 import (
 	"sync"
 	"time"
 )
 
+// This file lets the loader tell a busy binary from a dead one.
+//
+// An answer that is late says nothing about why, and a ping would wait in the
+// pipe behind the very histories that keep the binary busy. So while the binary
+// owes an answer it sends a beat ten times a second, unasked:
+//
+//	no beats              the process is stopped or dead
+//	beats, not working    it is blocked: on a lock, a disk, or itself
+//	beats, working        it is slow, and will answer
+//
+// A binary that owes nothing sends nothing, and uses no CPU.
+
 const (
-	interval = 100 * time.Millisecond
+	pulseInterval = 100 * time.Millisecond
 	// minWork is the CPU time between two beats that counts as working. It is
 	// several times what beating costs, and less than the slice that a starved
 	// process gets whenever it does run.
 	minWork = 2 * time.Millisecond
 )
 
-// A Beat is one sign of life.
-type Beat struct {
+// A beat is one sign of life.
+type beat struct {
 	// Working says that since the last beat the binary has computed, or that it
 	// waits for an answer from the host.
 	Working bool `json:"working"`
 }
 
-// A Pulse beats while any answer is owed.
-type Pulse struct {
-	send func(Beat)
+// A pulse beats while any answer is owed.
+type pulse struct {
+	send func(beat)
 
 	mu           sync.Mutex
 	owed         int
@@ -43,11 +44,11 @@ type Pulse struct {
 	scheduled bool
 }
 
-// New returns a Pulse that calls send from a goroutine of its own.
-func New(send func(Beat)) *Pulse { return &Pulse{send: send} }
+// newPulse returns a pulse that calls send from a goroutine of its own.
+func newPulse(send func(beat)) *pulse { return &pulse{send: send} }
 
 // Owe starts the beats, until done is called.
-func (p *Pulse) Owe() (done func()) {
+func (p *pulse) Owe() (done func()) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.owed++
@@ -59,21 +60,21 @@ func (p *Pulse) Owe() (done func()) {
 }
 
 // AwaitHost counts as working until done is called, since the delay is the host's.
-func (p *Pulse) AwaitHost() (done func()) {
+func (p *pulse) AwaitHost() (done func()) {
 	p.add(&p.awaitingHost, 1)
 	return func() { p.add(&p.awaitingHost, -1) }
 }
 
-func (p *Pulse) add(counter *int, change int) {
+func (p *pulse) add(counter *int, change int) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	*counter += change
 }
 
-func (p *Pulse) beatWhileOwing() {
+func (p *pulse) beatWhileOwing() {
 	for {
 		before := cpuTime()
-		time.Sleep(interval)
+		time.Sleep(pulseInterval)
 
 		p.mu.Lock()
 		owing, awaitingHost := p.owed > 0, p.awaitingHost > 0
@@ -82,6 +83,6 @@ func (p *Pulse) beatWhileOwing() {
 		if !owing {
 			return
 		}
-		p.send(Beat{Working: awaitingHost || cpuTime()-before >= minWork})
+		p.send(beat{Working: awaitingHost || cpuTime()-before >= minWork})
 	}
 }

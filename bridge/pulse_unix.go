@@ -1,6 +1,6 @@
 //go:build unix
 
-package pulse
+package bridge
 
 import (
 	"syscall"

@@ -1,4 +1,4 @@
-package pulse
+package bridge
 
 import (
 	"time"

@@ -1,0 +1,39 @@
+// Tare's own files: this package, and the state that the binary keeps.
+import { createHash } from "node:crypto";
+import { readFileSync } from "node:fs";
+import { homedir } from "node:os";
+import { join } from "node:path";
+
+/**
+ * @typedef {object} Stamp What the release command adds to package.json.
+ * @property {string} [registry] The registry to ask when the user's npm settings name none.
+ * @property {Record<string, string>} [sha256] The hash of the binary in each platform package, by the package's name.
+ */
+
+/** A copy that no release made has no stamp. @type {{name: string, version: string, tare?: Stamp}} */
+export const manifest = JSON.parse(readFileSync(new URL("../package.json", import.meta.url), "utf8"));
+
+/** The version of the state files that the loader reads and writes. */
+const FORMAT = 1;
+
+/** As handlers.Locate finds it. @param {string[]} parts */
+export function statePath(...parts) {
+  const { TARE_STATE, XDG_STATE_HOME } = process.env;
+  return join(TARE_STATE || join(XDG_STATE_HOME || join(homedir(), ".local", "state"), "opencode-tare"), ...parts);
+}
+
+/** The binary's store.Key. @param {string} text */
+export const keyOf = (text) => createHash("sha256").update(text).digest("hex").slice(0, 16);
+
+/** Returns the text of a state file. @param {unknown} data */
+export const enveloped = (data) => `${JSON.stringify({ version: FORMAT, data })}\n`;
+
+/** Returns a state file's data, or nothing if it is missing, damaged or of another version. @param {string} path */
+export function readState(path) {
+  try {
+    const file = JSON.parse(readFileSync(path, "utf8"));
+    return file.version === FORMAT ? (file.data ?? undefined) : undefined;
+  } catch {
+    return undefined;
+  }
+}
