@@ -10,6 +10,9 @@
 package cache
 
 import (
+	"cmp"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/opencode-tare/tare/handlers"
@@ -20,23 +23,126 @@ const ShortestLifetime = 5 * time.Minute
 
 const day = 24 * time.Hour
 
-// documented returns what a model's provider says of its cache. Where that is a
-// range it takes the long end, since taking a warm cache for cold costs a rewrite.
-func documented(model Listing) handlers.Cache {
-	cache := handlers.Cache{Read: 0.1, Write: 1, Lifetime: time.Hour}
-	switch gpt := model.version(gptVersion); {
+// Terms is what is known of a model on one host before any usage is reported.
+type Terms struct {
+	Model handlers.Model
+	Route handlers.Route
+
+	// tiers has the base price first, and then the dearer ones in order.
+	tiers      []Tier
+	documented handlers.Cache
+	// keptWarm is the first part of each pause, during which the host renews the cache.
+	keptWarm time.Duration
+}
+
+// TermsOf puts the provider's documentation, the price list and the settings together.
+func TermsOf(model Listing, settings Settings) Terms {
+	terms := Terms{Model: model.Model}
+	terms.Route = handlers.Route{
+		CompactAt:     settings.compactAt(model.Model),
+		BindsThinking: model.bindsThinking(),
+		DropsThinking: model.dropsThinking(settings.Version, settings.Agent),
+		Local:         model.isLocal(),
+		OwnPrompt:     model.Provider == claudeAgent,
+		// Copilot has billed by tokens since June 2026. The plans that still count
+		// requests come without prices.
+		PerRequest: strings.Contains(model.Provider, "copilot") && model.Price.Input == 0,
+	}
+
+	terms.tiers = append([]Tier{{Price: model.Price}}, model.Tiers...)
+	slices.SortStableFunc(terms.tiers, func(a, b Tier) int { return cmp.Compare(a.Above, b.Above) })
+
+	var dearWrite bool
+	terms.documented, dearWrite = documented(model, cmp.Or(settings.Agent.lifetime(), model.Options.lifetime()))
+	if dearWrite {
+		for i := range terms.tiers {
+			terms.tiers[i].Price.CacheWrite = terms.documented.Write * terms.tiers[i].Price.Input
+		}
+	}
+	terms.keptWarm = settings.keptWarm(model, terms.documented.Lifetime)
+	return terms
+}
+
+// PriceAt returns the price of a request whose prompt has the given size.
+func (t Terms) PriceAt(prompt int) handlers.Price {
+	price := t.Model.Price
+	for _, tier := range t.tiers {
+		if tier.Above == 0 || prompt > tier.Above {
+			price = tier.Price
+		}
+	}
+	return price
+}
+
+// Weights returns what a token costs that is read from the cache, and one that is
+// written to it, as multiples of plain input. A plan lists no prices, and has them too.
+func (t Terms) Weights(prompt int) (read, write float64) {
+	cache := withPrices(t.documented, t.PriceAt(prompt))
+	return cache.Read, cache.Write
+}
+
+// Cost returns the dollars that a request is billed.
+func (t Terms) Cost(usage handlers.Usage) float64 { return Bill(t.PriceAt(usage.Prompt()), usage) }
+
+// Bill returns the dollars for usage at one price. Where no price is listed for
+// writing to the cache, that costs what plain input does.
+func Bill(price handlers.Price, usage handlers.Usage) float64 {
+	return (float64(usage.Input)*price.Input + float64(usage.Output)*price.Output +
+		float64(usage.CacheRead)*price.CacheRead + float64(usage.CacheWrite)*cmp.Or(price.CacheWrite, price.Input)) / 1e6
+}
+
+// ShouldCache reports whether the price list promises a cheaper cache.
+func (t Terms) ShouldCache() bool {
+	price := t.Model.Price
+	return price.CacheRead > 0 && price.CacheRead < price.Input
+}
+
+// key names the terms among what is learned. A new lifetime in the settings starts afresh.
+func (t Terms) key() string {
+	return t.Model.Provider + "/" + t.Model.ID + " " + t.documented.Lifetime.String()
+}
+
+// documented returns what a model's provider says of its cache, given the lifetime
+// that the user asks for, or zero. Where the provider gives a range it takes the
+// long end, since taking a warm cache for cold costs a rewrite.
+//
+// The price lists know only a write of the usual lifetime, so dearWrite says
+// whether the one that was asked for costs more.
+func documented(model Listing, asked time.Duration) (cache handlers.Cache, dearWrite bool) {
+	cache = handlers.Cache{Read: 0.1, Write: 1, Lifetime: time.Hour}
+	var longLifetime time.Duration
+	var longWrite float64
+	gpt, isPlan := model.version(gptVersion), model.Price.Input == 0
+	switch {
 	case model.isLocal():
 		cache.Read = 0.02 // nothing is billed, but a prefix that must be read again takes long
 	case model.isClaude():
 		cache.Write, cache.Lifetime, cache.Breakpoints = 1.25, ShortestLifetime, true
+		longLifetime, longWrite = time.Hour, 2
 	case model.mentions("deepseek"):
 		cache.Read, cache.Lifetime = 0.03, 12*time.Hour
+	case model.version(kimiVersion).atLeast(3, 0):
+		cache.Lifetime = ShortestLifetime
+		longLifetime, longWrite = time.Hour, 2
+	case model.mentions("glm") && isPlan:
+		cache.Read = 0.25
 	case gpt.atLeast(5, 6):
 		cache.Write, cache.Lifetime, cache.Breakpoints = 1.25, 30*time.Minute, true
-	case gpt.atLeast(5, 0) && model.Provider == "openai" && model.Price.Input > 0:
+		longLifetime, longWrite = 12*time.Hour, 2.5
+		if gpt.atLeast(6, 1) {
+			cache.Read = 0.05
+		}
+		if model.Provider == "openai" && isPlan {
+			cache.Write, longWrite = 1, 0 // a ChatGPT plan's credits know no write
+		}
+	case gpt.atLeast(5, 0) && model.Provider == "openai" && !isPlan:
 		cache.Lifetime = day // OpenAI's own API, as opposed to a ChatGPT plan or a gateway
 	}
-	return cache
+	cache.Lifetime = cmp.Or(asked, cache.Lifetime)
+	if dearWrite = longWrite > 0 && asked == longLifetime; dearWrite {
+		cache.Write = longWrite
+	}
+	return cache, dearWrite
 }
 
 // withPrices corrects a cache by a price list, which may leave any figure out.
@@ -48,7 +154,9 @@ func withPrices(cache handlers.Cache, price handlers.Price) handlers.Cache {
 		cache.Read = price.CacheRead / price.Input
 	}
 	if price.CacheWrite > price.Input {
-		cache.Write, cache.Breakpoints = price.CacheWrite/price.Input, true
+		// A price for writing tells of breakpoints, unless a long lifetime explains it.
+		cache.Breakpoints = cache.Breakpoints || cache.Write == 1
+		cache.Write = price.CacheWrite / price.Input
 	}
 	return cache
 }

@@ -42,6 +42,7 @@ type Options struct {
 
 	Cache                ttlOption `json:"cache"`
 	CacheControl         ttlOption `json:"cacheControl"`
+	PromptCacheOptions   ttlOption `json:"promptCacheOptions"`
 	PromptCacheRetention string    `json:"promptCacheRetention"`
 }
 
@@ -64,7 +65,7 @@ func (o Options) lifetime() time.Duration {
 	if o.PromptCacheRetention == "in_memory" {
 		return 10 * time.Minute
 	}
-	for _, text := range []string{o.Cache.TTL, o.CacheControl.TTL, o.PromptCacheRetention} {
+	for _, text := range []string{o.Cache.TTL, o.CacheControl.TTL, o.PromptCacheOptions.TTL, o.PromptCacheRetention} {
 		if lifetime := parseDuration(text); lifetime > 0 {
 			return lifetime
 		}
@@ -88,11 +89,17 @@ const claudeAgent = "claude-agent"
 var (
 	claudeName    = regexp.MustCompile(`claude|\b(opus|sonnet|haiku|fable|mythos)\b`)
 	claudeVersion = regexp.MustCompile(`(?:claude|opus|sonnet|haiku|fable|mythos)[- ](\d\d?)(?:[.-](\d\d?))?(?:\D|$)`)
-	gptVersion    = regexp.MustCompile(`gpt-(\d)(?:\.(\d\d?))?(?:\D|$)`)
+	gptVersion    = regexp.MustCompile(`gpt[- ]?(\d)(?:[.-](\d\d?))?(?:\D|$)`)
+	kimiVersion   = regexp.MustCompile(`(?:kimi[- ]|^)k(\d)(?:[.p-](\d))?(?:\D|$)`)
+	// otherVendors serve their own models in Anthropic's format, or through Bedrock.
+	otherVendors = regexp.MustCompile(`minimax|kimi|moonshot|glm|qwen|deepseek|mimo|gpt|gemini|gemma|grok|llama|mistral|nova|muse|nemotron|palmyra|inkling`)
 )
 
+// isClaude goes by the family first, since models that were trained on Claude's
+// answers carry its name too.
 func (l Listing) isClaude() bool {
-	return l.Provider == claudeAgent || slices.ContainsFunc(l.names(), claudeName.MatchString)
+	named := slices.ContainsFunc(l.names(), claudeName.MatchString)
+	return l.Provider == claudeAgent || named && !otherVendors.MatchString(strings.ToLower(l.Family))
 }
 
 // A version is a model's, such as 5.1. The zero value is unknown.

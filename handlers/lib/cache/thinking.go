@@ -17,6 +17,9 @@ import (
 // Whether the host asks for the drop is judged as the host judges it, from the id
 // that it sends. So a Bedrock ARN that the user calls claude-opus-5-5 binds, and
 // gets no drop.
+//
+// From GPT-6.2, OpenAI binds reasoning in the same way. It refuses nothing, and
+// drops what is outdated without being asked.
 
 type thinkingOptions struct {
 	Type string `json:"type"`
@@ -49,23 +52,35 @@ func (o Options) disablesThinking() bool {
 	return slices.Contains(off, o.Thinking.Type) || slices.Contains(off, o.ReasoningConfig.Type)
 }
 
-// otherVendors serve their own models in Anthropic's format, or through Bedrock.
-var otherVendors = regexp.MustCompile(`minimax|kimi|moonshot|glm|qwen|deepseek|mimo|gpt|gemini|gemma|grok|llama|mistral|nova|muse`)
-
 func (l Listing) bindsThinking() bool {
 	if l.Provider == claudeAgent {
 		// The host answers a changed history by restarting Claude Code and pasting
 		// the later steps in as one text, which loses their thinking in any version.
 		return true
 	}
-	if known := l.version(claudeVersion); known != (version{}) {
-		return known.atLeast(5, 1)
+	if l.isClaude() {
+		known := l.version(claudeVersion)
+		return known == version{} || known.atLeast(5, 1)
 	}
-	if l.isClaude() || l.AsksToDrop != nil {
-		return true
-	}
-	named := otherVendors.MatchString(l.Provider + " " + strings.Join(l.names(), " "))
-	return l.sendsBinding() && !named && !l.isLocal()
+	return l.dropsUnasked() || l.AsksToDrop != nil || l.sendsBinding() && l.isAlias() && !l.isLocal()
+}
+
+// bedrockVendor matches a Bedrock id, which starts with the model's maker.
+var bedrockVendor = regexp.MustCompile(`^[a-z0-9]+(?:\.[a-z]+)?\.[a-z][^/]*$`)
+
+// isAlias reports whether nothing says whose model it is. The host's catalog gives
+// each model a family, so only one of the user's own can be an alias.
+func (l Listing) isAlias() bool {
+	hasVendor := strings.HasSuffix(l.SDK, "amazon-bedrock") && bedrockVendor.MatchString(l.APIID)
+	return l.Family == "" && !hasVendor && !otherVendors.MatchString(l.Provider+" "+strings.Join(l.names(), " "))
+}
+
+var latestGPT = regexp.MustCompile(`gpt-(?:[a-z]+-)?latest`)
+
+// dropsUnasked reports whether the provider drops outdated reasoning by itself.
+func (l Listing) dropsUnasked() bool {
+	known := l.version(gptVersion)
+	return known.atLeast(6, 2) || known == version{} && slices.ContainsFunc(l.names(), latestGPT.MatchString)
 }
 
 // nativeSDKs starts the names of OpenCode 2's own provider packages.
@@ -86,6 +101,9 @@ var (
 )
 
 func (l Listing) dropsThinking(hostVersion string, agent Options) bool {
+	if l.dropsUnasked() {
+		return true
+	}
 	if !l.sendsBinding() || semver.Compare("v"+hostVersion, "v1.19.0") < 0 {
 		return false
 	}

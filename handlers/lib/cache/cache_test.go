@@ -40,27 +40,42 @@ func TestACacheStartsFromTheDocumentationAndTheSettings(t *testing.T) {
 	}
 	for fields, want := range map[string]handlers.Cache{
 		gpt: prefix(0.1, day),
-		gpt + `,"options":{"promptCacheRetention":"in_memory"}`:                    prefix(0.1, 10*time.Minute),
-		gpt + `,"options":{"thinking":true,"cache":7}`:                             prefix(0.1, day),
-		`"provider":"openai","id":"gpt-5.2"`:                                       prefix(0.1, time.Hour), // a ChatGPT plan
-		`"provider":"azure","id":"gpt-5.2","options":{"cache":{"ttl":"24h"}}`:      prefix(0.1, day),
-		`"provider":"openai","id":"gpt-5.6-luna"` + priced:                         breakpoints(1.25, 30*time.Minute),
-		`"provider":"openai","id":"gpt-6"`:                                         breakpoints(1.25, 30*time.Minute),
-		`"provider":"azure","id":"gpt-35-turbo"`:                                   prefix(0.1, time.Hour),
-		claude:                                                                     breakpoints(1.25, 5*time.Minute),
-		claude + `,"options":{"cache":{"ttl":"1h"}}`:                               breakpoints(2, time.Hour),
-		claude + `,"options":{"cacheControl":{"ttl":"1h"}}`:                        breakpoints(2, time.Hour),
-		claude + `,"options":{"cache":{"warming":true}}`:                           breakpoints(1.25, 35*time.Minute),
-		claude + `,"options":{"cache":{"warming":{"duration":"2 hours"}}}`:         breakpoints(1.25, 125*time.Minute),
-		claude + `,"options":{"cache":{"warming":{"interval":"9 minutes"}}}`:       breakpoints(1.25, 5*time.Minute),
-		`"provider":"claude-agent","id":"opus[1m]"`:                                breakpoints(1.25, 5*time.Minute),
-		`"provider":"github-copilot","id":"claude-opus-4.6"` + priced:              breakpoints(1.25, 5*time.Minute),
-		`"provider":"deepseek","id":"deepseek-v4"`:                                 prefix(0.03, 12*time.Hour),
-		`"provider":"ollama","id":"deepseek-r1:14b","server":"127.0.0.1"`:          prefix(0.02, time.Hour),
-		`"provider":"proxy","id":"fast","name":"Claude Haiku","server":"10.0.0.2"`: breakpoints(1.25, 5*time.Minute),
+		gpt + `,"options":{"promptCacheRetention":"in_memory"}`:                         prefix(0.1, 10*time.Minute),
+		gpt + `,"options":{"thinking":true,"cache":7}`:                                  prefix(0.1, day),
+		`"provider":"openai","id":"gpt-5.2"`:                                            prefix(0.1, time.Hour), // a ChatGPT plan
+		`"provider":"azure","id":"gpt-5.2","options":{"cache":{"ttl":"24h"}}`:           prefix(0.1, day),
+		`"provider":"openai","id":"gpt-5.6-luna"` + priced:                              breakpoints(1.25, 30*time.Minute),
+		`"provider":"openai","id":"gpt-6"`:                                              breakpoints(1, 30*time.Minute), // a ChatGPT plan
+		`"provider":"openai","id":"gpt-6.2-sol"`:                                        {Read: 0.05, Write: 1, Lifetime: 30 * time.Minute, Breakpoints: true},
+		`"provider":"openai","id":"gpt-5.6","options":{"cache":{"ttl":"12h"}}` + priced: breakpoints(2.5, 12*time.Hour),
+		`"id":"gpt-6","options":{"promptCacheOptions":{"ttl":"12h"}}` + priced:          breakpoints(2.5, 12*time.Hour),
+		`"provider":"moonshotai","id":"kimi-k3"` + priced:                               prefix(0.1, 5*time.Minute),
+		`"id":"kimi-k3.1-pro","options":{"cache":{"ttl":"1h"}}` + priced:                {Read: 0.1, Write: 2, Lifetime: time.Hour},
+		`"provider":"kimi-code-plan-global","id":"k3"`:                                  prefix(0.1, 5*time.Minute),
+		`"provider":"moonshotai","id":"kimi-k2.7-code"` + priced:                        prefix(0.1, time.Hour),
+		`"provider":"zai-coding-plan","id":"glm-5.3"`:                                   prefix(0.25, time.Hour),
+		`"provider":"zai","id":"glm-5.3"` + priced:                                      prefix(0.1, time.Hour),
+		`"id":"qwen3.8-27b-fable","family":"qwen"` + priced:                             prefix(0.1, time.Hour),
+		`"provider":"azure","id":"gpt-6"`:                                               breakpoints(1.25, 30*time.Minute),
+		`"provider":"azure","id":"gpt-35-turbo"`:                                        prefix(0.1, time.Hour),
+		claude:                                                                          breakpoints(1.25, 5*time.Minute),
+		claude + `,"options":{"cache":{"ttl":"1h"}}`:                                    breakpoints(2, time.Hour),
+		claude + `,"options":{"cacheControl":{"ttl":"1h"}}`:                             breakpoints(2, time.Hour),
+		claude + `,"options":{"cache":{"warming":true}}`:                                breakpoints(1.25, 35*time.Minute),
+		claude + `,"options":{"cache":{"warming":{"duration":"2 hours"}}}`:              breakpoints(1.25, 125*time.Minute),
+		claude + `,"options":{"cache":{"warming":{"interval":"9 minutes"}}}`:            breakpoints(1.25, 5*time.Minute),
+		`"provider":"claude-agent","id":"opus[1m]"`:                                     breakpoints(1.25, 5*time.Minute),
+		`"provider":"github-copilot","id":"claude-opus-4.6"` + priced:                   breakpoints(1.25, 5*time.Minute),
+		`"provider":"deepseek","id":"deepseek-v4"`:                                      prefix(0.03, 12*time.Hour),
+		`"provider":"ollama","id":"deepseek-r1:14b","server":"127.0.0.1"`:               prefix(0.02, time.Hour),
+		`"provider":"proxy","id":"fast","name":"Claude Haiku","server":"10.0.0.2"`:      breakpoints(1.25, 5*time.Minute),
 	} {
-		if got := new(Learned).Follow().Expect(TermsOf(listing(t, fields), second), handlers.History{}); got != want {
+		terms := TermsOf(listing(t, fields), second)
+		if got := new(Learned).Follow().Expect(terms, handlers.History{}); got != want {
 			t.Errorf("%s:\n got %+v\nwant %+v", fields, got, want)
+		}
+		if read, write := terms.Weights(0); read != want.Read || write != want.Write {
+			t.Errorf("%s: the weights are %v and %v", fields, read, write)
 		}
 	}
 }
@@ -83,6 +98,17 @@ func TestThinkingIsDroppedOnlyWhereTheHostAsksForIt(t *testing.T) {
 		`"apiID":"claude-fable-5"` + anthropic:                                                           free,
 		`"apiID":"MiniMax-M3"` + anthropic:                                                               free,
 		`"apiID":"smart","sdk":"@ai-sdk/openai-compatible"`:                                              free,
+		`"apiID":"brand-new","family":"brand"` + anthropic:                                               free,
+		`"apiID":"thinkingmachines/Inkling"` + anthropic:                                                 free,
+		`"apiID":"us.acme.brand-new-v1:0","sdk":"@ai-sdk/amazon-bedrock"`:                                free,
+		`"apiID":"qwen/qwen3.8-27b-fable","family":"qwen"`:                                               free,
+		`"apiID":"gpt-6.1-sol"`:                                                                          free,
+		`"apiID":"gpt-5-2025-08-07"`:                                                                     free,
+		`"apiID":"gpt-6.2-astra","sdk":"@ai-sdk/openai"`:                                                 dropped,
+		`"apiID":"openai/gpt-7"`:                                                                         dropped,
+		`"apiID":"team-gpt-6-3"`:                                                                         dropped,
+		`"apiID":"deployment","name":"GPT 6.2 Sol"`:                                                      dropped,
+		`"apiID":"~openai/gpt-sol-latest"`:                                                               dropped,
 		arn + `,"id":"claude-sonnet-4-5"`:                                                                free,
 		arn + `,"id":"claude-opus-5-5"`:                                                                  frozen,
 		arn + `,"id":"team"`:                                                                             frozen,
