@@ -14,7 +14,7 @@ jobs:
   publish:
     needs: test
     runs-on: ubuntu-latest
-    timeout-minutes: 30
+    timeout-minutes: 90 # npm may take up to an hour to scan the binaries
     permissions:
       contents: write # the GitHub release
       id-token: write # trusted publishing, which also gives provenance

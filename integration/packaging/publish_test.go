@@ -11,6 +11,7 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"golang.org/x/mod/semver"
@@ -46,6 +47,44 @@ func TestPublishingSendsTheLoaderLastAndCanBeRepeated(t *testing.T) {
 	}
 }
 
+// npm hides a new version until it has scanned it. Here that takes three looks.
+func TestTheLoaderWaitsUntilItsBinaryIsServed(t *testing.T) {
+	t.Parallel()
+	npm := registry.Start(t)
+	var looks atomic.Int32
+	routes := routesBefore(npm)
+	routes.HandleFunc("GET /"+thisPlatform.Package(), func(w http.ResponseWriter, request *http.Request) {
+		if len(npm.Packages()) == 0 || looks.Add(1) < 3 {
+			http.NotFound(w, request)
+			return
+		}
+		proxyTo(npm).ServeHTTP(w, request)
+	})
+	routes.HandleFunc("PUT /opencode-tare", func(w http.ResponseWriter, request *http.Request) {
+		if looks.Load() < 3 {
+			t.Error("the loader was published while its binary could not be installed")
+		}
+		proxyTo(npm).ServeHTTP(w, request)
+	})
+	scanning := httptest.NewServer(routes)
+	defer scanning.Close()
+	if published := publish(t, fresh(t, host.V1, "registry="+scanning.URL), npm, "NPM_TOKEN=secret"); len(published) != 2 {
+		t.Errorf("published %q", published)
+	}
+}
+
+func proxyTo(npm *registry.Registry) http.Handler {
+	address, _ := url.Parse(npm.URL)
+	return httputil.NewSingleHostReverseProxy(address)
+}
+
+// routesBefore passes to a registry whatever the test adds no route for.
+func routesBefore(npm *registry.Registry) *http.ServeMux {
+	routes := http.NewServeMux()
+	routes.Handle("/", proxyTo(npm))
+	return routes
+}
+
 // The workflow gives npm a statement of who it is, which the registry exchanges for a token.
 func TestTheWorkflowPublishesWithoutASecret(t *testing.T) {
 	t.Parallel()
@@ -55,9 +94,7 @@ func TestTheWorkflowPublishesWithoutASecret(t *testing.T) {
 	}
 
 	npm := registry.Start(t, registry.Release(t, "")[1]) // which leaves the loader to publish
-	address, _ := url.Parse(npm.URL)
-	routes := http.NewServeMux()
-	routes.Handle("/", httputil.NewSingleHostReverseProxy(address))
+	routes := routesBefore(npm)
 	routes.HandleFunc("GET /identity", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, `{"value": "the-workflow"}`) })
 	routes.HandleFunc("POST /-/npm/v1/oidc/token/exchange/package/{name}", func(w http.ResponseWriter, request *http.Request) {
 		fmt.Fprintf(w, `{"token": "for-%s"}`, strings.TrimPrefix(request.Header.Get("Authorization"), "Bearer "))

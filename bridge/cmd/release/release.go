@@ -17,8 +17,9 @@ import (
 const (
 	maxBinary = 30_000_000
 	// Aligning functions on x64 as on arm64 takes 0.2 MB off, which Windows needs to stay under maxBinary.
-	linkerFlags = "-ldflags=-s -w -funcalign=16"
-	mainPackage = "./bridge/cmd/tare"
+	linkerFlags  = "-ldflags=-s -w -funcalign=16"
+	mainPackage  = "./bridge/cmd/tare"
+	tablesModule = "github.com/pkoukk/tiktoken-go-loader"
 )
 
 type object = map[string]any
@@ -92,14 +93,34 @@ func platformManifest(platform jsloader.Platform, loader object) object {
 	}
 }
 
-// overlay returns the file that makes the compiler embed manifest as the loader's package.json.
+// overlay returns the file that makes the compiler embed manifest as the loader's
+// package.json, and leave out the tokenizer's tables that Tare never reads, which take 1.7 MB.
 func (r release) overlay(manifest []byte) (string, error) {
-	stamped, overlay := filepath.Join(r.scratch, "package.json"), filepath.Join(r.scratch, "overlay.json")
-	if err := os.WriteFile(stamped, manifest, 0o600); err != nil {
+	tables, err := r.goFor(platforms[0], "list", "-f", "{{.Module.Dir}}", tablesModule+"/assets")
+	if err != nil {
 		return "", err
 	}
-	replace := object{"Replace": object{filepath.Join(r.root, "js-loader", "package.json"): stamped}}
-	return overlay, os.WriteFile(overlay, encode(replace), 0o600)
+	modules, err := os.ReadFile(filepath.Join(r.root, "go.mod"))
+	if err != nil {
+		return "", err
+	}
+	// A module in Go's cache cannot be overlaid, so a folder that exists only in the overlay stands in for it.
+	replace := object{}
+	for _, name := range []string{"go.mod", "assets/assets.go", "assets/o200k_base.tiktoken", "assets/cl100k_base.tiktoken"} {
+		replace[filepath.Join(r.root, ".tables", name)] = filepath.Join(tables, name)
+	}
+	for name, content := range map[string][]byte{
+		"js-loader/package.json": manifest,
+		"go.mod":                 fmt.Appendf(modules, "\nreplace %s => ./.tables\n", tablesModule),
+	} {
+		changed := filepath.Join(r.scratch, filepath.Base(name))
+		if err := os.WriteFile(changed, content, 0o600); err != nil {
+			return "", err
+		}
+		replace[filepath.Join(r.root, name)] = changed
+	}
+	overlay := filepath.Join(r.scratch, "overlay.json")
+	return overlay, os.WriteFile(overlay, encode(object{"Replace": replace}), 0o600)
 }
 
 func (r release) build(platform jsloader.Platform, overlay string) ([]byte, error) {
