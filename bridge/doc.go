@@ -7,30 +7,26 @@
 // each run one kind of hook. facts.go completes a request with what only the host
 // knows, which it asks for by the methods in services.go.
 //
-// The folders below this one are of three kinds.
-//
 // The server runs inside OpenCode's turns. It knows the contract in package
-// handlers, and no feature:
+// handlers, and neither a feature nor a command. It is this package and these:
 //
 //	config  each feature's options, from their layers
-//	ledger  what was saved: the status file and the totals
+//	ledger  what was spent and saved: the status file, the sessions' accounts and the totals
 //	logs    the log of each process
 //
-// The commands run in a terminal. The server imports none of them:
+// The commands run in a terminal:
 //
-//	cmd/tare           main, the list of features, and a file for each command
-//	cmd/release        builds the npm packages
-//	cmd/protocol       writes the loader's types from those of this package
-//	install, doctor    register Tare with OpenCode, and find what is wrong
-//	probe              finds out what an installed OpenCode sends
-//	replay             bills recorded sessions with and without Tare
-//	reference          writes the options' schema and their page of the manual
-//	internal/trial     runs the user's tasks with and without Tare
-//	internal/mcpform   the form of an MCP server's entry
+//	cli          the command line, with a file for each command
+//	cli/check    finds out what an installed OpenCode sends
+//	cli/doctor   finds what keeps Tare from saving
+//	cli/explain  shows a session, in a terminal, in the sidebar and in /tare
+//	cli/install  registers Tare with OpenCode, and takes it out again
+//	cli/replay   bills recorded sessions with and without Tare
+//	cli/trial    runs the user's tasks with and without Tare
 //
-// Both use these:
+// The programs are:
 //
-//	queue              runs work in order
-//	report             formats figures, and keeps text plain
-//	internal/sessions  reads the sessions that OpenCode has stored
+//	cmd/tare      main and the list of features
+//	cmd/generate  writes the loader's types, and holds what writes the options' reference
+//	cmd/release   builds the npm packages
 package bridge

@@ -17,40 +17,37 @@ import (
 
 const module = "github.com/opencode-tare/tare/"
 
-var features = []string{"system", "title", "prune", "skills", "mcp", "update"}
-
-// forCommands holds the parts of bridge that do the commands' work. The server is
-// the package bridge and whatever that reaches, which must be none of these.
-var forCommands = []string{
-	"bridge/cmd", "bridge/cli/doctor", "bridge/cli/install", "bridge/cli/check", "bridge/cmd/generate/reference", "bridge/cli/replay",
-	"handlers/opencode/mcpform", "bridge/cli/trial",
-}
-
 // mayImport lists the layers that each layer knows, besides itself.
 var mayImport = map[string][]string{
-	"integration": {"command", "bridge", "feature", "shared", "contract", "seeds", "js-loader"},
-	"command":     {"bridge", "feature", "shared", "contract", "seeds", "js-loader"},
-	"bridge":      {"shared", "contract", "js-loader"},
-	"feature":     {"shared", "contract", "seeds"},
-	"seeds":       {"shared"},
-	"shared":      {"contract"},
+	"integration": {"main", "cli", "server", "feature", "opencode", "lib", "contract", "seeds", "js-loader"},
+	"main":        {"cli", "server", "feature", "opencode", "lib", "contract", "seeds", "js-loader"},
+	"cli":         {"server", "feature", "opencode", "lib", "contract", "seeds", "js-loader"},
+	"server":      {"opencode", "lib", "contract", "js-loader"},
+	"feature":     {"opencode", "lib", "contract", "seeds"},
+	"opencode":    {"lib", "contract"},
+	"lib":         {"opencode", "contract"},
+	"seeds":       {"lib"},
 }
 
-// layerOf returns a package's layer, and its feature if it belongs to one. An
-// internal folder has the layer of the folder that it is in, and so
-// handlers/internal is for what several features share.
+// layerOf returns a package's layer, and its feature if it belongs to one.
 func layerOf(folder string) (layer, feature string) {
-	switch parts := strings.Split(folder, "/"); {
-	case strings.HasPrefix(folder, "bridge/cmd/"):
-		return "command", ""
-	case folder == "handlers":
+	top, rest, _ := strings.Cut(folder, "/")
+	second, _, _ := strings.Cut(rest, "/")
+	switch {
+	case top == "bridge" && second == "cmd":
+		return "main", ""
+	case top == "bridge" && second == "cli":
+		return "cli", ""
+	case top == "bridge":
+		return "server", ""
+	case top != "handlers":
+		return top, ""
+	case second == "":
 		return "contract", ""
-	case parts[0] == "handlers" && slices.Contains(features, parts[1]):
-		return "feature", parts[1]
-	case parts[0] == "handlers":
-		return "shared", ""
+	case second == "lib" || second == "opencode":
+		return second, ""
 	default:
-		return parts[0], ""
+		return "feature", second
 	}
 }
 
@@ -91,37 +88,13 @@ func importsByFolder(t *testing.T) map[string][]string {
 	return imports
 }
 
-// pathToACommand returns a chain of imports from a folder to one of forCommands, or nil.
-func pathToACommand(imports map[string][]string, folder string) []string {
-	if slices.ContainsFunc(forCommands, func(part string) bool { return strings.HasPrefix(folder+"/", part+"/") }) {
-		return []string{folder}
-	}
-	for _, imported := range imports[folder] {
-		if rest := pathToACommand(imports, imported); rest != nil {
-			return append([]string{folder}, rest...)
-		}
-	}
-	return nil
-}
-
 func TestImportsRunOneWay(t *testing.T) {
-	imports := importsByFolder(t)
-	for folder, all := range imports {
+	for folder, all := range importsByFolder(t) {
 		for _, imported := range all {
 			if !allowed(folder, imported) {
 				t.Errorf("%s must not import %s", folder, imported)
 			}
 		}
-	}
-	if chain := pathToACommand(imports, "bridge"); chain != nil {
-		t.Errorf("the server reaches what is for the commands: %s", strings.Join(chain, " → "))
-	}
-}
-
-func TestTheServerMayNotReachACommandInARoundaboutWay(t *testing.T) {
-	imports := map[string][]string{"bridge": {"handlers", "bridge/config"}, "bridge/config": {"bridge/cli/install/jsonc"}}
-	if chain := pathToACommand(imports, "bridge"); len(chain) != 3 {
-		t.Errorf("found %q", chain)
 	}
 }
 
@@ -133,9 +106,12 @@ func TestTheImportRuleRefusesEachWrongDirection(t *testing.T) {
 		{"handlers/mcp", "handlers/skills"},
 		{"handlers/lib/search", "handlers/skills"},
 		{"handlers", "handlers/system"},
-		{"handlers/internal/shared", "handlers/prune"},
+		{"bridge/config", "bridge/cli/install/jsonc"},
+		{"bridge/cli", "bridge/cmd/tare"},
+		{"handlers/opencode/stock", "handlers/prune"},
 		{"handlers/mcp/internal/client", "handlers/prune"},
-		{"bridge/internal/shared", "handlers/prune"},
+		{"handlers/prune", "internal/shared"},
+		{"seeds", "handlers"},
 		{"bridge/cmd/tare", "integration/model"},
 	} {
 		if allowed(pair[0], pair[1]) {
@@ -151,14 +127,14 @@ func TestEachFolderIsInTheDocCommentAboveIt(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		for _, pattern := range []string{"/*/*.go", "/cmd/*/*.go", "/internal/*/*.go"} {
-			files, _ := fs.Glob(checkout, top+pattern) // the patterns are well formed
+		for _, group := range []string{"", "/cmd", "/cli", "/lib", "/opencode"} {
+			files, _ := fs.Glob(checkout, top+group+"/*/*.go") // the pattern is well formed
 			var folders []string
 			for _, file := range files {
 				folders = append(folders, strings.TrimPrefix(path.Dir(file), top+"/"))
 			}
 			for _, folder := range slices.Compact(folders) {
-				if !regexp.MustCompile(`//\t(\S+, )?` + folder + `[ ,]`).Match(comment) {
+				if !regexp.MustCompile(`//\t` + folder + ` `).Match(comment) {
 					t.Errorf("%s/doc.go does not say what %s is for", top, folder)
 				}
 			}
