@@ -5,8 +5,6 @@ import (
 	"fmt"
 	"os"
 
-	"golang.org/x/term"
-
 	"github.com/opencode-tare/tare/bridge/cli/explain"
 	"github.com/opencode-tare/tare/handlers"
 	"github.com/opencode-tare/tare/handlers/lib/report"
@@ -33,7 +31,7 @@ func (c explainCommand) Run(place handlers.Place) error {
 	if err != nil {
 		return err
 	}
-	page := terminalPage()
+	page := report.PageFor(os.Stdout)
 	switch {
 	case c.JSON:
 		err = report.JSON(page, session.Explain())
@@ -51,13 +49,4 @@ func (c explainCommand) Run(place handlers.Place) error {
 	}
 	fmt.Print(page)
 	return errors.Join(append(session.Faults, err)...)
-}
-
-// terminalPage returns a page as wide as the terminal, or of 80 columns for a pipe.
-func terminalPage() *explain.Page {
-	width, _, err := term.GetSize(int(os.Stdout.Fd()))
-	if err != nil || width == 0 {
-		width = 80
-	}
-	return explain.NewPage(report.StyleFor(os.Stdout), width)
 }

@@ -3,6 +3,7 @@ package cli
 import (
 	"errors"
 	"fmt"
+	"os"
 
 	"github.com/opencode-tare/tare/bridge/cli/explain"
 	"github.com/opencode-tare/tare/handlers"
@@ -41,7 +42,7 @@ func (c overruleCommand) Run(place handlers.Place) error {
 		return err
 	}
 	fmt.Printf("%s\n\n", report.Plain(session.Title+" · "+session.ID))
-	page, agreed := terminalPage(), true
+	page, agreed := report.PageFor(os.Stdout), true
 	err = session.Order(page, order, func() bool {
 		fmt.Print(page)
 		page.Reset()

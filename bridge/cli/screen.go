@@ -7,6 +7,7 @@ import (
 
 	"github.com/opencode-tare/tare/bridge/cli/explain"
 	"github.com/opencode-tare/tare/handlers"
+	"github.com/opencode-tare/tare/handlers/lib/report"
 )
 
 // screenCommand is run by the plugin's TUI half, which has no pipe to the server
@@ -18,6 +19,6 @@ func (screenCommand) Run(place handlers.Place) error {
 	if err := json.NewDecoder(os.Stdin).Decode(&window.Question); err != nil {
 		return fmt.Errorf("this command is for the plugin, and its question cannot be read: %w", err)
 	}
-	window.Stats = func(page *explain.Page) error { return statsCommand{}.write(page, page.Style, page.Width, place) }
+	window.Stats = func(page *report.Page) error { return statsCommand{}.write(page, page.Style, page.Width, place) }
 	return json.NewEncoder(os.Stdout).Encode(window.Answer())
 }

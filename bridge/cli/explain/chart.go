@@ -23,9 +23,9 @@ var eighths = []rune(" ▁▂▃▄▅▆▇█")
 // A column is a solid bar, and a shade that reaches above it.
 type column struct{ solid, shaded float64 }
 
-// charts draws the context and the cost of each step. Without prices, what a step
+// writeCharts draws the context and the cost of each step. Without prices, what a step
 // costs is told by the tokens that were not read from the cache.
-func (p *Page) charts(steps []Request, priced bool) {
+func writeCharts(p *report.Page, steps []Request, priced bool) {
 	if len(steps) < 2 {
 		return
 	}
@@ -40,18 +40,18 @@ func (p *Page) charts(steps []Request, priced bool) {
 		cost = append(cost, column{spent, spent})
 	}
 	tokens := func(value float64) string { return report.Count(int(value)) }
-	p.heading("Context in tokens: █ sent, ░ saved by Tare")
-	p.chart(context, contextRows, tokens)
+	p.Heading("Context in tokens: █ sent, ░ saved by Tare")
+	writeChart(p, context, contextRows, tokens)
 	if priced {
-		p.heading("Cost")
-		p.chart(cost, costRows, report.Dollars)
+		p.Heading("Cost")
+		writeChart(p, cost, costRows, report.Dollars)
 	} else {
-		p.heading("Tokens that were not read from the cache")
-		p.chart(cost, costRows, tokens)
+		p.Heading("Tokens that were not read from the cache")
+		writeChart(p, cost, costRows, tokens)
 	}
 }
 
-func (p *Page) chart(requests []column, rows int, label func(float64) string) {
+func writeChart(p *report.Page, requests []column, rows int, label func(float64) string) {
 	columns, top := spread(requests, p.Width-axisWidth), 0.0
 	for _, c := range columns {
 		top = max(top, c.solid, c.shaded)
@@ -62,10 +62,10 @@ func (p *Page) chart(requests []column, rows int, label func(float64) string) {
 			cells[i] = c.cellAt(row, top/float64(rows))
 		}
 		axis := either(row == rows-1, label(top)+" ┤", "│")
-		p.line("%s%s", p.Dim(fmt.Sprintf("%*s", axisWidth, axis)), p.Good(strings.TrimRight(string(cells), " ")))
+		p.Line("%s%s", p.Dim(fmt.Sprintf("%*s", axisWidth, axis)), p.Good(strings.TrimRight(string(cells), " ")))
 	}
 	last := fmt.Sprint(len(requests))
-	p.line("%s", p.Dim(fmt.Sprintf("%*s%*s", axisWidth+1, "request 1", max(len(columns)-1, len(last)+1), last)))
+	p.Line("%s", p.Dim(fmt.Sprintf("%*s%*s", axisWidth+1, "request 1", max(len(columns)-1, len(last)+1), last)))
 }
 
 // spread gives each request a few columns, or each column the largest of a few

@@ -33,20 +33,20 @@ var usage = [][2]string{
 
 // dialog returns the screen that the words name, or one that says why not.
 func (w Window) dialog() Screen {
-	p := NewPage(true, w.Width)
+	p := report.NewPage(true, w.Width)
 	screen, err := w.route(p)
 	if err != nil {
 		if p.Len() == 0 {
-			p.heading("Tare")
+			p.Heading("Tare")
 		}
-		p.warning(sentence(err))
+		p.Warning(sentence(err))
 		screen = Screen{Choices: []Choice{back}}
 	}
 	screen.Lines = linesOf(p)
 	return screen
 }
 
-func (w Window) route(p *Page) (Screen, error) {
+func (w Window) route(p *report.Page) (Screen, error) {
 	action, rest, _ := strings.Cut(strings.Join(strings.Fields(w.Words), " "), " ")
 	action = strings.ToLower(action)
 	view, isView := views[action]
@@ -56,9 +56,9 @@ func (w Window) route(p *Page) (Screen, error) {
 	case action == "stats":
 		return Screen{Choices: []Choice{back}}, w.Stats(p)
 	case !isView && !isOrder:
-		p.heading("/tare takes these words, and sends nothing to the model")
+		p.Heading("/tare takes these words, and sends nothing to the model")
 		for _, entry := range usage {
-			p.line("%s%s", cell(entry[0], labelWidth), p.Dim(entry[1]))
+			p.Line("%s%s", cell(entry[0], labelWidth), p.Dim(entry[1]))
 		}
 		return Screen{Choices: []Choice{back}}, nil
 	case w.Session == "":
@@ -83,42 +83,42 @@ func (w Window) load() (*Session, error) {
 	return join(w.Place, stored), nil
 }
 
-func (w Window) front(p *Page) Screen {
+func (w Window) front(p *report.Page) Screen {
 	status, reported, session := w.Status, featuresOf(w.Status), w.sessionStatus()
 	facts := strings.TrimSuffix(fmt.Sprintf("%s · OpenCode %s · %s", status.Tare, status.Host, status.Model), " · ")
-	p.line("%s %s", p.Bold("Tare"), p.Dim(report.Plain(facts)))
+	p.Line("%s %s", p.Bold("Tare"), p.Dim(report.Plain(facts)))
 	for _, warning := range status.Warnings {
-		p.warning(warning)
+		p.Warning(warning)
 	}
 	var screen Screen
-	p.heading("This session")
+	p.Heading("This session")
 	if session.Requests == 0 {
-		p.say(p.Dim, "Figures appear after the first request.")
+		p.Remark("Figures appear after the first request.")
 	} else {
 		screen.Choices = w.pruning(p, session)
 	}
 	if session.Context.System > 0 {
-		p.context(session.Context, status.Directory)
+		writeContext(p, session.Context, status.Directory)
 	}
-	p.head(status.Slimmed, reported)
+	writeHead(p, status.Slimmed, reported)
 	if update := reported.Update; update.Available {
-		p.heading(releaseTitle(update.Latest))
-		p.quote(update.Steps)
+		p.Heading(releaseTitle(update.Latest))
+		p.Quote(update.Steps)
 	}
 	screen.Choices = append(screen.Choices, Choice{Key: "s", Label: "stats", Words: "stats"})
 	return screen
 }
 
 // pruning writes the account and what is hidden, and returns what can be done about it.
-func (w Window) pruning(p *Page, session ledger.SessionStatus) []Choice {
+func (w Window) pruning(p *report.Page, session ledger.SessionStatus) []Choice {
 	s, err := w.load()
 	if err != nil {
-		p.warning("What is hidden cannot be listed. " + sentence(err))
+		p.Warning("What is hidden cannot be listed. " + sentence(err))
 	} else {
 		s.standing(p)
 	}
-	p.account(session.Account)
-	p.lastMiss(session.LastMiss)
+	writeAccount(p, session.Account)
+	writeLastMiss(p, session.LastMiss)
 	if err != nil {
 		return nil
 	}
@@ -127,9 +127,9 @@ func (w Window) pruning(p *Page, session ledger.SessionStatus) []Choice {
 		return []Choice{explain}
 	}
 	sight := s.journal.Now()
-	p.items(sight, shownItems)
+	writeItems(p, sight, shownItems)
 	if session.Context.System > 0 {
-		p.say(p.Dim, "Waiting for a batch: "+report.Some(session.Context.Waiting.Tokens, "token")+".")
+		p.Remark("Waiting for a batch: " + report.Some(session.Context.Waiting.Tokens, "token") + ".")
 	}
 	var choices []Choice
 	if len(sight.Items()) > 0 {
@@ -140,7 +140,7 @@ func (w Window) pruning(p *Page, session ledger.SessionStatus) []Choice {
 		Choice{Key: "r", Label: "restore all", Words: "restore"}, Choice{Key: "n", Label: "prune now", Words: "prune"})
 }
 
-func (w Window) order(s *Session, p *Page, action, id string) (Screen, error) {
+func (w Window) order(s *Session, p *report.Page, action, id string) (Screen, error) {
 	order, err := ParseOrder(action, id)
 	if err != nil {
 		return Screen{}, err
@@ -156,30 +156,30 @@ func (w Window) order(s *Session, p *Page, action, id string) (Screen, error) {
 }
 
 // views holds the screens that only show a session, by their first word.
-var views = map[string]func(s *Session, p *Page, argument string) (Screen, error){
+var views = map[string]func(s *Session, p *report.Page, argument string) (Screen, error){
 	"hidden": listItems, "open": openItem, "explain": showTimeline, "requests": listRequests, "request": openRequest,
 }
 
 // labelInList leaves room for a note in the hosts' lists, which are narrow.
 const labelInList = 34
 
-func listItems(s *Session, p *Page, _ string) (Screen, error) {
+func listItems(s *Session, p *report.Page, _ string) (Screen, error) {
 	sight := s.journal.Now()
 	screen := Screen{List: "Hidden, folded and pinned"}
 	for _, item := range largestFirst(sight.Items()) {
 		screen.Choices = append(screen.Choices, Choice{
-			Label: fitted(item.Title, labelInList), Words: "open " + item.ID,
+			Label: report.Fit(item.Title, labelInList), Words: "open " + item.ID,
 			Note: report.Plain(stateOf(item)) + " · " + report.Count(item.Tokens),
 		})
 	}
 	if len(screen.Choices) == 0 {
-		p.items(sight, 0)
+		writeItems(p, sight, 0)
 		return Screen{Choices: []Choice{back}}, nil
 	}
 	return screen, nil
 }
 
-func openItem(s *Session, p *Page, id string) (screen Screen, err error) {
+func openItem(s *Session, p *report.Page, id string) (screen Screen, err error) {
 	if id == "" {
 		return listItems(s, p, "")
 	}
@@ -192,16 +192,16 @@ func openItem(s *Session, p *Page, id string) (screen Screen, err error) {
 	return screen, err
 }
 
-func showTimeline(s *Session, p *Page, _ string) (Screen, error) {
+func showTimeline(s *Session, p *report.Page, _ string) (Screen, error) {
 	s.Timeline(p)
 	return Screen{Choices: []Choice{{Key: "o", Label: "open a request", Words: "requests"}, back}}, nil
 }
 
-func listRequests(s *Session, _ *Page, _ string) (Screen, error) {
+func listRequests(s *Session, _ *report.Page, _ string) (Screen, error) {
 	screen := Screen{List: "Requests, the latest first"}
 	for _, step := range slices.Backward(s.steps()) {
 		screen.Choices = append(screen.Choices, Choice{
-			Label: clipped(fmt.Sprint(step.Number, " ", step.Answer), labelInList), Words: fmt.Sprint("request ", step.Number),
+			Label: report.Clip(fmt.Sprint(step.Number, " ", step.Answer), labelInList), Words: fmt.Sprint("request ", step.Number),
 			Note: report.Count(step.Usage.Prompt()),
 		})
 	}
@@ -211,7 +211,7 @@ func listRequests(s *Session, _ *Page, _ string) (Screen, error) {
 	return screen, nil
 }
 
-func openRequest(s *Session, p *Page, argument string) (Screen, error) {
+func openRequest(s *Session, p *report.Page, argument string) (Screen, error) {
 	number, err := strconv.Atoi(argument)
 	if err != nil {
 		return listRequests(s, p, "")

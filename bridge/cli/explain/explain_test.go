@@ -11,7 +11,6 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
-	"github.com/rivo/uniseg"
 
 	"github.com/opencode-tare/tare/bridge/ledger"
 	"github.com/opencode-tare/tare/handlers"
@@ -150,7 +149,7 @@ func TestEveryScreenFitsAndHoldsOnlyText(t *testing.T) {
 			for line := range strings.Lines(textOf(screen)) {
 				line = strings.TrimSuffix(line, "\n")
 				isQuoted := strings.HasPrefix(line, "  ") && (strings.HasPrefix(words, "open") || strings.HasPrefix(words, "request"))
-				if line != report.Plain(line) || !isQuoted && uniseg.StringWidth(line) > width {
+				if line != report.Plain(line) || !isQuoted && report.Width(line) > width {
 					t.Errorf("/tare %q at %d columns has the line %q", words, width, line)
 				}
 			}
@@ -197,7 +196,7 @@ func TestWhatCannotBeReadIsNamedAndTheRestShows(t *testing.T) {
 		if err != nil {
 			return err.Error()
 		}
-		page := NewPage(false, 80)
+		page := report.NewPage(false, 80)
 		session.Timeline(page)
 		return page.String()
 	}
@@ -279,8 +278,8 @@ func TestTheContextAddsUpHoweverManyToolsThereAre(t *testing.T) {
 		context.Results[fmt.Sprint("a_server_with_a_long_name_", i)] = 100
 	}
 	context.Largest = []ledger.Result{{Tool: "read", Subject: "/p/" + strings.Repeat("深い/", 30) + "end.js", Tokens: 100}}
-	page := NewPage(false, 80)
-	page.context(context, "/p")
+	page := report.NewPage(false, 80)
+	writeContext(page, context, "/p")
 	expect(t, page.String(), "request: 10,000 tokens", "other results 3,500 35% █{24} ", `Not seen by Tare \* 500 5%`, `read 100 .*深い.*….*end\.js`)
 }
 
@@ -290,8 +289,8 @@ func TestAChartKeepsASpikeAmongManyRequests(t *testing.T) {
 		requests[i] = column{1, 2}
 	}
 	requests[500] = column{4, 4}
-	page := &Page{Width: axisWidth + 10}
-	page.chart(requests, 4, func(value float64) string { return fmt.Sprint(value) })
+	page := &report.Page{Width: axisWidth + 10}
+	writeChart(page, requests, 4, func(value float64) string { return fmt.Sprint(value) })
 	want := `        4 ┤     █
           │     █
           │░░░░░█░░░░
@@ -308,8 +307,8 @@ func TestTheLastMissHasItsCostAndCause(t *testing.T) {
 		`9,000 tokens missed the cache, which cost \$0.25, because of a pause of 7m0s\.`: {Cause: ledger.ByPause, Detail: "of 7m0s", Tokens: 9000, Dollars: 0.25},
 		`900 tokens missed the cache, because of a changed system prompt: It is 10:42`:   {Cause: ledger.BySystem, Detail: "It is 10:42", Tokens: 900},
 	} {
-		page := NewPage(false, 80)
-		page.lastMiss(&miss)
+		page := report.NewPage(false, 80)
+		writeLastMiss(page, &miss)
 		expect(t, page.String(), want)
 	}
 }
@@ -328,7 +327,7 @@ func TestAnOrderIsPricedByTheCacheThatItWillMeet(t *testing.T) {
 		{handlers.Cache{Read: 1, Write: 1}, 3, "the model has no cache"},
 		{handlers.Cache{}, 0, "cannot be priced"},
 	} {
-		page, s := NewPage(false, 80), Session{cache: c.cache}
+		page, s := report.NewPage(false, 80), Session{cache: c.cache}
 		s.next.Model.Price.Input = c.price
 		s.price(page, forecast)
 		expect(t, page.String(), c.want)

@@ -37,9 +37,9 @@ func (s server) isRunByTare() bool {
 	return s.State != "disabled" && !strings.HasPrefix(s.State, "handed back") && !strings.HasPrefix(s.Detail, "handed back")
 }
 
-// servers writes those that Tare runs last, below a line that says why the host
+// writeServers writes those that Tare runs last, below a line that says why the host
 // lists them as disabled.
-func (p *Page) servers(all []server, why string, describe func(server) string) {
+func writeServers(p *report.Page, all []server, why string, describe func(server) string) {
 	write := func(s server) {
 		paint := p.Dim
 		switch s.State {
@@ -50,7 +50,7 @@ func (p *Page) servers(all []server, why string, describe func(server) string) {
 		case "error":
 			paint = p.Bad
 		}
-		p.line("%s%s %s", paint("• "), report.Plain(s.Name), p.Dim(report.Plain(describe(s))))
+		p.Line("%s%s %s", paint("• "), report.Plain(s.Name), p.Dim(report.Plain(describe(s))))
 	}
 	for _, s := range all {
 		if !s.isRunByTare() {
@@ -58,7 +58,7 @@ func (p *Page) servers(all []server, why string, describe func(server) string) {
 		}
 	}
 	if slices.ContainsFunc(all, server.isRunByTare) {
-		p.say(p.Dim, why)
+		p.Remark(why)
 	}
 	for _, s := range all {
 		if s.isRunByTare() {
@@ -67,19 +67,19 @@ func (p *Page) servers(all []server, why string, describe func(server) string) {
 	}
 }
 
-// head writes what the features have done to the tools, skills and servers.
-func (p *Page) head(slimmed []string, reported features) {
+// writeHead writes what the features have done to the tools, skills and servers.
+func writeHead(p *report.Page, slimmed []string, reported features) {
 	if len(slimmed)+reported.Skills.Hidden+len(reported.MCP.Servers) == 0 {
 		return
 	}
-	p.heading("Tools, skills and servers")
+	p.Heading("Tools, skills and servers")
 	if len(slimmed) > 0 {
-		p.say(p.Dim, report.Some(len(slimmed), "tool")+" slimmed: "+strings.Join(slimmed, ", "))
+		p.Remark(report.Some(len(slimmed), "tool") + " slimmed: " + strings.Join(slimmed, ", "))
 	}
 	if reported.Skills.Hidden > 0 {
-		p.say(p.Dim, report.Some(reported.Skills.Hidden, "skill")+", found by search")
+		p.Remark(report.Some(reported.Skills.Hidden, "skill") + ", found by search")
 	}
-	p.servers(reported.MCP.Servers, `OpenCode lists these as "Disabled", because Tare runs them instead:`, func(s server) string {
+	writeServers(p, reported.MCP.Servers, `OpenCode lists these as "Disabled", because Tare runs them instead:`, func(s server) string {
 		facts := []string{s.standing()}
 		if s.Tools > 0 {
 			facts = append(facts, report.Some(s.Tools, "tool"))

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/opencode-tare/tare/bridge/ledger"
@@ -18,15 +19,15 @@ const (
 	shownTools, shownResults                      = 6, 5
 )
 
-// savings writes a session's net saving, then that of each feature that made a
+// writeSavings writes a session's net saving, then that of each feature that made a
 // difference. The tokens end at the given column.
-func (p *Page) savings(account ledger.Account, count func(int) string, column int) {
+func writeSavings(p *report.Page, account ledger.Account, count func(int) string, column int) {
 	row := func(label string, saving ledger.Saving, paintLabel, paintGain func(string) string) {
 		tokens, money := fmt.Sprintf("%*s", column-len(label), count(saving.Tokens)), ""
 		if account.Priced {
 			money = fmt.Sprintf("%*s", moneyWidth, report.Dollars(saving.Dollars))
 		}
-		p.line("%s%s%s", paintLabel(label), either(saving.Tokens < 0, p.Bad, paintGain)(tokens), either(saving.Dollars < 0, p.Bad, paintGain)(money))
+		p.Line("%s%s%s", paintLabel(label), either(saving.Tokens < 0, p.Bad, paintGain)(tokens), either(saving.Dollars < 0, p.Bad, paintGain)(money))
 	}
 	row("Tokens saved (est.)", account.Net(), unpainted, p.Good)
 	for _, feature := range largestKeys(account.Saved, func(saving ledger.Saving) int { return saving.Tokens }) {
@@ -36,12 +37,12 @@ func (p *Page) savings(account ledger.Account, count func(int) string, column in
 	}
 }
 
-func (p *Page) account(account ledger.Account) {
-	p.savings(account, report.Count, labelWidth+figureWidth)
+func writeAccount(p *report.Page, account ledger.Account) {
+	writeSavings(p, account, report.Count, labelWidth+figureWidth)
 	usage := fmt.Sprintf("%s sent %s tokens, %s of them read from the cache.", report.Some(account.Requests, "request"), report.Count(account.Sent), percent(account.Cached, account.Sent))
-	p.say(p.Dim, usage)
+	p.Remark(usage)
 	if share, known := account.Share(); known && account.Priced {
-		p.say(p.Dim, fmt.Sprintf("Spent %s, output included. The saving is %.0f%% of the whole bill.", report.Dollars(account.Spent.Dollars), 100*share))
+		p.Remark(fmt.Sprintf("Spent %s, output included. The saving is %.0f%% of the whole bill.", report.Dollars(account.Spent.Dollars), 100*share))
 	}
 }
 
@@ -66,15 +67,15 @@ func missSentence(miss ledger.Miss) string {
 	}
 }
 
-func (p *Page) lastMiss(miss *ledger.Miss) {
+func writeLastMiss(p *report.Page, miss *ledger.Miss) {
 	if miss != nil {
-		p.heading("Last cache miss, " + time.UnixMilli(miss.At).Format("Mon 15:04"))
-		p.say(unpainted, missSentence(*miss))
+		p.Heading("Last cache miss, " + time.UnixMilli(miss.At).Format("Mon 15:04"))
+		p.Say(missSentence(*miss))
 	}
 }
 
-// context writes the parts of a request, which add up to what the provider reported.
-func (p *Page) context(c ledger.Context, directory string) {
+// writeContext writes the parts of a request, which add up to what the provider reported.
+func writeContext(p *report.Page, c ledger.Context, directory string) {
 	type part struct {
 		label  string
 		tokens int
@@ -83,7 +84,7 @@ func (p *Page) context(c ledger.Context, directory string) {
 	tools := largestKeys(c.Results, func(tokens int) int { return tokens })
 	for i, tool := range tools {
 		if i < shownTools {
-			parts = append(parts, part{fitted(tool, labelWidth-len(" results")) + " results", c.Results[tool]})
+			parts = append(parts, part{report.Fit(tool, labelWidth-len(" results")) + " results", c.Results[tool]})
 		} else {
 			parts[len(parts)-1] = part{"other results", parts[len(parts)-1].tokens + c.Results[tool]}
 		}
@@ -97,21 +98,38 @@ func (p *Page) context(c ledger.Context, directory string) {
 		total, longest = total+part.tokens, max(longest, part.tokens)
 	}
 
-	p.heading("Context of the last request: " + either(c.Reported > 0, "", "about ") + report.Count(total) + " tokens")
+	p.Heading("Context of the last request: " + either(c.Reported > 0, "", "about ") + report.Count(total) + " tokens")
 	for _, part := range parts {
-		p.figure(part.label, part.tokens, p.Dim(fmt.Sprintf("%4s  ", percent(part.tokens, total)))+p.Good(report.Bar(float64(part.tokens), float64(longest), min(barWidth, p.Width-labelWidth-figureWidth-7))))
+		writeFigure(p, part.label, part.tokens, p.Dim(fmt.Sprintf("%4s  ", percent(part.tokens, total)))+p.Good(report.Bar(float64(part.tokens), float64(longest), min(barWidth, p.Width-labelWidth-figureWidth-7))))
 	}
 	if c.Other > 0 {
-		p.sayAfter("* ", p.Dim, "MCP tools that are not slim, attachments, and the provider's own way of counting.")
+		p.SayAfter("* ", p.Dim, "MCP tools that are not slim, attachments, and the provider's own way of counting.")
 	}
 	if len(c.Largest) > 0 {
-		p.heading("Largest results")
+		p.Heading("Largest results")
 	}
 	for _, r := range c.Largest[:min(len(c.Largest), shownResults)] {
-		p.figure(r.Tool, r.Tokens, p.Dim(" "+fitted(inProject(r.Subject, directory), p.Width-labelWidth-figureWidth-2)))
+		writeFigure(p, r.Tool, r.Tokens, p.Dim(" "+report.Fit(inProject(r.Subject, directory), p.Width-labelWidth-figureWidth-2)))
 	}
 }
 
-func (p *Page) figure(label string, tokens int, remark string) {
-	p.line("%s%*s %s", cell(label, labelWidth), figureWidth, report.Count(tokens), remark)
+func writeFigure(p *report.Page, label string, tokens int, remark string) {
+	p.Line("%s%*s %s", cell(label, labelWidth), figureWidth, report.Count(tokens), remark)
 }
+
+func unpainted(text string) string { return text }
+
+func either[Value any](condition bool, ifSo, ifNot Value) Value {
+	if condition {
+		return ifSo
+	}
+	return ifNot
+}
+
+// cell makes a session's text fill a column exactly.
+func cell(text string, width int) string {
+	text = report.Fit(text, width)
+	return text + strings.Repeat(" ", width-report.Width(text))
+}
+
+func percent(part, whole int) string { return report.Percent(float64(part) / float64(max(whole, 1))) }

@@ -6,8 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/rivo/uniseg"
-
 	"github.com/opencode-tare/tare/handlers/lib/report"
 	"github.com/opencode-tare/tare/handlers/prune"
 )
@@ -23,29 +21,29 @@ var reasons = map[string]string{
 }
 
 // standing says how pruning stands in the session, if not as usual.
-func (s *Session) standing(p *Page) {
+func (s *Session) standing(p *report.Page) {
 	for _, fault := range s.Faults {
-		p.warning(sentence(fault))
+		p.Warning(sentence(fault))
 	}
 	if !s.journal.Enabled() {
-		p.warning("Pruning is disabled in the options, so the next request hides nothing.")
+		p.Warning("Pruning is disabled in the options, so the next request hides nothing.")
 	} else if !s.journal.Served() {
-		p.say(p.Dim, "Tare has no record of pruning this session, so it shows as OpenCode has it.")
+		p.Remark("Tare has no record of pruning this session, so it shows as OpenCode has it.")
 	}
 	if s.journal.Paused() {
-		p.say(p.Warn, "Pruning is paused in this session.")
+		p.SayAfter("", p.Warn, "Pruning is paused in this session.")
 	}
 	var waiting []string
 	for _, order := range s.journal.Waiting() {
 		waiting = append(waiting, strings.ToLower(titleOf(order)))
 	}
 	if len(waiting) > 0 {
-		p.say(p.Warn, "Ordered, and not carried out yet: "+strings.Join(waiting, ", ")+".")
+		p.SayAfter("", p.Warn, "Ordered, and not carried out yet: "+strings.Join(waiting, ", ")+".")
 	}
 }
 
-// items writes the largest of what is out of view or pinned, and what was shortened.
-func (p *Page) items(sight prune.Sight, most int) {
+// writeItems writes the largest of what is out of view or pinned, and what was shortened.
+func writeItems(p *report.Page, sight prune.Sight, most int) {
 	largest := largestFirst(sight.Items())
 	hidden, tokens := 0, 0
 	for _, item := range largest {
@@ -54,15 +52,15 @@ func (p *Page) items(sight prune.Sight, most int) {
 		}
 	}
 	if hidden == 0 {
-		p.heading("Nothing is hidden or folded")
+		p.Heading("Nothing is hidden or folded")
 	} else {
-		p.heading(fmt.Sprintf("Hidden or folded: about %s tokens in %s", report.Count(tokens), report.Some(hidden, "item")))
+		p.Heading(fmt.Sprintf("Hidden or folded: about %s tokens in %s", report.Count(tokens), report.Some(hidden, "item")))
 	}
 	for _, item := range largest[:min(most, len(largest))] {
-		p.item("", item, stateOf(item))
+		writeItem(p, "", item, stateOf(item))
 	}
 	if more := len(largest) - most; more > 0 {
-		p.say(p.Dim, fmt.Sprintf("and %d more", more))
+		p.Remark(fmt.Sprintf("and %d more", more))
 	}
 	shortened := sight.Shortened()
 	var amounts []string
@@ -70,7 +68,7 @@ func (p *Page) items(sight prune.Sight, most int) {
 		amounts = append(amounts, cause+" "+report.Count(shortened[cause]))
 	}
 	if len(amounts) > 0 {
-		p.say(p.Dim, "Tokens taken off the results in view: "+strings.Join(amounts, ", ")+".")
+		p.Remark("Tokens taken off the results in view: " + strings.Join(amounts, ", ") + ".")
 	}
 }
 
@@ -78,10 +76,10 @@ func largestFirst(items []prune.Item) []prune.Item {
 	return slices.SortedStableFunc(slices.Values(items), func(a, b prune.Item) int { return cmp.Compare(b.Tokens, a.Tokens) })
 }
 
-func (p *Page) item(lead string, item prune.Item, state string) {
+func writeItem(p *report.Page, lead string, item prune.Item, state string) {
 	id := fmt.Sprintf("#%-12s", item.ID)
 	figures := fmt.Sprintf(" %s %7s  ", cell(state, 8), report.Count(item.Tokens))
-	p.line("%s%s%s%s", lead, p.Dim(id), figures, fitted(item.Title, p.Width-uniseg.StringWidth(lead+id+figures)))
+	p.Line("%s%s%s%s", lead, p.Dim(id), figures, report.Fit(item.Title, p.Width-report.Width(lead+id+figures)))
 }
 
 func stateOf(item prune.Item) string {
@@ -89,14 +87,14 @@ func stateOf(item prune.Item) string {
 }
 
 // Item writes why an item is out of view, what stands in for it, and what it holds.
-func (s *Session) Item(p *Page, id string) (prune.Item, error) {
+func (s *Session) Item(p *report.Page, id string) (prune.Item, error) {
 	sight := s.journal.Now()
 	item, found := sight.Item(strings.TrimPrefix(id, "#"))
 	if !found {
 		return item, unknownItem(id)
 	}
 	content, standIn := sight.Open(item)
-	p.heading(item.Title)
+	p.Heading(item.Title)
 	state := "The model sees it."
 	if item.Cause != "" {
 		state = "It is out of the model's view, because " + cmp.Or(reasons[item.Cause], item.Cause) + "."
@@ -104,13 +102,13 @@ func (s *Session) Item(p *Page, id string) (prune.Item, error) {
 	if item.Pinned {
 		state += " You have pinned it."
 	}
-	p.say(unpainted, fmt.Sprintf("#%s, about %s tokens. %s", item.ID, report.Count(item.Tokens), state))
+	p.Say(fmt.Sprintf("#%s, about %s tokens. %s", item.ID, report.Count(item.Tokens), state))
 	if standIn != "" {
-		p.heading("The model sees instead")
-		p.quote(standIn)
+		p.Heading("The model sees instead")
+		p.Quote(standIn)
 	}
-	p.heading("It holds")
-	p.quote(content)
+	p.Heading("It holds")
+	p.Quote(content)
 	return item, nil
 }
 

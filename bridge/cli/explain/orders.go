@@ -54,7 +54,7 @@ func titleOf(order prune.Order) string {
 
 // Order writes what an order does and costs, and gives it. One that changes what
 // was sent is given only if agreed says so, which is asked once the page has the price.
-func (s *Session) Order(p *Page, order prune.Order, agreed func() bool) error {
+func (s *Session) Order(p *report.Page, order prune.Order, agreed func() bool) error {
 	if !s.journal.Enabled() {
 		return errors.New("there is nothing to overrule, since pruning is disabled in the options")
 	}
@@ -66,14 +66,14 @@ func (s *Session) Order(p *Page, order prune.Order, agreed func() bool) error {
 	if order.ID != "" && !found {
 		return unknownItem(order.ID)
 	}
-	p.heading(strings.TrimSuffix(titleOf(order)+": "+item.Title, ": "))
+	p.Heading(strings.TrimSuffix(titleOf(order)+": "+item.Title, ": "))
 	forecast := sight.Foresee(order, s.cache)
 	if reason := s.needless(order, item); reason != "" && !forecast.Changes {
-		p.say(unpainted, reason)
+		p.Say(reason)
 		return nil
 	}
-	p.say(unpainted, wording[order.Verb].does)
-	p.line("")
+	p.Say(wording[order.Verb].does)
+	p.Line("")
 	s.price(p, forecast)
 	s.warn(p, forecast)
 	if forecast.Changes && !agreed() {
@@ -82,8 +82,8 @@ func (s *Session) Order(p *Page, order prune.Order, agreed func() bool) error {
 	if err := s.journal.Give(order); err != nil {
 		return err
 	}
-	p.line("")
-	p.sayAfter("✓ ", p.Good, outcomeOf(order, forecast))
+	p.Line("")
+	p.SayAfter("✓ ", p.Good, outcomeOf(order, forecast))
 	return nil
 }
 
@@ -126,28 +126,28 @@ func (s *Session) needless(order prune.Order, item prune.Item) string {
 	return ""
 }
 
-func (s *Session) price(p *Page, f prune.Forecast) {
+func (s *Session) price(p *report.Page, f prune.Forecast) {
 	if !f.Changes {
-		p.say(unpainted, "No cache rewrite, so it costs nothing now: what was sent stays as it was.")
+		p.Say("No cache rewrite, so it costs nothing now: what was sent stays as it was.")
 		return
 	}
-	p.say(unpainted, fmt.Sprintf("The context goes from about %s to %s tokens.", report.Count(f.Size-f.Growth), report.Count(f.Size)))
+	p.Say(fmt.Sprintf("The context goes from about %s to %s tokens.", report.Count(f.Size-f.Growth), report.Count(f.Size)))
 	switch {
 	case s.cache.Write == 0:
-		p.say(unpainted, "The cache rewrite cannot be priced, since Tare has no record of the session's model.")
+		p.Say("The cache rewrite cannot be priced, since Tare has no record of the session's model.")
 		return
 	case s.cache.Absent():
-		p.say(unpainted, "No cache rewrite: the model has no cache.")
+		p.Say("No cache rewrite: the model has no cache.")
 	case !s.cache.Warm:
-		p.say(unpainted, "No cache rewrite: the cache has expired anyway.")
+		p.Say("No cache rewrite: the cache has expired anyway.")
 	case f.Rewritten > 0:
-		p.say(p.Warn, fmt.Sprintf("Cache rewrite: about %s tokens.", report.Count(f.Rewritten)))
+		p.SayAfter("", p.Warn, fmt.Sprintf("Cache rewrite: about %s tokens.", report.Count(f.Rewritten)))
 	default:
-		p.say(unpainted, "No further cache rewrite.")
+		p.Say("No further cache rewrite.")
 	}
-	p.say(unpainted, fmt.Sprintf("The next request costs about %s, and each after it %s.", s.difference(f.FirstCost), s.difference(f.LaterCost)))
+	p.Say(fmt.Sprintf("The next request costs about %s, and each after it %s.", s.difference(f.FirstCost), s.difference(f.LaterCost)))
 	if f.FirstCost > 0 && f.LaterCost < 0 {
-		p.say(unpainted, "That pays after about "+report.Some(int(math.Ceil(f.FirstCost/-f.LaterCost)), "more request")+".")
+		p.Say("That pays after about " + report.Some(int(math.Ceil(f.FirstCost/-f.LaterCost)), "more request") + ".")
 	}
 }
 
@@ -163,17 +163,17 @@ func (s *Session) difference(cost float64) string {
 	return amount + " more"
 }
 
-func (s *Session) warn(p *Page, f prune.Forecast) {
+func (s *Session) warn(p *report.Page, f prune.Forecast) {
 	if limit := s.next.Route.CompactAt; f.Growth > 0 && limit > 0 && f.Size >= limit {
-		p.sayAfter("! ", p.Bad, fmt.Sprintf("That would overflow the window, which has room for %s tokens. "+
+		p.SayAfter("! ", p.Bad, fmt.Sprintf("That would overflow the window, which has room for %s tokens. "+
 			"The provider may refuse the request, and OpenCode will compact the session, which cannot be undone.", report.Count(limit)))
 	}
 	switch {
 	case f.Barred:
-		p.warning("It has to wait. This model refuses a changed history that holds its thinking, " +
+		p.Warning("It has to wait. This model refuses a changed history that holds its thinking, " +
 			"so the order is carried out only after a change of model or a compaction.")
 	case f.AwaitsTurn:
-		p.warning("It waits for your next message after a finished turn. This model ties its thinking to the history, " +
+		p.Warning("It waits for your next message after a finished turn. This model ties its thinking to the history, " +
 			"and loses the thinking that follows the change.")
 	}
 }

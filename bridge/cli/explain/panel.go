@@ -15,17 +15,17 @@ const panelWidth = 35
 // panel is Tare's part of the sidebar. It is asked for at each change of the
 // status, so it does without the host's storage.
 func (w Window) panel() Screen {
-	p := &Page{Style: true, Width: panelWidth}
-	row := func(label, value string) { p.line("%s", p.Dim(fmt.Sprintf("%s%*s", label, p.Width-len(label), value))) }
+	p := &report.Page{Style: true, Width: panelWidth}
+	row := func(label, value string) { p.Line("%s", p.Dim(fmt.Sprintf("%s%*s", label, p.Width-len(label), value))) }
 	status, reported := w.Status, featuresOf(w.Status)
 
 	release := either(reported.Update.Available, "  ⬆ "+reported.Update.Latest+" available", "")
-	p.line("%s %s%s", p.Bold("Tare"), p.Dim(report.Plain(status.Tare)), p.Warn(report.Plain(release)))
+	p.Line("%s %s%s", p.Bold("Tare"), p.Dim(report.Plain(status.Tare)), p.Warn(report.Plain(release)))
 	if prune.IsPaused(w.Place, w.Session) {
-		p.say(p.Warn, "Pruning paused, see /tare")
+		p.SayAfter("", p.Warn, "Pruning paused, see /tare")
 	}
 	if account := w.sessionStatus().Account; account.Requests > 0 {
-		p.savings(account, shortCount, p.Width-either(account.Priced, moneyWidth, 0))
+		writeSavings(p, account, shortCount, p.Width-either(account.Priced, moneyWidth, 0))
 		row("Cache hits", percent(account.Cached, account.Sent))
 	}
 	if status.Model != "" {
@@ -34,9 +34,9 @@ func (w Window) panel() Screen {
 	if reported.Skills.Hidden > 0 {
 		row("Skills on demand", report.Count(reported.Skills.Hidden))
 	}
-	p.servers(reported.MCP.Servers, `Run by Tare, so "Disabled" above:`, server.standing)
+	writeServers(p, reported.MCP.Servers, `Run by Tare, so "Disabled" above:`, server.standing)
 	if len(status.Warnings) > 0 {
-		p.warning(report.Some(len(status.Warnings), "warning") + ", see /tare")
+		p.Warning(report.Some(len(status.Warnings), "warning") + ", see /tare")
 	}
 	return Screen{Lines: linesOf(p)}
 }

@@ -60,7 +60,7 @@ type Window struct {
 	Question
 	Place handlers.Place
 	// Stats writes what `tare stats` prints.
-	Stats func(*Page) error
+	Stats func(*report.Page) error
 }
 
 // Answer returns the part that was asked for.
@@ -104,7 +104,7 @@ var tones = func() map[string]string {
 }()
 
 // linesOf translates a page for the TUI, so that it can show whatever a command prints.
-func linesOf(p *Page) [][][2]string {
+func linesOf(p *report.Page) [][][2]string {
 	lines, size := [][][2]string{}, 0
 	for line := range strings.Lines(p.String()) {
 		if size += len(line); len(lines) == maxLines || size > maxBytes {

@@ -1,3 +1,8 @@
+// Package explain shows what Tare did in a session, and lets the user overrule it.
+//
+// A [Session] joins what the host, the journal and the ledger have stored. Each view
+// of it is written onto a page, which `tare explain` and `tare overrule` print and
+// /tare shows in a dialog. So the terminal and the TUI cannot disagree.
 package explain
 
 import (

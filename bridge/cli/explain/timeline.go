@@ -22,36 +22,36 @@ const (
 )
 
 // Timeline writes the session request by request.
-func (s *Session) Timeline(p *Page) {
+func (s *Session) Timeline(p *report.Page) {
 	explained := s.Explain()
-	p.heading(cmp.Or(s.Title, "Untitled session"))
-	p.say(p.Dim, strings.TrimSuffix(s.ID+" · "+s.Directory, " · "))
+	p.Heading(cmp.Or(s.Title, "Untitled session"))
+	p.Remark(strings.TrimSuffix(s.ID+" · "+s.Directory, " · "))
 	if len(explained.Requests) == 0 {
-		p.say(unpainted, "No model has answered in this session yet.")
+		p.Say("No model has answered in this session yet.")
 		return
 	}
 	s.standing(p)
 	if s.ledger.Requests > 0 {
-		p.line("")
-		p.account(s.ledger.Account)
+		p.Line("")
+		writeAccount(p, s.ledger.Account)
 	}
 	priced := slices.ContainsFunc(explained.Requests, func(r Request) bool { return r.Dollars > 0 })
-	p.charts(slices.DeleteFunc(slices.Clone(explained.Requests), func(r Request) bool { return r.Number == 0 }), priced)
+	writeCharts(p, slices.DeleteFunc(slices.Clone(explained.Requests), func(r Request) bool { return r.Number == 0 }), priced)
 
-	p.line("")
-	p.line("%s", p.Bold(fmt.Sprintf(timelineRow, "#", "Time", "Context", "Saved", "Cached", either(priced, "Cost", ""), "Answer")))
+	p.Line("")
+	p.Line("%s", p.Bold(fmt.Sprintf(timelineRow, "#", "Time", "Context", "Saved", "Cached", either(priced, "Cost", ""), "Answer")))
 	day := ""
 	for _, request := range explained.Requests {
 		if date := time.UnixMilli(request.At).Format("Monday, 2 January 2006"); date != day {
 			day = date
-			p.sayAfter(noteIndent, p.Dim, date)
+			p.SayAfter(noteIndent, p.Dim, date)
 		}
-		p.request(request, priced)
+		writeRequest(p, request, priced)
 	}
-	p.items(s.journal.Now(), math.MaxInt)
+	writeItems(p, s.journal.Now(), math.MaxInt)
 }
 
-func (p *Page) request(r Request, priced bool) {
+func writeRequest(p *report.Page, r Request, priced bool) {
 	number, cost, answer := fmt.Sprint(r.Number), "", r.Answer
 	if r.Number == 0 {
 		number, answer = "", either(r.Kind == handlers.Compaction, "(compaction)", "(Tare's analysis)")
@@ -60,37 +60,37 @@ func (p *Page) request(r Request, priced bool) {
 		cost = report.Dollars(r.Dollars)
 	}
 	if r.Prompt != "" {
-		p.line("%s%s", noteIndent, p.Bold(clipped("» "+r.Prompt, p.Width-len(noteIndent))))
+		p.Line("%s%s", noteIndent, p.Bold(report.Clip("» "+r.Prompt, p.Width-len(noteIndent))))
 	}
-	p.line(timelineRow, number, time.UnixMilli(r.At).Format("15:04"), report.Count(r.Usage.Prompt()), report.Count(r.Saved),
-		percent(r.Usage.CacheRead, r.Usage.Prompt()), cost, p.Dim(clipped(answer, p.Width-timelineFigures)))
+	p.Line(timelineRow, number, time.UnixMilli(r.At).Format("15:04"), report.Count(r.Usage.Prompt()), report.Count(r.Saved),
+		percent(r.Usage.CacheRead, r.Usage.Prompt()), cost, p.Dim(report.Clip(answer, p.Width-timelineFigures)))
 	if r.Why != "" {
-		p.sayAfter(noteIndent+"▼ ", p.Good, "A batch, because "+r.Why+".")
+		p.SayAfter(noteIndent+"▼ ", p.Good, "A batch, because "+r.Why+".")
 	}
 	for _, item := range r.Hidden {
-		p.item(noteIndent+"  − ", item, item.Cause)
+		writeItem(p, noteIndent+"  − ", item, item.Cause)
 	}
 	for _, item := range r.Restored {
-		p.item(noteIndent+"  + ", item, "restored")
+		writeItem(p, noteIndent+"  + ", item, "restored")
 	}
 	if r.Miss != nil {
-		p.sayAfter(noteIndent+"! ", p.Warn, missSentence(*r.Miss))
+		p.SayAfter(noteIndent+"! ", p.Warn, missSentence(*r.Miss))
 	}
 }
 
 // Request writes the history that one request carried, as the model got it.
-func (s *Session) Request(p *Page, number int) error {
+func (s *Session) Request(p *report.Page, number int) error {
 	count := 0
 	for request := range s.Requests() {
 		if count++; count < number || number < 1 {
 			continue
 		}
 		sight := s.journal.See(request.History, 0)
-		p.heading(fmt.Sprintf("Request %d of %s", number, cmp.Or(s.Title, s.ID)))
-		p.say(p.Dim, fmt.Sprintf("The provider counted %s tokens. The history is about %s of them, and would be %s without Tare. The system prompt and tools are not stored.",
+		p.Heading(fmt.Sprintf("Request %d of %s", number, cmp.Or(s.Title, s.ID)))
+		p.Remark(fmt.Sprintf("The provider counted %s tokens. The history is about %s of them, and would be %s without Tare. The system prompt and tools are not stored.",
 			report.Count(request.Step.Usage.Prompt()), report.Count(sight.Size), report.Count(sight.Stock)))
 		if s.journal.Served() && !slices.ContainsFunc(s.records, func(r ledger.Record) bool { return r.Step == request.Step.ID }) {
-			p.warning("The ledger lacks this request. If it was made without Tare, it had none of the changes below.")
+			p.Warning("The ledger lacks this request. If it was made without Tare, it had none of the changes below.")
 		}
 		s.history(p, request.History, sight.Edits())
 		return nil
@@ -98,7 +98,7 @@ func (s *Session) Request(p *Page, number int) error {
 	return fmt.Errorf("there is no request %d: the session has %s", number, report.Some(count, "request"))
 }
 
-func (s *Session) history(p *Page, messages []handlers.Message, edits []handlers.Edit) {
+func (s *Session) history(p *report.Page, messages []handlers.Message, edits []handlers.Edit) {
 	folded, edited := map[int]bool{}, map[[2]int]handlers.Edit{}
 	for _, edit := range edits {
 		folded[edit.Message], edited[[2]int{edit.Message, edit.Call}] = edit.Fold, edit
@@ -107,34 +107,34 @@ func (s *Session) history(p *Page, messages []handlers.Message, edits []handlers
 		if folded[i] {
 			continue // the result before it ends with its index
 		}
-		p.heading(either(message.Summary, "Summary", capitalised(string(message.Role))))
+		p.Heading(either(message.Summary, "Summary", capitalised(string(message.Role))))
 		if reasoning := s.Details[message.ID].Reasoning; reasoning != "" {
-			p.say(p.Dim, "thinks")
-			p.quote(reasoning)
-			p.say(p.Dim, "and answers")
+			p.Remark("thinks")
+			p.Quote(reasoning)
+			p.Remark("and answers")
 		}
-		p.quote(message.Text)
+		p.Quote(message.Text)
 		for j, call := range message.Calls {
 			edit, changed := edited[[2]int{i, j}]
-			p.call(call, edit, changed)
+			writeCall(p, call, edit, changed)
 		}
 	}
 }
 
-func (p *Page) call(call handlers.Call, edit handlers.Edit, changed bool) {
-	p.say(p.Dim, "calls "+call.Tool)
-	p.quote(string(call.Input))
+func writeCall(p *report.Page, call handlers.Call, edit handlers.Edit, changed bool) {
+	p.Remark("calls " + call.Tool)
+	p.Quote(string(call.Input))
 	switch {
 	case call.Fixed:
-		p.say(p.Dim, "gets a notice from OpenCode in place of a result")
+		p.Remark("gets a notice from OpenCode in place of a result")
 	case changed:
-		p.say(p.Good, "gets, changed by Tare ("+cmp.Or(edit.Cause, "ids")+")")
-		p.quote(edit.Text)
+		p.SayAfter("", p.Good, "gets, changed by Tare ("+cmp.Or(edit.Cause, "ids")+")")
+		p.Quote(edit.Text)
 	default:
-		p.say(p.Dim, "gets")
-		p.quote(call.Output)
+		p.Remark("gets")
+		p.Quote(call.Output)
 	}
 	if len(call.Media) > 0 && !edit.DropMedia {
-		p.say(p.Dim, "with "+report.Some(len(call.Media), "attached file"))
+		p.Remark("with " + report.Some(len(call.Media), "attached file"))
 	}
 }
