@@ -73,10 +73,10 @@ func (s *Server) Open(name string, change func(*Options)) *Server {
 	return s.In(s.h.Project)
 }
 
-// Restart makes OpenCode 1 start the project's plugins afresh, as its next launch would.
+// Restart makes OpenCode 1 start the plugins afresh, as its next launch would.
 func (s *Server) Restart() {
 	s.h.t.Helper()
-	s.Call("POST", "/instance/dispose", nil, nil)
+	s.Call("POST", "/global/dispose", nil, nil) // that of one project answers before it is done
 }
 
 // PID returns the host's process id.
