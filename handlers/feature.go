@@ -172,18 +172,9 @@ type Changes struct {
 	Skills []Skill `json:"skills,omitempty"`
 	// Tools are offered to the model, after those in Hooks.
 	Tools []Tool `json:"tools,omitempty"`
-	// Grants give some of those to agents that the host would keep them from.
-	Grants []Grant `json:"grants,omitempty"`
 	// Generate says that Host.Generate will be used, which OpenCode 1 needs an
 	// agent for.
 	Generate bool `json:"generate,omitempty"`
-}
-
-// A Grant adds one of Tare's tools to the fixed list of tools that a built-in agent
-// has. Any rule of the user's outranks it.
-type Grant struct {
-	Agent string `json:"agent"`
-	Tool  string `json:"tool"`
 }
 
 // An Event is something that happened to a session.

@@ -59,9 +59,13 @@ func (rules Rules) Decide(permission, resource string) Action {
 	return Ask
 }
 
-// Mention reports whether any rule bears on a permission.
-func (rules Rules) Mention(permission string) bool {
-	return slices.ContainsFunc(rules, func(rule Rule) bool { return wildcard(rule.Permission, permission) })
+// Confine reports whether the agent has a tool only by the loader's grant, which is
+// a rule for the tool's name followed by " *". The user meant such an agent to see
+// nothing but its request, so the tool must open no more than stock OpenCode's
+// present request would hold.
+func (rules Rules) Confine(tool string) bool {
+	isGrant := func(rule Rule) bool { return rule.Permission == tool+" *" }
+	return slices.DeleteFunc(slices.Clone(rules), isGrant).Hide(tool)
 }
 
 // Forbid reports whether the policies of one action deny a resource.

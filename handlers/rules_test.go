@@ -24,6 +24,22 @@ func TestTheLastMatchingRuleDecides(t *testing.T) {
 	}
 }
 
+func TestOnlyAGrantThatDecidesConfines(t *testing.T) {
+	all, none, grant := Rule{"*", "*", Allow}, Rule{"*", "*", Deny}, Rule{"recall *", "*", Allow}
+	for _, test := range []struct {
+		rules Rules
+		want  bool
+	}{
+		{Rules{none, grant}, true},
+		{Rules{all, grant}, false},
+		{Rules{none, grant, {"recall", "*", Allow}}, false},
+	} {
+		if test.rules.Hide("recall") || test.rules.Confine("recall") != test.want {
+			t.Errorf("%v: Hide = %v, Confine = %v", test.rules, test.rules.Hide("recall"), test.rules.Confine("recall"))
+		}
+	}
+}
+
 func TestPoliciesHaveAVetoAndGrantNothing(t *testing.T) {
 	rules := Rules{
 		{"*", "*", Allow}, {"github_push", "*", Ask}, {"shell", "*", Deny},

@@ -16,6 +16,10 @@ type Tool struct {
 	Schema      json.RawMessage `json:"schema"`
 	// PrimaryOnly keeps the tool from subagents.
 	PrimaryOnly bool `json:"primaryOnly,omitempty"`
+	// Restores says that the tool brings back what was hidden from the history. An
+	// agent that is denied it only by a rule for every tool is granted it all the
+	// same: see [Rules.Confine].
+	Restores bool `json:"restores,omitempty"`
 	// Dormant keeps the tool from every agent until its feature offers it. Only
 	// OpenCode 2 can add a tool after its start.
 	Dormant bool `json:"dormant,omitempty"`

@@ -23,7 +23,6 @@ import (
 
 	"github.com/opencode-tare/tare/handlers"
 	"github.com/opencode-tare/tare/handlers/lib/recent"
-	"github.com/opencode-tare/tare/handlers/opencode/hostconfig"
 	"github.com/opencode-tare/tare/handlers/prune/internal/journal"
 	"github.com/opencode-tare/tare/handlers/prune/internal/texts"
 )
@@ -85,9 +84,6 @@ func start(env handlers.Env, options *options) (handlers.Hooks, error) {
 func (p *pruner) configure(_ context.Context, setup *handlers.Setup) error {
 	if strategies := p.options.Strategies; len(strategies.OnIdle)+len(strategies.OnTool) > 0 {
 		setup.Changes.Generate = true
-	}
-	if p.options.Subagents && !hostconfig.UserDecides(setup.Agents, hostconfig.Explore, recallTool) {
-		setup.Changes.Grants = append(setup.Changes.Grants, handlers.Grant{Agent: hostconfig.Explore, Tool: recallTool})
 	}
 	return nil
 }

@@ -44,24 +44,33 @@ func (p *pruner) open(ctx context.Context, request handlers.Request, id string) 
 	if s.view != nil {
 		inMemory, root = s.view.History, journal.Root(s.messages[0].Created)
 	}
-	if inMemory.ByID[id] != nil || !hostKeepsMore(s.messages) {
+	confined := isConfined(request)
+	if inMemory.ByID[id] != nil || !hostKeepsMore(s.messages) || confined {
 		if document, media, found := recall.Open(inMemory, id); found {
 			return document, media, nil
 		}
 	}
 	stored, err := p.transcript(ctx, request.Session)
+	if confined {
+		stored.All = stored.Current
+	}
 	for _, history := range []*normal.History{normal.Of(p.setupFor(request), stored.All), inMemory} {
 		if document, media, found := recall.Open(history, id); found {
 			return document, media, nil
 		}
 	}
-	if original, found := legacy.Archived(p.folder, request.Session, root, id); found {
+	if original, found := legacy.Archived(p.folder, request.Session, root, id); found && !confined {
 		return recall.Document{Text: original.Text}, original.Media, nil
 	}
 	if err != nil && (s.view == nil || hostKeepsMore(s.messages)) {
 		return recall.Document{}, nil, errors.New(texts.Fill("unreadable", err))
 	}
 	return recall.Document{}, nil, errors.New(texts.Fill("unknown id", id))
+}
+
+// isConfined reports whether the agent may open only its present history.
+func isConfined(request handlers.Request) bool {
+	return request.Rules.Confine(request.NameOf(recallTool))
 }
 
 // hostKeepsMore reports whether the host has stored something that a history lacks.
@@ -81,7 +90,7 @@ func (p *pruner) search(ctx context.Context, request handlers.Request, pattern s
 	}
 	defer s.mu.Unlock()
 	history, caveat := s.view.History, ""
-	if hostKeepsMore(s.messages) {
+	if hostKeepsMore(s.messages) && !isConfined(request) {
 		if stored, err := p.transcript(ctx, request.Session); err == nil {
 			history = normal.Of(history.Setup, upTo(stored.All, history.Last().ID))
 		} else {

@@ -24,6 +24,7 @@ func TestInOneHost(t *testing.T) {
 		}
 		run("with the defaults", testDefaults)
 		run("subagents can be left alone", testSubagentsCanBeLeftAlone)
+		run("a restricted agent keeps what was hidden", testRestrictedAgents)
 		run("explore gets no other plugin's recall", testExploreGetsNoOtherRecall)
 		run("every wire takes a fold", testEveryWireTakesAFold)
 		run("an analysis leaves no trace", testAnalysisPrunesWhatItNamesAndLeavesNoTrace)

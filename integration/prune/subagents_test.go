@@ -76,7 +76,7 @@ func testSubagentsArePruned(t *testing.T, h *host.Host, s *host.Server) {
 	last := delegate(t, h, s, "general", "explore", "reader", "forgetful")
 	expectPruned(t, "general", last["general"])
 	expectPruned(t, "explore", last["explore"])
-	expectLeftAlone(t, "reader", last["reader"])
+	expectPruned(t, "reader", last["reader"])
 	expectLeftAlone(t, "forgetful", last["forgetful"])
 	if explore := last["explore"]; explore.Tool("prune") != nil || explore.Tool("edit") != nil {
 		t.Errorf("explore has gained more than recall: %v", explore.ToolNames())

@@ -161,7 +161,6 @@ export type Changes = {
   holdServersWith?: string;
   skills?: Skill[];
   tools?: Tool[];
-  grants?: Grant[];
   generate?: boolean;
 };
 
@@ -179,7 +178,6 @@ export type Configuration = {
   holdServersWith?: string;
   skills?: Skill[];
   tools?: Tool[];
-  grants?: Grant[];
   generate?: boolean;
   sideAgent?: (SideAgent | null);
   takenNames?: string[];
@@ -222,12 +220,6 @@ export type FoldEdit = {
 export type Generation = {
   text: string;
   usage: Usage;
-};
-
-/** handlers.Grant */
-export type Grant = {
-  agent: string;
-  tool: string;
 };
 
 /** bridge.historyParams */
@@ -300,7 +292,6 @@ export type McpArrangement = {
   holdServersWith?: string;
   skills?: Skill[];
   tools?: Tool[];
-  grants?: Grant[];
   generate?: boolean;
   standIns?: Record<string, unknown>;
 };
@@ -507,6 +498,7 @@ export type Tool = {
   description: string;
   schema: unknown;
   primaryOnly?: boolean;
+  restores?: boolean;
   dormant?: boolean;
   standIn?: boolean;
   wraps?: boolean;

@@ -9,8 +9,8 @@ import (
 	"github.com/opencode-tare/tare/handlers"
 )
 
-// Explore is the built-in subagent that denies every tool which is not on its list.
-const Explore = "explore"
+// explore is the built-in subagent that denies every tool which is not on its list.
+const explore = "explore"
 
 // Agents puts the rules of OpenCode 1's agents together as it will, for it cannot
 // be asked while it starts. The config holds its merged "permission" and "agent".
@@ -22,28 +22,20 @@ func Agents(config json.RawMessage) (agents []handlers.Agent) {
 	given := struct {
 		Permission json.RawMessage
 		Agent      map[string]settings
-	}{Agent: map[string]settings{"build": {}, Explore: {}}}
+	}{Agent: map[string]settings{"build": {}, explore: {}}}
 	_ = json.Unmarshal(config, &given) // the host has checked it
 	for _, name := range slices.Sorted(maps.Keys(given.Agent)) {
 		if given.Agent[name].Disable {
 			continue
 		}
 		builtIn := handlers.Rules{{Permission: "*", Pattern: "*", Action: handlers.Allow}}
-		if name == Explore {
+		if name == explore {
 			builtIn[0].Action = handlers.Deny
 		}
 		rules := slices.Concat(builtIn, rulesOf(given.Permission), rulesOf(given.Agent[name].Permission))
 		agents = append(agents, handlers.Agent{Name: name, Rules: rules})
 	}
 	return agents
-}
-
-// UserDecides reports whether a rule of the user's says if an agent has a tool. The
-// agents are those that Agents returns, whose first rule alone is the host's.
-func UserDecides(agents []handlers.Agent, agent, tool string) bool {
-	return slices.ContainsFunc(agents, func(a handlers.Agent) bool {
-		return a.Name == agent && len(a.Rules) > 0 && a.Rules[1:].Mention(tool)
-	})
 }
 
 // rulesOf reads a setting such as {"edit": "deny", "bash": {"rm *": "ask"}}.

@@ -12,17 +12,3 @@ func TestAnAgentsRulesAreTheHostsDefaultThenEveryonesThenItsOwn(t *testing.T) {
 		t.Error(got)
 	}
 }
-
-func TestOnlyAUsersRuleDecides(t *testing.T) {
-	for config, want := range map[string]bool{
-		`{}`: false,
-		`{"permission": {"bash": "deny"}, "agent": {"build": {"permission": "deny"}}}`: false,
-		`{"permission": {"rec*": "deny"}}`:                                             true,
-		`{"permission": "allow"}`:                                                      true,
-		`{"agent": {"explore": {"permission": {"recall": "deny"}}}}`:                   true,
-	} {
-		if got := UserDecides(Agents([]byte(config)), Explore, "recall"); got != want {
-			t.Errorf("%s: %v", config, got)
-		}
-	}
-}

@@ -1,34 +1,97 @@
-// Gives Tare's tools to the agents that OpenCode 1 ships with a fixed list of tools.
-import { freeName } from "../names.js";
+// Writes the grants (see ../grants.js) into OpenCode 1's configuration.
+import { grantOf, needsGrant } from "../grants.js";
 
-/** @import { Grant } from "../protocol.js" */
+/**
+ * @import { Rule } from "../grants.js"
+ * @typedef {Record<string, unknown>} Permissions A setting such as {"*": "deny", "bash": {"git *": "allow"}}.
+ * @typedef {Record<string, {permission?: Permissions} | undefined>} Agents
+ * @typedef {{agent: string, tools?: Record<string, boolean>}} UserMessage
+ */
+
+/** How the rules of the built-in agent `explore` begin. */
+const EXPLORE = { "*": "deny", read: "allow" };
 
 export class Grants {
-  /** @type {Grant[]} */
-  #grants = [];
+  /** @type {string[]} */
+  #tools = [];
+  /** @type {{permission?: Permissions, agent?: Agents}} */
+  #config = {};
 
-  /**
-   * The host puts the global rules after an agent's built-in ones, and the last match wins. So a rule at their start
-   * outranks the list and none of the user's. An entry for the agent would pass for the user's with later plugins.
-   * @param {{permission?: object}} config @param {Grant[]} grants
-   */
-  configure(config, grants = []) {
-    this.#grants = grants;
-    if (grants.length === 0) return;
-    // Whether another plugin has the name shows only after the rules are fixed, so the second choice is allowed too.
-    const names = grants.flatMap(({ tool }) => [tool, freeName(tool, (name) => name === tool)]);
-    const rules = names.filter((name) => !(name in Object(config.permission))).map((name) => [name, "allow"]);
-    config.permission = { ...Object.fromEntries(rules), ...config.permission };
+  /** @param {{permission?: Permissions, agent?: Agents}} config @param {string[]} tools as they are offered */
+  configure(config, tools) {
+    [this.#config, this.#tools] = [config, tools];
+    if (tools.length === 0) return;
+    // An entry for `explore` would pass for the user's with later plugins, so its grant is among everyone's rules.
+    config.permission = { ...config.permission, ...this.#grants("allow", EXPLORE, config.permission) };
+    // Copies, because the host shares nested objects between projects and reloads.
+    let agents = Object.fromEntries(Object.entries(config.agent ?? {}).map(([name, agent]) => [name, { ...agent }]));
+    // Later plugins add agents too, and no hook comes between theirs and the host's reading of them all.
+    Object.defineProperty(config, "agent", {
+      enumerable: true,
+      configurable: true,
+      get: () => this.#granted(agents),
+      set(value) {
+        agents = value;
+      },
+    });
   }
 
   /**
-   * Keeps from one request the tools of other plugins that a grant has let in by their name.
-   * @param {{agent: string, tools?: Record<string, boolean>}} user the request's own copy of the latest user message
-   * @param {string[]} foreign
+   * A caller can deny every tool in its message. Once the hook has run, the host makes that object the session's rules.
+   * @param {UserMessage} message before it is stored
    */
-  withhold(user, foreign) {
-    for (const { agent, tool } of this.#grants) {
-      if (agent === user.agent && foreign.includes(tool)) user.tools = { ...user.tools, [tool]: false };
+  follow(message) {
+    const { tools } = message;
+    if (tools?.["*"] !== false) return;
+    message.tools = { ...tools };
+    Object.assign(tools, this.#grants(true, ...this.#permissionsOf(message)));
+  }
+
+  /**
+   * Keeps from one request what a grant has let in by mistake: another plugin's tool of that name, or the only tool of
+   * an agent that has nothing to recall, whose model may take no tools at all.
+   * @param {UserMessage} user the request's own copy of the latest user message
+   * @param {string[]} foreign
+   * @param {() => boolean} hasCalls
+   */
+  withhold(user, foreign, hasCalls) {
+    const rules = rulesOf(this.#permissionsOf(user));
+    const sinceDenial = rules.slice(rules.findLastIndex(({ name }) => name === "*"));
+    const hasOthers = sinceDenial.some(({ name, denies }) => !denies && !this.#tools.map(grantOf).includes(name));
+    for (const tool of this.#tools.filter((name) => needsGrant(rules, name))) {
+      if (foreign.includes(tool) || !(hasOthers || hasCalls())) user.tools = { ...user.tools, [tool]: false };
     }
   }
+
+  /** @param {Agents} agents */
+  #granted(agents) {
+    for (const agent of Object.values(agents ?? {})) {
+      if (!agent?.permission?.["*"]) continue;
+      const grants = this.#grants("allow", this.#config.permission, agent.permission);
+      const others = Object.entries(agent.permission).filter(([name]) => !this.#tools.map(grantOf).includes(name));
+      Reflect.set(agent, "permission", { ...Object.fromEntries(others), ...grants }); // it may be frozen
+    }
+    return agents;
+  }
+
+  /** @param {string | boolean} yes @param {(Permissions | undefined)[]} levels */
+  #grants(yes, ...levels) {
+    const needed = this.#tools.filter((tool) => needsGrant(rulesOf(levels), tool));
+    return Object.fromEntries(needed.map((tool) => [grantOf(tool), yes]));
+  }
+
+  /** Weakest first. @param {UserMessage} message */
+  #permissionsOf({ agent, tools }) {
+    const { permission, agent: agents } = this.#config;
+    return [agent === "explore" ? EXPLORE : {}, permission, agents?.[agent]?.permission, tools];
+  }
 }
+
+/** The host takes a tool away if its last rule denies all of it. @param {(Permissions | undefined)[]} levels @returns {Rule[]} */
+const rulesOf = (levels) =>
+  levels.flatMap((level) =>
+    Object.entries(level ?? {}).map(([name, action]) => {
+      const [pattern, last] = (typeof action === "object" && Object.entries(action ?? {}).at(-1)) || ["*", action];
+      return { name, denies: pattern === "*" && (last === "deny" || last === false) };
+    }),
+  );

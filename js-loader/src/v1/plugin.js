@@ -77,14 +77,17 @@ export async function server({ client, directory, worktree }, options) {
       const changes = await link.configure(setup);
       applyChanges(config, changes);
       sideCalls.configure(config, changes.sideAgent);
-      grants.configure(config, changes.grants);
       innerCalls.tools = changes.tools ?? [];
-      for (const [name, tool] of names.register(changes, setup.plugins ?? [], config)) tools[name] = toolOf(tool);
+      const own = [...names.register(changes, setup.plugins ?? [], config)];
+      for (const [name, tool] of own) tools[name] = toolOf(tool);
+      const granted = own.flatMap(([name, tool]) => (tool.restores ? name : []));
+      grants.configure(config, granted);
     }),
 
     "chat.message": failOpen(log, async ({ sessionID }, { message }) => {
       host.screenIsUp();
       if (sideCalls.areMadeBy(message.agent)) return;
+      grants.follow(message);
       const { parent } = await services.session({ session: sessionID });
       await definitions.beginTurn(sessionID, parent ? undefined : modelOf(message.model));
     }),
@@ -100,8 +103,10 @@ export async function server({ client, directory, worktree }, options) {
       const session = messages[0]?.info.sessionID;
       const kind = compactions.take(session) ? "compaction" : "main";
       const user = messages.findLast(({ info }) => info.role === "user")?.info;
-      if (user?.role !== "user" || sideCalls.areMadeBy(user.agent)) return;
-      grants.withhold(user, names.owners.foreign);
+      if (user?.role !== "user") return;
+      const hasCalls = () => messages.some(({ parts }) => parts.some(({ type }) => type === "tool"));
+      grants.withhold(user, names.owners.foreign, hasCalls);
+      if (sideCalls.areMadeBy(user.agent)) return;
       names.withhold(user);
       const offered = kind === "main" ? definitions.offeredTo(session) : relay.requestOf(session).tools;
       /** @type {Request} */

@@ -1,4 +1,5 @@
 // Offers Tare's tools and skills on OpenCode 2, and finds out which tools are other plugins'.
+import { grantOf, needsGrant } from "../grants.js";
 import { freeName } from "../names.js";
 
 /**
@@ -25,8 +26,10 @@ export class Offers {
   #isOverridden = false;
   /** @type {Promise<unknown> | undefined} */
   #following;
-  /** The grants as the host's agents have them, in JSON. */
-  #granted = "[]";
+  /** @type {Promise<unknown> | undefined} */
+  #granting;
+  /** The names that the host's agents have been granted. @type {string[]} */
+  #granted = [];
 
   /** @param {Context} ctx @param {(tool: Tool) => Info} hostToolOf */
   constructor(ctx, hostToolOf) {
@@ -50,7 +53,6 @@ export class Offers {
       // All transforms run in one go, so what the later ones add is there a moment afterwards.
       queueMicrotask(() => this.#review(editor));
     });
-    if (changes.grants) await this.#ctx.agent.transform((editor) => this.#grant(editor));
   }
 
   /**
@@ -60,7 +62,11 @@ export class Offers {
   async followOthers() {
     if (this.#isOverridden) this.#following ??= this.#ctx.tool.transform((editor) => this.#giveWay(editor));
     await this.#following;
-    if (JSON.stringify(this.#grants()) !== this.#granted) await this.#ctx.agent.reload();
+    if (this.#restoring.length === 0) return;
+    // The user's agents and rules are such later transforms too.
+    this.#granting ??= this.#ctx.agent.transform((editor) => this.#grant(editor));
+    await this.#granting;
+    if (this.#restoring.join() !== this.#granted.join()) await this.#ctx.agent.reload();
   }
 
   /** Adds tools and skills after the start, each over any of the same name. @param {Changes} changes */
@@ -76,6 +82,11 @@ export class Offers {
   /** The offered names of the tools that subagents must not have. */
   get primaryOnly() {
     return this.#tools().flatMap(({ name, primaryOnly }) => (primaryOnly ? (this.owners.renamed[name] ?? name) : []));
+  }
+
+  /** The offered names of the tools that bring hidden text back. */
+  get #restoring() {
+    return this.#tools().flatMap(({ name, restores }) => (restores ? (this.owners.renamed[name] ?? name) : []));
   }
 
   /** @param {ToolEditor} editor as all plugins have left it */
@@ -103,21 +114,19 @@ export class Offers {
     editor.add(Object({ ...this.#hostToolOf(tool), name, [OURS]: true }));
   }
 
-  /** The user's rules follow the agent's built-in denial of everything, and the last match wins. @param {AgentEditor} editor */
+  /** @param {AgentEditor} editor */
   #grant(editor) {
-    const grants = this.#grants();
-    this.#granted = JSON.stringify(grants);
-    for (const { agent, tool } of grants) {
-      if (!editor.get(agent)) continue;
-      editor.update(agent, ({ permissions }) => {
-        const denial = permissions.findIndex(({ action, effect }) => action === "*" && effect === "deny");
-        if (denial >= 0) permissions.splice(denial + 1, 0, { action: tool, resource: "*", effect: "allow" });
+    this.#granted = this.#restoring;
+    for (const { id } of editor.list()) {
+      editor.update(id, ({ permissions }) => {
+        const rules = permissions.map(({ action, resource, effect }) => {
+          return { name: action, denies: resource === "*" && effect === "deny" };
+        });
+        for (const tool of this.#granted.filter((name) => needsGrant(rules, name))) {
+          permissions.push({ action: grantOf(tool), resource: "*", effect: "allow" });
+        }
       });
     }
-  }
-
-  #grants() {
-    return (this.#first.grants ?? []).map(({ agent, tool }) => ({ agent, tool: this.owners.renamed[tool] ?? tool }));
   }
 
   #skills() {
