@@ -53,6 +53,7 @@ type Server struct {
 	requests      []*Request
 	boundThinking bool
 	thoughtBefore map[string]bool
+	refusal       func(*Request) string
 }
 
 // Start starts a server with an empty script.
@@ -100,6 +101,14 @@ func (s *Server) BindThinking() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.boundThinking = true
+}
+
+// Refuse adds a provider's own rule, in place of any earlier one. A request for
+// which it returns a reason gets a 400, and takes no step of the script.
+func (s *Server) Refuse(rule func(*Request) string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.refusal = rule
 }
 
 // ExpireCache empties the prompt cache, as a long pause would.
@@ -158,6 +167,10 @@ func (s *Server) receive(r *Request) Step {
 	r.measure()
 	if err != nil {
 		r.Rejected = err.Error()
+	} else if s.refusal != nil {
+		r.Rejected = s.refusal(r)
+	}
+	if r.Rejected != "" {
 		return Step{Status: http.StatusBadRequest, Text: r.Rejected}
 	}
 	return s.script.next(r)
