@@ -145,19 +145,23 @@ func TestCallsRunConcurrentlyAndAnAbortCancelsOne(t *testing.T) {
 }
 
 func TestEventsStayInOrderAndSurviveAPanic(t *testing.T) {
+	const events = 500
 	var got, want []string
+	all := make(chan struct{})
 	l := start(t, `{}`, handlers.Hooks{Events: map[handlers.EventKind]func(context.Context, handlers.Event){
 		handlers.Idle: func(_ context.Context, event handlers.Event) {
 			if got = append(got, event.Session); len(got) == 7 {
 				panic("boom")
+			} else if len(got) == events {
+				close(all)
 			}
 		},
 	}})
-	for i := range 500 {
+	for i := range events {
 		want = append(want, fmt.Sprint(i))
 		l.write(fmt.Sprintf(`{"jsonrpc":"2.0","method":"event","params":{"kind":"idle","session":"%d"}}`, i))
 	}
-	l.stop()
+	<-all // the server's own wait at its exit is bounded by the clock
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Error(diff)
 	}

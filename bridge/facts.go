@@ -12,15 +12,11 @@ import (
 
 	"github.com/opencode-tare/tare/handlers"
 	"github.com/opencode-tare/tare/handlers/lib/cache"
-	"github.com/opencode-tare/tare/handlers/lib/recent"
 	"github.com/opencode-tare/tare/handlers/opencode/hostconfig"
 )
 
-const (
-	maxSessions = 256
-	// hookLimit bounds how long a hook waits for the host's services.
-	hookLimit = 10 * time.Second
-)
+// hookLimit bounds how long a hook waits for the host's services.
+const hookLimit = 10 * time.Second
 
 // requestParams is what the loader knows of a request without asking the host.
 type requestParams struct {
@@ -50,11 +46,11 @@ func (r requestParams) bare() handlers.Request {
 type facts struct {
 	host hostServices
 	// place, major and version say whose config files to read.
-	place    handlers.Place
-	major    int
-	version  string
-	sessions *recent.Map[*sessionFacts]
-	models   sync.Map // of cache.Listing, by handlers.ModelRef
+	place   handlers.Place
+	major   int
+	version string
+	session func(id string) *session
+	models  sync.Map // of cache.Listing, by handlers.ModelRef
 }
 
 type sessionFacts struct {
@@ -67,10 +63,6 @@ type sessionFacts struct {
 	settings    cache.Settings
 	// terms are those of the latest request's model, under these settings.
 	terms cache.Terms
-}
-
-func newFacts(host handlers.Host, place handlers.Place, major int, version string) *facts {
-	return &facts{host: hostServices{host}, place: place, major: major, version: version, sessions: recent.New[*sessionFacts](maxSessions)}
 }
 
 // resolve fails when the agent's rules are unknown, since nothing may be hidden
@@ -89,7 +81,7 @@ func (f *facts) resolveWithTerms(ctx context.Context, params requestParams) (han
 		return request, cache.Terms{Model: model.Model}, nil // a title call, or one from outside any session
 	}
 
-	session := f.sessions.Use(params.Session, func() *sessionFacts { return &sessionFacts{} })
+	session := &f.session(params.Session).facts
 	session.mu.Lock()
 	defer session.mu.Unlock()
 	sameAgent := session.known && session.agent == params.Agent

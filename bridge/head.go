@@ -99,15 +99,18 @@ func (p *plugin) system(ctx context.Context, params systemParams) (systemResult,
 		}
 		prompt = trial
 	}
-	p.ledger.Prompted(prompt.Request, textsOf(prompt), changes)
+	if request.Session != "" {
+		p.session(request.Session).book.Prompted(prompt.Request, textsOf(prompt), changes)
+	}
 	p.dump(prompt, slices.Concat(params.Entries, params.Updates))
 	return systemResult{edits, prompt.Final}, nil
 }
 
 // headSent takes a head that the loader has not shown this binary before.
 func (p *plugin) headSent(_ context.Context, sent ledger.SentHead) (any, error) {
-	p.caches.Use(sent.Session, p.learned.Follow).HeadChanged()
-	p.ledger.HeadSent(sent)
+	s := p.session(sent.Session)
+	s.cache.HeadChanged()
+	s.book.HeadSent(sent)
 	return nil, nil
 }
 

@@ -9,13 +9,6 @@ import (
 	"github.com/opencode-tare/tare/handlers"
 )
 
-// A forgotten history costs only being sent again, so few are kept: those of
-// the latest sessions, while the older ones together stay under a size.
-const (
-	maxMirrors     = 32
-	maxMirrorBytes = 12 << 20
-)
-
 type historyParams struct {
 	Request requestParams `json:"request"`
 	// Messages follow the first Keep of those that the mirror held at revision Base.
@@ -53,7 +46,8 @@ func (p *plugin) history(ctx context.Context, params historyParams) (historyResu
 	if err != nil {
 		return historyResult{}, err
 	}
-	m := p.mirrors.Use(request.Session, func() *mirror { return &mirror{} })
+	s := p.session(request.Session)
+	m := s.mirror()
 	defer p.trimMirrors()
 	m.mu.Lock()
 	defer m.mu.Unlock()
@@ -63,8 +57,7 @@ func (p *plugin) history(ctx context.Context, params historyParams) (historyResu
 	m.advance(params.Keep, params.Messages)
 
 	history := handlers.History{Request: request, Messages: m.messages, Unchanged: params.Keep, HeadSaving: p.ledger.HeadSaving(request)}
-	provider := p.caches.Use(request.Session, p.learned.Follow)
-	history.Cache = provider.Expect(terms, history)
+	history.Cache = s.cache.Expect(terms, history)
 
 	p.log.Debug().Str("session", request.Session).Str("model", request.Model.ID).Int("headSaving", history.HeadSaving).
 		Any("route", request.Route).Any("cache", history.Cache).Msg("expects")
@@ -87,12 +80,12 @@ func (p *plugin) history(ctx context.Context, params historyParams) (historyResu
 			return historyResult{}, fmt.Errorf("the %s feature failed", f.name)
 		}
 	}
-	provider.Sent(history, edits)
+	s.cache.Sent(history, edits)
 	result := historyResult{Revision: m.revision}
 	observed.Folded = foldedBy(edits)
 	result.Folds = m.adoptFolds(edits)
 	result.Edits, observed.Edits = m.adopt(slices.DeleteFunc(edits, func(edit handlers.Edit) bool { return edit.Fold }))
-	p.ledger.Requested(observed)
+	s.book.Requested(observed)
 	return result, nil
 }
 
@@ -115,19 +108,4 @@ func (p *plugin) brief(ctx context.Context, params requestParams) (string, error
 	ctx, cancel := context.WithTimeout(ctx, hookLimit)
 	defer cancel()
 	return p.features[at].Brief(ctx, request)
-}
-
-// trimMirrors spares the latest few sessions whatever their size, so that a
-// parent and its subagents do not push each other out.
-func (p *plugin) trimMirrors() {
-	const spared = 4
-	sessions := p.mirrors.Keys()
-	var older int64
-	for _, session := range slices.Backward(sessions[:max(len(sessions)-spared, 0)]) {
-		if m, found := p.mirrors.Peek(session); found {
-			if older += m.bytes.Load(); older > maxMirrorBytes {
-				p.mirrors.Delete(session)
-			}
-		}
-	}
 }

@@ -30,8 +30,7 @@ type plugin struct {
 	features []feature
 	facts    *facts
 	learned  *cache.Learned
-	caches   *recent.Map[*cache.Session]
-	mirrors  *recent.Map[*mirror]
+	sessions *recent.Map[*session]
 	tools    sync.Map // of handlers.Tool, by name
 	// lifetime is cancelled by stop, when the binary is about to exit.
 	lifetime context.Context
@@ -75,13 +74,12 @@ func (s *server) initialize(host handlers.Host, params initializeParams) (manife
 	place := handlers.Locate(params.Directory, params.Worktree)
 	options := config.Load(s.features, place, params.Options)
 	p := &plugin{
-		place:   place,
-		log:     logs.New(place.Logs(), options.Debug),
-		facts:   newFacts(host, place, params.Host.Major, params.Host.Version),
-		learned: cache.Load(place),
-		caches:  recent.New[*cache.Session](maxSessions),
-		mirrors: recent.New[*mirror](maxMirrors),
+		place:    place,
+		log:      logs.New(place.Logs(), options.Debug),
+		learned:  cache.Load(place),
+		sessions: recent.New[*session](maxSessions),
 	}
+	p.facts = &facts{host: hostServices{host}, place: place, major: params.Host.Major, version: params.Host.Version, session: p.session}
 	p.lifetime, p.stop = context.WithCancel(context.Background())
 	p.log.Debug().Str("tare", s.version).Str("loader", params.Loader).Str("host", params.Host.Version).Str("directory", place.Directory).Msg("started")
 
@@ -90,6 +88,7 @@ func (s *server) initialize(host handlers.Host, params initializeParams) (manife
 		Major:    params.Host.Major,
 		Status:   ledger.Status{Tare: s.version, Loader: params.Loader, Host: params.Host.Version, HostPID: params.Host.PID},
 		Log:      p.log,
+		BookOf:   func(id string) *ledger.Book { return p.session(id).book },
 		Withheld: p.withheld,
 		Show: func(warning string) {
 			p.background(p.log, func(ctx context.Context) {
@@ -160,11 +159,11 @@ type eventParams struct {
 func (p *plugin) event(ctx context.Context, params eventParams) (any, error) {
 	switch params.Kind {
 	case handlers.StepEnded:
-		p.ledger.Answered(params.Session, params.Message, params.Usage)
+		if s, found := p.sessions.Peek(params.Session); found {
+			s.book.Answered(params.Message, params.Usage)
+		}
 	case handlers.Deleted:
-		p.mirrors.Delete(params.Session)
-		p.caches.Delete(params.Session)
-		p.facts.sessions.Delete(params.Session)
+		p.sessions.Delete(params.Session)
 		p.ledger.Forget(params.Session)
 	case handlers.Idle:
 		p.ledger.Flush()

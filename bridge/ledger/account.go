@@ -28,22 +28,42 @@ type Account struct {
 type Saving struct {
 	Tokens  int     `json:"tokens"`
 	Dollars float64 `json:"dollars"`
+	// Weighted stands in for Dollars with the models that have no prices. It is their
+	// tokens by their [Weights], so the two never cover the same request.
+	Weighted int `json:"weighted,omitempty"`
 }
 
-// A Tally is what a number of requests cost.
+// A Tally is what a number of requests cost, in the units of a Saving.
 type Tally struct {
 	Requests int     `json:"requests"`
 	Tokens   int     `json:"tokens"`
 	Dollars  float64 `json:"dollars"`
+	Weighted int     `json:"weighted,omitempty"`
 }
 
 func (s Saving) plus(other Saving) Saving {
-	return Saving{s.Tokens + other.Tokens, s.Dollars + other.Dollars}
+	return Saving{s.Tokens + other.Tokens, s.Dollars + other.Dollars, s.Weighted + other.Weighted}
 }
 
-func (t Tally) plus(other Tally) Tally {
-	return Tally{t.Requests + other.Requests, t.Tokens + other.Tokens, t.Dollars + other.Dollars}
+func (s Saving) minus(other Saving) Saving {
+	return Saving{s.Tokens - other.Tokens, s.Dollars - other.Dollars, s.Weighted - other.Weighted}
 }
+
+// Plus returns both tallies together.
+func (t Tally) Plus(other Tally) Tally {
+	return Tally{t.Requests + other.Requests, t.Tokens + other.Tokens, t.Dollars + other.Dollars, t.Weighted + other.Weighted}
+}
+
+// With returns what the same requests would have cost without a saving.
+func (t Tally) With(saved Saving) Tally {
+	return t.Plus(Tally{0, saved.Tokens, saved.Dollars, saved.Weighted})
+}
+
+// over returns what is saved by paying the other tally in place of this one.
+func (t Tally) over(other Tally) Saving { return other.loss().minus(t.loss()) }
+
+// loss is the saving of requests that stock OpenCode would not have made.
+func (t Tally) loss() Saving { return Saving{}.minus(Saving{t.Tokens, t.Dollars, t.Weighted}) }
 
 // Add books another account into this one.
 func (a *Account) Add(other Account) {
@@ -57,13 +77,13 @@ func (a *Account) Add(other Account) {
 		if a.Misses == nil {
 			a.Misses = map[Cause]Tally{}
 		}
-		a.Misses[cause] = a.Misses[cause].plus(missed)
+		a.Misses[cause] = a.Misses[cause].Plus(missed)
 	}
 	a.Requests += other.Requests
 	a.Sent += other.Sent
 	a.Cached += other.Cached
 	a.Priced = a.Priced || other.Priced
-	a.Spent, a.Stock, a.Analysis = a.Spent.plus(other.Spent), a.Stock.plus(other.Stock), a.Analysis.plus(other.Analysis)
+	a.Spent, a.Stock, a.Analysis = a.Spent.Plus(other.Spent), a.Stock.Plus(other.Stock), a.Analysis.Plus(other.Analysis)
 }
 
 // Net returns the saving of all features together.
@@ -76,12 +96,14 @@ func (a Account) Net() Saving {
 }
 
 // Share returns the part of stock OpenCode's whole bill that was saved: in money
-// where there are prices, and else in tokens.
+// where there are prices, and else in tokens, weighted unless an earlier release booked them.
 func (a Account) Share() (share float64, known bool) {
 	switch {
 	case a.Spent.Requests == 0:
 	case a.Stock.Dollars > 0:
 		return 1 - a.Spent.Dollars/a.Stock.Dollars, true
+	case a.Stock.Weighted > 0:
+		return 1 - float64(a.Spent.Weighted)/float64(a.Stock.Weighted), true
 	case a.Stock.Tokens > 0:
 		return 1 - float64(a.Spent.Tokens)/float64(a.Stock.Tokens), true
 	}

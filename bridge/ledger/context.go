@@ -50,6 +50,14 @@ type Amount struct {
 	Tokens  int `json:"tokens"`
 }
 
+// describeContext takes the provider's count of the latest request, or zero.
+func (b *Book) describeContext(reported int) *Context {
+	context := b.history.context()
+	context.System, context.Tools = b.prompt.size, b.tools.size
+	context.fit(reported)
+	return &context
+}
+
 // context says where the history's tokens go.
 func (h history) context() Context {
 	context := Context{Results: map[string]int{}, Largest: []Result{}}
@@ -115,5 +123,5 @@ func subjectOf(input json.RawMessage) string {
 		return report.Plain("…" + string(path[len(path)-subjectLength:])) // a path is told by its end
 	}
 	subject := cmp.Or(args.FilePath, args.Command, args.Pattern, args.URL, args.Query, args.Path, args.Description, args.Tool, args.Name, args.ID)
-	return report.Plain(shorten(subject, subjectLength))
+	return report.Clip(subject, subjectLength)
 }

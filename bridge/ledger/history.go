@@ -51,8 +51,8 @@ type message struct {
 }
 
 type result struct {
-	Result // before any edit
-	images int
+	Result        // before any edit
+	bytes, images int
 	// savedTokens and removedBytes are what its edit takes off.
 	savedTokens, removedBytes int
 	hidden                    bool
@@ -98,7 +98,7 @@ func sizeOf(added handlers.Message, known *head, count func(string) int) message
 		m.ownTokens += count(added.Text) + framing
 	}
 	for _, call := range added.Calls {
-		r := result{images: len(call.Media), chargedTo: known.chargedTo(call), callTokens: count(call.Tool+string(call.Input)) + framing}
+		r := result{bytes: len(call.Output), images: len(call.Media), chargedTo: known.chargedTo(call), callTokens: count(call.Tool+string(call.Input)) + framing}
 		r.Result = Result{call.Tool, subjectOf(call.Input), count(call.Output) + r.images*tokens.Image + framing}
 		m.ownTokens += r.callTokens
 		m.results = append(m.results, r)
@@ -131,12 +131,25 @@ func (m *message) size() (stock, sent int) {
 	return stock, sent
 }
 
-func (h history) tokensSent() (total int) {
+func (h history) size() (stock, sent int) {
 	for i := range h {
-		_, sent := h[i].size()
-		total += sent
+		whole, edited := h[i].size()
+		stock, sent = stock+whole, sent+edited
 	}
-	return total
+	return stock, sent
+}
+
+func (h history) passages(can handlers.Capabilities) []Passage {
+	passages := make([]Passage, len(h))
+	for i := range h {
+		m := &h[i]
+		passages[i] = Passage{User: !m.assistant && !m.summary, Excerpt: m.ownTokens}
+		passages[i].Tokens, _ = m.size()
+		for _, r := range m.results {
+			passages[i].Excerpt += Excerpted(can, r.Tokens, r.bytes)
+		}
+	}
+	return passages
 }
 
 // saved returns, by feature, how much longer the history would be without it.
@@ -155,6 +168,16 @@ func (h history) saved(editor string) map[string]int {
 		saved[editor] += edited
 	}
 	return saved
+}
+
+// An extent measures a history closely enough to tell whether a later one starts with it.
+type extent struct {
+	Messages int `json:"messages"`
+	// Bytes is the size before Tare's edits, and Removed what they took off.
+	Bytes   int `json:"bytes"`
+	Removed int `json:"removed"`
+	// Summary is the id of the compaction's summary, if the history has one.
+	Summary string `json:"summary,omitempty"`
 }
 
 func (h history) extent() extent {

@@ -6,17 +6,16 @@
 // counting and writing happens on the ledger's own queue, so none of it delays a
 // request.
 //
-// To follow one request, read in this order:
+// book.go follows one request from top to bottom. It calls on the other files for
+// one thing each, and none calls it back:
 //
 //	head.go, history.go    its size, and what each feature took off
-//	session.go, step.go    how it differs from the last, and which usage is its own
-//	price.go               what that saved
+//	price.go, twin.go      what that saved, against a stock OpenCode that compacts
 //	miss.go, outline.go    why it missed the cache, if it did
-//	book.go                adding it to the accounts
 //
 // The accounts are written to three places: the status file for the sidebar
-// (status.go), a session's own files (stored.go, record.go), and the day's totals
-// for `tare stats` (totals.go).
+// (status.go, context.go), a session's own files (stored.go, record.go), and the
+// day's totals for `tare stats` (totals.go).
 package ledger
 
 import (
@@ -31,14 +30,12 @@ import (
 
 	"github.com/opencode-tare/tare/handlers"
 	"github.com/opencode-tare/tare/handlers/lib/queue"
-	"github.com/opencode-tare/tare/handlers/lib/recent"
 	"github.com/opencode-tare/tare/handlers/lib/report"
 	"github.com/opencode-tare/tare/handlers/lib/store"
 	"github.com/opencode-tare/tare/handlers/lib/tokens"
 )
 
 const (
-	maxSessions = 64
 	maxWarnings = 50
 	// maxToasts keeps a badly broken set-up from burying the screen. The sidebar
 	// and `tare doctor` list the rest.
@@ -57,6 +54,8 @@ type Setup struct {
 	// Status holds the versions and the host's process id.
 	Status Status
 	Log    zerolog.Logger
+	// BookOf returns the Book that the server keeps for a session.
+	BookOf func(session string) *Book
 	// Withheld returns, by feature, the tokens kept from a request before any hook.
 	Withheld func(handlers.Request) map[string]int
 	// Show puts a warning on the user's screen.
@@ -65,10 +64,10 @@ type Setup struct {
 
 // A Ledger is one process's bookkeeper. Its methods return at once.
 type Ledger struct {
-	setup         Setup
-	can           handlers.Capabilities
-	work          queue.Queue
-	estimatedHead *estimatedHead
+	setup Setup
+	can   handlers.Capabilities
+	work  queue.Queue
+	head  *head
 	// mayCount is done once the first request has left, which allowCounting says.
 	mayCount      context.Context
 	allowCounting context.CancelFunc
@@ -76,22 +75,19 @@ type Ledger struct {
 	// The rest is touched only on the queue.
 	status           Status
 	writeDue, closed bool
-	head             *head
 	// warnedOfNoHits holds the models whose cache the user has been warned of.
 	warnedOfNoHits map[string]bool
-	sessions       *recent.Map[*session]
+	// inUse holds the books that were used last, the latest at the end.
+	inUse []*Book
 	// unwritten is what the totals lack, by day. It stays while their folder refuses writes.
 	unwritten map[string]projectTotals
-	// changedSessions holds those whose files lack something, by id.
-	changedSessions map[string]*session
 }
 
 // Open starts a ledger and publishes its status file.
 func Open(setup Setup) *Ledger {
 	l := &Ledger{
 		setup: setup, can: handlers.CapabilitiesOf(setup.Major), status: setup.Status,
-		estimatedHead: newEstimatedHead(), warnedOfNoHits: map[string]bool{},
-		sessions: recent.New[*session](maxSessions), unwritten: map[string]projectTotals{}, changedSessions: map[string]*session{},
+		warnedOfNoHits: map[string]bool{}, unwritten: map[string]projectTotals{},
 	}
 	l.head = newHead(l.count)
 	l.mayCount, l.allowCounting = context.WithCancel(context.Background())
@@ -131,8 +127,14 @@ func (l *Ledger) update(change func()) {
 	})
 }
 
-// Flush has the files written without the usual delay.
-func (l *Ledger) Flush() { l.work.Add(l.write) }
+// Flush has the files written without the usual delay, if anything has changed.
+func (l *Ledger) Flush() {
+	l.work.Add(func() {
+		if l.writeDue {
+			l.write()
+		}
+	})
+}
 
 // Wait returns when everything reported so far is written.
 func (l *Ledger) Wait() {
@@ -158,10 +160,12 @@ func (l *Ledger) write() {
 		return
 	}
 	l.writeTotals()
-	for _, s := range l.changedSessions {
-		l.writeSession(s)
+	for _, b := range l.inUse {
+		if b.changed {
+			b.write()
+		}
 	}
-	clear(l.changedSessions)
+	l.inUse = slices.Delete(l.inUse, 0, max(len(l.inUse)-shownSessions, 0))
 	l.writeStatus()
 }
 
@@ -210,9 +214,11 @@ func (r reporter) Status(value any) {
 }
 
 func (r reporter) Waiting(session string, results, tokens int) {
-	r.update(func() { r.session(session).waiting = Amount{results, tokens} })
+	b := r.setup.BookOf(session)
+	b.update(func() { b.waiting = Amount{results, tokens} })
 }
 
 func (r reporter) Charge(session string, model handlers.Model, usage handlers.Usage) {
-	r.update(func() { r.bookAnalysis(r.feature, session, model, usage) })
+	b := r.setup.BookOf(session)
+	b.update(func() { b.recordAnalysis(r.feature, model, usage) })
 }

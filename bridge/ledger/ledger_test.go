@@ -16,6 +16,7 @@ import (
 	"github.com/opencode-tare/tare/handlers"
 	"github.com/opencode-tare/tare/handlers/lib/cache"
 	"github.com/opencode-tare/tare/handlers/lib/handlerstest"
+	"github.com/opencode-tare/tare/handlers/lib/recent"
 	"github.com/opencode-tare/tare/handlers/lib/store"
 	"github.com/opencode-tare/tare/handlers/lib/tokens"
 )
@@ -30,14 +31,15 @@ func TestSavingsAreTheDifferenceOfTheTwoBills(t *testing.T) {
 	sessions := rapid.Custom(func(t *rapid.T) outcome {
 		const head, headSaved = 2000, 5000
 		var before step
+		var twin Twin
 		var booked Account
 		var history, hidden, stockBefore, tokens int
 		var difference float64
 		for i := range rapid.IntRange(1, 30).Draw(t, "steps") {
-			now := step{Model: sonnet, terms: terms, Head: head, extent: extent{Messages: i + 1}, HeadSaved: map[string]int{"system": headSaved}}
+			now := step{Model: sonnet, terms: terms, kind: handlers.Main, editor: "prune", Head: head, extent: extent{Messages: i + 1}, HeadSaved: map[string]int{"system": headSaved}}
 			ours, theirs := before.Usage.Prompt(), stockBefore
 			if batch := rapid.IntRange(-4*(history-hidden), history-hidden).Draw(t, "batch"); batch > 0 {
-				hidden, ours, now.rewrittenBy = hidden+batch, head, "prune"
+				hidden, ours, now.rewrote = hidden+batch, head, true
 			}
 			if rapid.IntRange(0, 9).Draw(t, "pause") == 9 {
 				now.Conditions.Cache.Idle, ours, theirs = time.Hour, 0, 0
@@ -48,10 +50,10 @@ func TestSavingsAreTheDifferenceOfTheTwoBills(t *testing.T) {
 			now.Usage = handlers.Usage{CacheRead: ours, CacheWrite: head + history - hidden - ours}
 			difference += terms.Cost(handlers.Usage{CacheRead: theirs, CacheWrite: stock - theirs}) - terms.Cost(now.Usage)
 			tokens += stock - now.Usage.Prompt()
-			booked.Add(Account{Saved: price(now, before)})
+			booked.Add(Account{Saved: savedOn(now, before, nil, &twin, handlers.Capabilities{})})
 			before, stockBefore = now, stock
 		}
-		return outcome{booked.Net(), Saving{tokens, difference}}
+		return outcome{booked.Net(), Saving{Tokens: tokens, Dollars: difference}}
 	})
 	for seed := range 200 {
 		if got := sessions.Example(seed); got.booked.Tokens != got.difference.Tokens || math.Abs(got.booked.Dollars-got.difference.Dollars) > 1e-9 {
@@ -65,12 +67,15 @@ type fixture struct {
 	place  handlers.Place
 	shown  []string
 	played int
+	books  *recent.Map[*Book]
 }
 
+func (f *fixture) book(id string) *Book { return f.books.Use(id, func() *Book { return f.Book(id) }) }
+
 func open(place handlers.Place) *fixture {
-	f := &fixture{place: place}
+	f := &fixture{place: place, books: recent.New[*Book](8)}
 	f.Ledger = Open(Setup{
-		Place: place, Major: 2, Log: zerolog.Nop(),
+		Place: place, Major: 2, Log: zerolog.Nop(), BookOf: f.book,
 		Withheld: func(handlers.Request) map[string]int { return map[string]int{} },
 		Show:     func(warning string) { f.shown = append(f.shown, warning) },
 	})
@@ -85,10 +90,10 @@ func mainRequest(session string) handlers.Request {
 
 // play books one request whose prompt was shorter by long.
 func (f *fixture) play(request handlers.Request) {
-	f.Prompted(request, nil, []Change{{Feature: "system", Before: long}})
-	f.Requested(Request{Request: request, Messages: []handlers.Message{{ID: "u"}}})
+	f.book(request.Session).Prompted(request, nil, []Change{{Feature: "system", Before: long}})
+	f.book(request.Session).Requested(Request{Request: request, Messages: []handlers.Message{{ID: "u"}}})
 	f.played++
-	f.Answered(request.Session, strconv.Itoa(f.played), handlers.Usage{Input: 100})
+	f.book(request.Session).Answered(strconv.Itoa(f.played), handlers.Usage{Input: 100})
 }
 
 func (f *fixture) published(t *testing.T) Status {
@@ -113,13 +118,13 @@ func TestAStepThatOnlyCallsTareIsChargedInFull(t *testing.T) {
 	f := open(handlerstest.Place(t))
 	defer f.Close()
 	f.Added("prune", []handlers.Tool{{Name: "recall"}}, nil)
-	f.Requested(Request{Request: mainRequest("s"), Messages: []handlers.Message{{ID: "u"}}})
+	f.book("s").Requested(Request{Request: mainRequest("s"), Messages: []handlers.Message{{ID: "u"}}})
 	// OpenCode 2 can make the second request before it reports the first.
-	f.Requested(Request{Request: mainRequest("s"), Keep: 1, Messages: []handlers.Message{
+	f.book("s").Requested(Request{Request: mainRequest("s"), Keep: 1, Messages: []handlers.Message{
 		{ID: "a1", Role: handlers.Assistant, Calls: []handlers.Call{{Tool: "recall", Input: json.RawMessage(`{"id":"x"}`), Output: long}}},
 	}})
-	f.Answered("s", "a1", handlers.Usage{Input: 1000, Output: 20})
-	f.Answered("s", "a2", handlers.Usage{CacheRead: 1000, Input: 300, Output: 999})
+	f.book("s").Answered("a1", handlers.Usage{Input: 1000, Output: 20})
+	f.book("s").Answered("a2", handlers.Usage{CacheRead: 1000, Input: 300, Output: 999})
 	got := f.published(t).Sessions["s"]
 	if want := -(1000*0.3 + 300*3 + 20*15) / 1e6; got.Saved["prune"].Tokens != -1320 || math.Abs(got.Net().Dollars-want) > 1e-12 || got.Requests != 2 {
 		t.Errorf("account = %+v", got.Account)

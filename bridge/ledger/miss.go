@@ -2,10 +2,14 @@ package ledger
 
 import (
 	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/opencode-tare/tare/handlers"
 	"github.com/opencode-tare/tare/handlers/lib/cache"
+	"github.com/opencode-tare/tare/handlers/lib/store"
 )
 
 // A Miss is a request that did not find in the cache what the one before it sent.
@@ -17,8 +21,10 @@ type Miss struct {
 	// system prompt that differs. It may be empty.
 	Detail string `json:"detail,omitempty"`
 	// Tokens were processed again, for Dollars more than reading them would have cost.
-	Tokens  int     `json:"tokens"`
-	Dollars float64 `json:"dollars"`
+	// Under a model without prices, Weighted says how much more.
+	Tokens   int     `json:"tokens"`
+	Dollars  float64 `json:"dollars"`
+	Weighted int     `json:"weighted,omitempty"`
 }
 
 // A Cause is why a request missed the cache.
@@ -65,8 +71,8 @@ func missOf(now, before step) *Miss {
 		return nil
 	}
 	shared := before.Usage.Prompt()
-	if now.rewrittenBy != "" {
-		shared = min(shared, now.Usage.Prompt()-now.appendedTokens)
+	if now.rewrote {
+		shared = min(shared, now.Usage.Prompt()-now.appendedSent)
 	}
 	miss := &Miss{At: now.At, Tokens: cache.Missed(shared, now.Usage)}
 	miss.Cause, miss.Detail = causeOf(now, before)
@@ -74,14 +80,25 @@ func missOf(now, before step) *Miss {
 	if miss.Tokens == 0 || tolerated {
 		return nil
 	}
-	price := now.terms.PriceAt(now.Usage.Prompt())
-	miss.Dollars = float64(miss.Tokens) * (freshPrice(price, now.Usage) - price.CacheRead) / 1e6
+	prices := tariffOf(now.terms)
+	price := prices.at(now.Usage.Prompt())
+	cost := prices.saving(miss.Tokens, float64(miss.Tokens)*(freshPrice(price, now.Usage)-price.CacheRead)/1e6)
+	miss.Dollars, miss.Weighted = cost.Dollars, cost.Weighted
 	return miss
 }
 
 func couldRead(now, before step) bool {
 	promised := now.terms.ShouldCache() && before.Usage.Prompt() >= cache.LeastCached
 	return promised || usesCache(before.Usage) || usesCache(now.Usage)
+}
+
+func usesCache(usage handlers.Usage) bool { return usage.CacheRead+usage.CacheWrite > 0 }
+
+// expired reports whether the pause before the step outlasted the cache. A read
+// of more than the head, which other sessions keep warm, disproves that.
+func (s *step) expired() bool {
+	expected := s.Conditions.Cache
+	return expected.Idle > expected.Lifetime && s.Usage.CacheRead <= s.Head+s.Head/2
 }
 
 func causeOf(now, before step) (cause Cause, detail string) {
@@ -95,7 +112,7 @@ func causeOf(now, before step) (cause Cause, detail string) {
 		return ByPause, idle
 	case now.headChange != nil:
 		return now.headChange.Cause, now.headChange.Detail
-	case now.rewrittenBy != "":
+	case now.rewrote:
 		return ByBatch, ""
 	case now.kind == handlers.Compaction:
 		return ByCompaction, ""
@@ -108,3 +125,60 @@ func causeOf(now, before step) (cause Cause, detail string) {
 }
 
 func nameOf(model handlers.Model) string { return model.Provider + "/" + model.ID }
+
+// missesBeforeWarning is more in a row than a working cache has by chance.
+const missesBeforeWarning = 5
+
+const warnedVersion = 1
+
+// A missStreak is a session's misses with its present model, from that model's first request.
+type missStreak struct {
+	Misses int `json:"misses,omitempty"`
+	// Ended says that there has been a hit, so the cache works.
+	Ended bool `json:"ended,omitempty"`
+}
+
+// extend counts one step, and reports whether the model never seems to hit.
+func (s *missStreak) extend(now, before step, miss *Miss) bool {
+	avoidable := []Cause{ByTools, BySystem, ByHistory, ByProvider}
+	switch {
+	case now.Model.ModelRef != before.Model.ModelRef:
+		*s = missStreak{}
+	case miss == nil:
+		s.Ended = s.Ended || now.Usage.CacheRead > 0
+	case miss.Cause == ByProvider && now.Usage.CacheRead > 0:
+		s.Ended = true
+	case slices.Contains(avoidable, miss.Cause):
+		s.Misses++
+		return !s.Ended && s.Misses >= missesBeforeWarning
+	}
+	return false
+}
+
+// warnOfNoHits lists the warning for as long as the process runs, and shows it
+// only the first time ever: the user may have no way to mend the route.
+func (l *Ledger) warnOfNoHits(now step, miss Miss) {
+	model := nameOf(now.Model)
+	if l.warnedOfNoHits[model] {
+		return
+	}
+	l.warnedOfNoHits[model] = true
+	warning := fmt.Sprintf("%s should cache, but each request misses and is paid for again. %s", model, likelyFix(now, miss))
+	marker := filepath.Join(l.setup.Place.State, "announced", store.Key("never hits "+model)+".json")
+	if _, err := store.Load[string](marker, warnedVersion); err == nil {
+		l.listWarning(warning)
+		return
+	}
+	l.warn(warning)
+	l.checkWrite(store.Save(marker, warnedVersion, model))
+}
+
+func likelyFix(now step, miss Miss) string {
+	switch {
+	case miss.Cause != ByProvider:
+		return fmt.Sprintf("The cause is %s (%s). Find the plugin that changes it for each request, and turn that off.", miss.Cause.Label(), miss.Detail)
+	case strings.Contains(strings.ToLower(now.Model.APIID), "claude") && strings.Contains(now.Model.SDK, "openai"):
+		return `Claude caches only what a request marks, and this route may drop the marks. If it speaks Anthropic's format, set the provider's "npm" to "@ai-sdk/anthropic".`
+	}
+	return `A gateway may be spreading the session over several servers, or not reporting its cache. Try "setCacheKey": true in the provider's options, or the model's own provider.`
+}

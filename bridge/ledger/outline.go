@@ -8,8 +8,6 @@ import (
 
 	"github.com/opencode-tare/tare/handlers"
 	"github.com/opencode-tare/tare/handlers/lib/report"
-	"github.com/opencode-tare/tare/handlers/lib/store"
-	"github.com/opencode-tare/tare/handlers/lib/tokens"
 )
 
 const (
@@ -35,30 +33,6 @@ type toolOutline struct {
 	Name        string   `json:"name"`
 	Description []uint32 `json:"description"`
 	Schema      uint32   `json:"schema"`
-}
-
-// HeadSent records the head of a session's latest request. It needs telling only
-// when that may differ from the last.
-func (l *Ledger) HeadSent(sent SentHead) {
-	l.allowCounting()
-	l.update(func() {
-		s, path := l.session(sent.Session), outlinePath(l.setup.Place, sent.Session)
-		system := strings.Join(sent.System, "\n")
-		s.prompt.size = tokens.Estimate(system)
-
-		// OpenCode 1 shows its plugins the tools that an agent's rules hide, too.
-		tools := slices.DeleteFunc(sent.Tools, func(tool handlers.Definition) bool { return s.rules.Hide(tool.Name) })
-
-		before, err := store.Load[outline](path, outlineVersion)
-		change := before.firstChange(system, tools)
-		if err == nil && len(s.open) > 0 {
-			s.open[len(s.open)-1].headChange = change
-		}
-		if change != nil {
-			l.changedSessions[s.ID] = s // the outline is removed with the account, so there must be one
-			l.checkWrite(store.Save(path, outlineVersion, outlineOf(system, tools)))
-		}
-	})
 }
 
 func outlineOf(system string, tools []handlers.Definition) outline {
@@ -124,13 +98,5 @@ func changedLine(earlier []uint32, text string) string {
 	if at == len(lines) {
 		return fmt.Sprintf("it now ends at line %d", at)
 	}
-	return fmt.Sprintf("line %d is now: %s", at+1, shorten(strings.TrimSpace(lines[at]), quotedLength))
-}
-
-// shorten cuts a text to at most length letters and a mark.
-func shorten(text string, length int) string {
-	if letters := []rune(text); len(letters) > length {
-		return string(letters[:length]) + "…"
-	}
-	return text
+	return fmt.Sprintf("line %d is now: %s", at+1, report.Clip(strings.TrimSpace(lines[at]), quotedLength))
 }

@@ -5,109 +5,176 @@ import (
 	"maps"
 	"math"
 	"slices"
+	"strings"
 
 	"github.com/opencode-tare/tare/handlers"
 	"github.com/opencode-tare/tare/handlers/lib/cache"
 )
 
-// The stock request is never sent, so its bill is worked out from ours. Stock
-// OpenCode only appends. Its request would have been read from the cache as far
-// as ours was, plus whatever Tare had left out of that part.
+// The twin's request is never sent, so what it finds in the cache is worked out from
+// ours. Between compactions stock OpenCode only appends. Its request would have been
+// read from the cache as far as ours was, plus whatever it had more in that part.
 //
-// Say the last request had 30,000 tokens, 10,000 fewer than stock's. This one
+// Say the last request had 30,000 tokens, 10,000 fewer than the twin's. This one
 // reads all 30,000 from the cache, and adds a result that Tare cut by 500. The
 // saving is 10,000 tokens at the read price and 500 at the price of a fresh token.
 //
 // Had a batch rewritten the history instead, so that only a head of 2,000 was read,
-// stock would still have found its whole last request. The saving is then the same
+// the twin would still have found its whole last request. The saving is then the same
 // sum for all that is now left out, less 28,000 times the gap between the two prices.
 
-// price returns what each feature saved on a step, given the one before it.
-func price(now, before step) map[string]Saving {
-	if now.extraRequestOf != "" {
+// savedOn returns what each feature saved on a step, and moves the twin on.
+func savedOn(now, before step, carried history, twin *Twin, can handlers.Capabilities) map[string]Saving {
+	prices := tariffOf(now.terms)
+	switch {
+	case now.extraRequestOf != "":
 		extra := now.Usage
 		extra.Output = before.Usage.Output // the call of our tool
-		return map[string]Saving{now.extraRequestOf: {-tokensOf(extra), -now.terms.Cost(extra)}}
+		return map[string]Saving{now.extraRequestOf: prices.tally(extra).loss()}
+	case !isMain(now):
+		return savedOnSummary(now, before, carried, twin, can)
+	case now.Usage.Prompt() == 0 && twin.Offset != 0:
+		return nil // there is no size to go by
+	case now.compacted && !twin.Apart:
+		*twin = Twin{}
 	}
+	return shareOut(now, before, roundOf(now, before, carried, *twin, can), twin)
+}
 
-	stock := newStockRequest(now)
-	headHit, historyHit := cachedShares(now, before)
-	if now.rewrittenBy != "" && wasWarm(now, before) {
-		// Stock would have found all of its last request, and with it what ours lost.
-		headHit, historyHit = 1, 1
-		lostToRewrite := max(before.Usage.Prompt()-now.Usage.CacheRead, 0)
-		stock.add(now.rewrittenBy, 0, float64(lostToRewrite))
+// savedOnSummary prices a compaction of the real session. One that the twin does not need is a loss.
+func savedOnSummary(now, before step, carried history, twin *Twin, can handlers.Capabilities) map[string]Saving {
+	last := before.Usage.Prompt()
+	reached := last + before.Usage.Output
+	if can.CompactInPlace {
+		reached = max(reached, now.Usage.Prompt()-instructionTokens)
+	}
+	if !twin.Shares(reached, reached-last, before.Conditions.Route.CompactAt) {
+		twin.Apart = true
+		return map[string]Saving{cmp.Or(now.editor, largest(before.HeadSaved)): tariffOf(now.terms).tally(now.Usage).loss()}
+	}
+	if !can.CompactInPlace {
+		return nil // either summariser gets an excerpt
+	}
+	round, ending := roundOf(now, before, carried, *twin, can), *twin
+	round.CompactAt = math.MaxInt // this is its compaction
+	return shareOut(now, before, round, &ending)
+}
+
+func roundOf(now, before step, carried history, twin Twin, can handlers.Capabilities) Round {
+	_, sent := carried.size()
+	read, headSaved := now.Usage.CacheRead, sum(now.HeadSaved)
+	r := Round{
+		Can: can, CompactAt: now.Conditions.Route.CompactAt, Usage: now.Usage, LastOutput: before.Usage.Output,
+		Unedited: now.unedited(), Head: now.Head + headSaved, Unseen: now.Usage.Prompt() - now.Head - sent,
+		Recounted: now.rewrote && !now.alteredByOthers, Appended: now.appended,
+		// Half of our count is a whole hit, since providers count otherwise and cache in blocks.
+		HeadHit: share(read, now.Head/2),
+		History: func() []Passage { return carried.passages(can) },
+	}
+	// In doubt the twin's last request was still cached, which charges Tare for a rewrite.
+	warm := (usesCache(before.Usage) || read > 0) && now.Model.ModelRef == before.Model.ModelRef && !now.expired()
+	var more float64 // of the history
+	switch {
+	case twin.Size > 0 && warm && (twin.Apart || now.rewrote && now.headChange == nil):
+		r.Found, r.HeadHit = twin.Size, 1
+		return r
+	case twin.Size == 0 || now.Messages <= before.Messages:
+		// There is no last request that this one repeats, so the cache is taken as reported.
+		more = share(read-now.Head, now.Usage.Prompt()-now.Head) * float64(sum(now.HistorySaved)+twin.Offset)
+	default:
+		more = share(read-now.Head, before.Usage.Prompt()-now.Head) * float64(twin.Size-before.Usage.Prompt()-sum(before.HeadSaved))
+	}
+	r.Found = read + int(math.Round(r.HeadHit*float64(headSaved)+more))
+	return r
+}
+
+// shareOut divides the difference of the two bills. A feature gets what its own tokens
+// would have cost, and the one that edits the history gets the rest: what its edits
+// save, what they lose of the cache, and what the twin's compactions change.
+func shareOut(now, before step, round Round, twin *Twin) map[string]Saving {
+	prices := tariffOf(now.terms)
+	request, summary := twin.Follow(round)
+	rest := prices.tally(request).Plus(prices.tally(summary)).over(prices.tally(now.Usage))
+
+	saved, price := map[string]Saving{}, prices.at(now.Usage.Prompt())
+	give := func(feature string, tokens int, cached float64) {
+		part := prices.saving(tokens, (cached*price.CacheRead+(float64(tokens)-cached)*freshPrice(price, now.Usage))/1e6)
+		saved[feature], rest = saved[feature].plus(part), rest.minus(part)
 	}
 	for feature, tokens := range now.HeadSaved {
-		stock.add(feature, tokens, headHit*float64(tokens))
+		give(feature, tokens, round.HeadHit*float64(tokens))
 	}
+	historyHit := share(round.Found-round.Head, before.Usage.Prompt()-now.Head)
 	for feature, tokens := range now.HistorySaved {
-		cached := historyHit * float64(before.HistorySaved[feature])
-		if before.Usage.Prompt() == 0 {
-			// A fork, or a session from before Tare: take the cache as reported.
-			cached = share(now.Usage.CacheRead, now.Usage.Prompt()) * float64(tokens)
+		if feature != now.editor {
+			give(feature, tokens, historyHit*float64(before.HistorySaved[feature]))
 		}
-		stock.add(feature, tokens, cached)
 	}
-	stock.moveToTier(now.terms)
-	return stock.saved
-}
-
-// cachedShares returns how much of its head, and of the history that it repeats,
-// a step read from the cache.
-func cachedShares(now, before step) (ofHead, ofHistory float64) {
-	// Half of our count is a whole hit, since providers count otherwise and cache in blocks.
-	ofHead = share(now.Usage.CacheRead, now.Head/2)
-	if now.compacted || now.Messages <= before.Messages {
-		return ofHead, 0 // the two histories share little
+	if last := cmp.Or(now.editor, largest(now.HeadSaved)); last != "" {
+		saved[last] = saved[last].plus(rest)
 	}
-	return ofHead, share(now.Usage.CacheRead-now.Head, before.Usage.Prompt()-now.Head)
+	return saved
 }
 
-// A stockRequest starts as ours, and has each feature's changes taken back.
-type stockRequest struct {
-	price       handlers.Price
-	ours, usage handlers.Usage
-	saved       map[string]Saving
-}
-
-func newStockRequest(now step) *stockRequest {
-	return &stockRequest{price: now.terms.PriceAt(now.Usage.Prompt()), ours: now.Usage, usage: now.Usage, saved: map[string]Saving{}}
-}
-
-// add makes the request longer by tokens, and its cached part by cached. What
-// that costs is the feature's saving.
-func (s *stockRequest) add(feature string, tokens int, cached float64) {
-	fresh := float64(tokens) - cached
-	dollars := (cached*s.price.CacheRead + fresh*freshPrice(s.price, s.ours)) / 1e6
-	s.saved[feature] = s.saved[feature].plus(Saving{tokens, dollars})
-
-	read := int(math.Round(cached))
-	s.usage.CacheRead += read
-	if s.ours.CacheWrite > 0 {
-		s.usage.CacheWrite += tokens - read
-	} else {
-		s.usage.Input += tokens - read
+// largest names the feature that saves most, or is "".
+func largest(saved map[string]int) string {
+	if len(saved) == 0 {
+		return ""
 	}
+	return slices.MaxFunc(slices.Sorted(maps.Keys(saved)), func(a, b string) int { return cmp.Compare(saved[a], saved[b]) })
 }
 
-// moveToTier prices the whole request anew if its size puts it in another tier
-// than ours. The feature that saved most gets the difference.
-func (s *stockRequest) moveToTier(terms cache.Terms) {
-	if terms.PriceAt(s.usage.Prompt()) == s.price {
-		return
+// savedOnTitle prices a title call, for which the host reports no usage. It is never cached.
+func savedOnTitle(model handlers.Model, tokens map[string]int) map[string]Saving {
+	saved, prices := map[string]Saving{}, tariffOf(cache.Terms{Model: model})
+	for feature, count := range tokens {
+		saved[feature] = prices.saving(count, float64(count)*prices.at(0).Input/1e6)
 	}
-	largest := slices.MaxFunc(slices.Sorted(maps.Keys(s.saved)), func(a, b string) int {
-		return cmp.Compare(s.saved[a].Tokens, s.saved[b].Tokens)
-	})
-	s.saved[largest] = s.saved[largest].plus(Saving{Dollars: terms.Cost(s.usage) - cache.Bill(s.price, s.usage)})
+	return saved
 }
 
-// wasWarm reports whether the previous request was still cached. In doubt it
-// was, which charges Tare for the rewrite.
-func wasWarm(now, before step) bool {
-	caches := usesCache(before.Usage) || now.Usage.CacheRead > 0
-	return caches && now.Model.ModelRef == before.Model.ModelRef && now.headChange == nil && !now.expired()
+// A tariff prices usage in dollars or, for a model that has no prices, in weighted tokens.
+type tariff struct {
+	terms cache.Terms
+	// weights is set in the second case, for a million tokens as a price is.
+	weights handlers.Price
+}
+
+func tariffOf(terms cache.Terms) tariff {
+	if terms.Model.Price.Input > 0 {
+		return tariff{terms: terms}
+	}
+	return tariff{weights: Weights(terms.Model.ModelRef, 1e6)}
+}
+
+// Weights returns what each kind of token counts for with a model that has no prices,
+// as under a subscription, if a token of plain input counts for the given amount.
+func Weights(model handlers.ModelRef, input float64) handlers.Price {
+	terms := cache.TermsOf(cache.Listing{Model: handlers.Model{ModelRef: model, APIID: model.ID}}, cache.Settings{})
+	weights := new(cache.Learned).Follow().Expect(terms, handlers.History{})
+	// No plan says what output counts for, so that goes by the family's price list.
+	output := 8.0
+	if id := strings.ToLower(model.ID); strings.Contains(id, "claude") {
+		output = 5
+	} else if strings.Contains(id, "deepseek") {
+		output = 2
+	}
+	return handlers.Price{Input: input, Output: output * input, CacheRead: weights.Read * input, CacheWrite: weights.Write * input}
+}
+
+func (t tariff) at(prompt int) handlers.Price { return cmp.Or(t.weights, t.terms.PriceAt(prompt)) }
+
+// saving takes a cost in the tariff's own unit.
+func (t tariff) saving(tokens int, cost float64) Saving {
+	if t.weights.Input > 0 {
+		return Saving{Tokens: tokens, Weighted: int(math.Round(cost))}
+	}
+	return Saving{Tokens: tokens, Dollars: cost}
+}
+
+// tally returns what one request costs.
+func (t tariff) tally(usage handlers.Usage) Tally {
+	return Tally{Requests: 1}.With(t.saving(usage.Prompt()+usage.Output, cache.Bill(t.at(usage.Prompt()), usage)))
 }
 
 // freshPrice returns that of a million tokens that a request does not find cached.
@@ -117,8 +184,6 @@ func freshPrice(price handlers.Price, usage handlers.Usage) float64 {
 	}
 	return price.Input
 }
-
-func tokensOf(usage handlers.Usage) int { return usage.Prompt() + usage.Output }
 
 // share returns part over whole, held between 0 and 1.
 func share(part, whole int) float64 {

@@ -30,7 +30,10 @@ type Record struct {
 	Usage handlers.Usage `json:"usage"`
 	// Dollars is what it cost, which is zero where the host lists no prices.
 	Dollars float64 `json:"dollars,omitempty"`
-	// Saved is net. Stock OpenCode's request would have been longer by its Tokens.
+	// Unedited is the size that the request would have had with none of Tare's changes.
+	// Earlier releases did not record it.
+	Unedited int `json:"unedited,omitempty"`
+	// Saved is net, against the session's Twin, and includes any compaction of that.
 	Saved Saving `json:"saved"`
 	// Rewrote says that Tare changed what an earlier request had sent.
 	Rewrote bool  `json:"rewrote,omitempty"`

@@ -4,8 +4,10 @@ import (
 	"encoding/json"
 	"os"
 	"path/filepath"
+	"runtime"
 	"strconv"
 	"strings"
+	"syscall"
 
 	"github.com/opencode-tare/tare/handlers"
 	"github.com/opencode-tare/tare/handlers/lib/store"
@@ -63,11 +65,13 @@ func statusPath(place handlers.Place, pid int) string {
 
 func (l *Ledger) writeStatus() {
 	l.status.Sessions = map[string]SessionStatus{}
-	ids := l.sessions.Keys()
-	for _, id := range ids[max(len(ids)-shownSessions, 0):] {
-		if s, found := l.sessions.Peek(id); found {
-			l.status.Sessions[id] = s.status()
+	for _, b := range l.inUse {
+		context := b.context
+		if context == nil {
+			context = b.describeContext(0)
 		}
+		context.Waiting = b.waiting
+		l.status.Sessions[b.id] = SessionStatus{Account: b.stored.Account, Context: *context, LastMiss: b.stored.LastMiss}
 	}
 	l.checkWrite(store.Save(statusPath(l.setup.Place, l.status.PID), statusVersion, l.status))
 }
@@ -102,4 +106,15 @@ func sweepStatus(place handlers.Place) {
 			_ = os.Remove(statusPath(place, pid))
 		}
 	}
+}
+
+// alive reports whether a process of this user has the given id.
+func alive(pid int) bool {
+	process, err := os.FindProcess(pid)
+	if err != nil {
+		return false
+	}
+	defer process.Release() //nolint:errcheck // only a handle is freed
+	// Windows has no signals, but finds only processes that exist.
+	return runtime.GOOS == "windows" || process.Signal(syscall.Signal(0)) == nil
 }

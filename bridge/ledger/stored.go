@@ -1,7 +1,9 @@
 package ledger
 
 import (
-	"cmp"
+	"errors"
+	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -29,8 +31,6 @@ type Session struct {
 	Project string `json:"project"`
 	// Subject is the start of the first prompt, without control codes.
 	Subject string `json:"subject,omitempty"`
-	// Updated is the time of the latest request, in Unix milliseconds.
-	Updated int64 `json:"-"`
 	Account
 	LastMiss *Miss `json:"lastMiss,omitempty"`
 }
@@ -38,8 +38,9 @@ type Session struct {
 // storedSession is a session's file.
 type storedSession struct {
 	Session
-	// Last is the latest request, which the next one is priced against.
+	// Last is the agent's latest request, which the next one is priced against.
 	Last   step       `json:"last"`
+	Twin   Twin       `json:"twin,omitzero"`
 	Streak missStreak `json:"missStreak,omitzero"`
 }
 
@@ -59,28 +60,9 @@ func outlinePath(place handlers.Place, id string) string {
 
 // LoadSession reads one session. The error is fs.ErrNotExist if Tare never served it.
 func LoadSession(place handlers.Place, id string) (Session, error) {
-	session, err := loadSession(sessionPath(place, id))
-	session.ID = id
-	return session, err
-}
-
-func loadSession(path string) (Session, error) {
-	stored, err := store.LoadKept[storedSession](path, sessionVersion)
-	stored.Updated = stored.Last.At
+	stored, err := store.LoadKept[storedSession](sessionPath(place, id), sessionVersion)
+	stored.ID = id
 	return stored.Session, err
-}
-
-// Sessions lists those of every project, the latest first. It leaves out any that
-// cannot be read, and those that only the first release served, which stored no id.
-func Sessions(place handlers.Place) []Session {
-	var sessions []Session
-	for _, path := range sessionPaths(place) {
-		if session, err := loadSession(path); err == nil && session.ID != "" {
-			sessions = append(sessions, session)
-		}
-	}
-	slices.SortFunc(sessions, func(a, b Session) int { return cmp.Compare(b.Updated, a.Updated) })
-	return sessions
 }
 
 func sessionPaths(place handlers.Place) (paths []string) {
@@ -93,26 +75,35 @@ func sessionPaths(place handlers.Place) (paths []string) {
 	return paths
 }
 
-// writeSession adds to the file rather than replacing it, because two windows
+// write adds to the session's file rather than replacing it, because two windows
 // can take turns in one session.
-func (l *Ledger) writeSession(s *session) {
-	l.checkWrite(store.UpdateKept(sessionPath(l.setup.Place, s.ID), sessionVersion, func(stored *storedSession) {
-		stored.Add(s.unwritten)
+func (b *Book) write() {
+	l := b.ledger
+	l.checkWrite(store.UpdateKept(sessionPath(l.setup.Place, b.id), sessionVersion, func(stored *storedSession) {
+		stored.Add(b.unwritten)
 		// Take up what another window has added, unless the file lacks some of our
 		// own requests, because a write failed or it was lost.
-		if stored.Requests >= s.Requests {
-			s.Account = stored.Account
+		if stored.Requests >= b.stored.Requests {
+			b.stored.Account = stored.Account
 		}
-		*stored = s.storedSession
+		*stored = b.stored
 	}))
-	s.unwritten = Account{}
+	b.changed, b.unwritten = false, Account{}
 
-	if len(s.unrecorded) > 0 {
-		err := appendRecords(recordsPath(l.setup.Place, s.ID), s.unrecorded)
+	if len(b.unrecorded) > 0 {
+		err := appendRecords(recordsPath(l.setup.Place, b.id), b.unrecorded)
 		if l.checkWrite(err); err == nil {
-			s.unrecorded = nil
+			b.unrecorded = nil
 		}
 	}
+}
+
+// Forget removes the files of a deleted session. What it saved stays in the totals.
+func (l *Ledger) Forget(id string) {
+	l.update(func() {
+		l.inUse = slices.DeleteFunc(l.inUse, func(b *Book) bool { return b.id == id })
+		removeSession(sessionPath(l.setup.Place, id))
+	})
 }
 
 // removeSession takes the path of the account, and removes what it can.
@@ -130,4 +121,57 @@ func sweepSessions(place handlers.Place) {
 			removeSession(path)
 		}
 	}
+}
+
+// Conditions are the facts of a request that only a running host can tell. They
+// are stored so that a command can say what the session's next request will meet.
+type Conditions struct {
+	Route handlers.Route `json:"route"`
+	// Cache is what the request was expected to find.
+	Cache   handlers.Cache    `json:"cache"`
+	Renamed map[string]string `json:"renamed,omitempty"`
+	Foreign []string          `json:"foreign,omitempty"`
+}
+
+// Next returns a session's next request, as far as its latest tells, and the
+// cache that it would find now. Without a record, only the session is known.
+func Next(place handlers.Place, id string) (handlers.Request, handlers.Cache) {
+	stored, _ := store.LoadKept[storedSession](sessionPath(place, id), sessionVersion)
+	known := stored.Last.Conditions
+	cache := known.Cache
+	cache.Idle = time.Since(time.UnixMilli(stored.Last.At))
+	cache.Warm = cache.Idle <= cache.Lifetime && !cache.Absent()
+	return handlers.Request{
+		Session: id, Parent: stored.Parent, Kind: handlers.Main, Model: stored.Last.Model,
+		Route: known.Route, Renamed: known.Renamed, Foreign: known.Foreign,
+	}, cache
+}
+
+// OwnAccount returns the requests and savings of a session without those of its
+// subagents, whose ids are given. It is zero if Tare never saw the session.
+func OwnAccount(place handlers.Place, id string, subagents []string) (Account, error) {
+	load := func(id string) (Account, error) {
+		stored, err := LoadSession(place, id)
+		if errors.Is(err, fs.ErrNotExist) {
+			err = nil
+		}
+		return stored.Account, err
+	}
+	whole, err := load(id)
+	if err != nil || whole.Requests == 0 {
+		return Account{}, err
+	}
+	own := Account{Saved: map[string]Saving{}, Requests: whole.Requests, Priced: whole.Priced}
+	maps.Copy(own.Saved, whole.Saved)
+	for _, subagent := range subagents {
+		part, err := load(subagent)
+		if err != nil {
+			return Account{}, err
+		}
+		own.Requests -= part.Requests
+		for feature, saving := range part.Saved {
+			own.Saved[feature] = own.Saved[feature].minus(saving)
+		}
+	}
+	return own, nil
 }

@@ -39,8 +39,8 @@ func newChat(t *testing.T) *chat {
 func (c *chat) send(read int) handlers.Message {
 	request, head := c.request, c.head
 	request.Messages, head.Tools = slices.Clone(request.Messages), slices.Clone(head.Tools)
-	c.Requested(request)
-	c.HeadSent(head)
+	c.book("s").Requested(request)
+	c.book("s").HeadSent(head)
 	c.prompt += 300
 	answer := handlers.Message{
 		ID: fmt.Sprint("a", c.prompt), Role: handlers.Assistant, Usage: handlers.Usage{CacheRead: read, CacheWrite: c.prompt - read, Output: 10},
@@ -52,7 +52,7 @@ func (c *chat) send(read int) handlers.Message {
 
 func (c *chat) step(read int) {
 	answer := c.send(read)
-	c.Answered("s", answer.ID, answer.Usage)
+	c.book("s").Answered(answer.ID, answer.Usage)
 }
 
 func (c *chat) restart() {
@@ -82,7 +82,7 @@ func TestEachMissGetsItsCauseAlsoAcrossARestart(t *testing.T) {
 		{"pause: of 2h0m0s", func(c *chat) { c.request.Cache.Idle = 2 * time.Hour; hide(c) }},
 		{"batch: ", hide},
 		{"batch: ", func(c *chat) { c.request.Folded = []int{1} }},
-		{"batch: ", func(c *chat) { hide(c); c.Requested(c.request) }}, // the first try failed
+		{"batch: ", func(c *chat) { hide(c); c.book("s").Requested(c.request) }}, // the first try failed
 		{"model: from p/m to p/other", func(c *chat) { c.request.Model.ID = "other" }},
 		{"compaction: ", func(c *chat) { c.request.Messages = []handlers.Message{{ID: "sum", Summary: true, Text: long}} }},
 		{"history: by an undo, OpenCode or another plugin", func(c *chat) { c.request.Messages[0].Text += "!" }},
@@ -136,11 +136,11 @@ func TestUsageIsBookedOnceFromTheHistoryOrALateEvent(t *testing.T) {
 	c.send(c.prompt)
 	late := c.send(c.prompt)
 	last := c.send(c.prompt)
-	c.Answered("s", late.ID, late.Usage)
+	c.book("s").Answered(late.ID, late.Usage)
 	if records := c.records(t); len(records) != 4 || records[3].Step != late.ID || records[3].Usage != late.Usage {
 		t.Fatalf("%+v", records)
 	}
-	c.Answered("s", last.ID, last.Usage)
+	c.book("s").Answered(last.ID, last.Usage)
 	spent := 0.0
 	for _, record := range c.records(t) {
 		spent += record.Dollars
@@ -173,8 +173,8 @@ func TestRecordsOutliveDamageAndGoWithTheirSession(t *testing.T) {
 	if records := c.records(t); len(records) != 2 || records[1].Kind != Analysis || records[1].Dollars != 0.003 {
 		t.Errorf("%+v", records)
 	}
-	if all := Sessions(c.place); len(all) != 1 || all[0].ID != "s" || all[0].Subject != "fix the cart" || all[0].Analysis != (Tally{1, 1000, 0.003}) {
-		t.Errorf("%+v", all)
+	if got, err := LoadSession(c.place, "s"); err != nil || got.Subject != "fix the cart" || got.Analysis != (Tally{1, 1000, 0.003, 0}) {
+		t.Errorf("%+v, %v", got, err)
 	}
 	c.Forget("s")
 	c.Wait()
@@ -202,27 +202,5 @@ func TestAModelThatNeverHitsGetsOneWarning(t *testing.T) {
 	c.restart()
 	if listed := missOften(); len(listed) != 1 || len(c.shown) != 0 {
 		t.Errorf("after a restart: listed %q, shown %q", listed, c.shown)
-	}
-}
-
-func TestTheHeadSavingIsMeasuredNetOfTaresOwnTools(t *testing.T) {
-	f := open(handlerstest.Place(t))
-	defer f.Close()
-	request, recall := mainRequest("s"), handlers.Definition{Name: "recall", Description: "Gets it back."}
-	f.Added("prune", []handlers.Tool{{Name: "recall"}}, nil)
-	f.Defined(request, recall, nil)
-	f.Defined(request, handlers.Definition{Name: "bash"}, []Change{{Feature: "system", Before: long + long}})
-	f.Prompted(request, nil, []Change{{Feature: "system", Before: long}})
-
-	request.Tools = []string{"recall"}
-	custom, own := request, tokens.Estimate(Wire(recall))
-	custom.Agent = "custom"
-	replaced := request
-	replaced.Model.ID, replaced.Route.OwnPrompt = "opus", true
-	if f.Prompted(replaced, nil, []Change{{Feature: "system", Before: long}}); f.HeadSaving(replaced) != 0 {
-		t.Error("a prompt that is not sent is credited")
-	}
-	if got, other := f.HeadSaving(request), f.HeadSaving(custom); got != tokens.Estimate(long)-own || other != 0 {
-		t.Errorf("%d, and %d for an agent whose prompt stays", got, other)
 	}
 }
