@@ -59,6 +59,8 @@ type chat struct {
 	provider   *cache.Session
 	unchanged  int
 	headSaving int
+	// cacheHolds has the provider report hits only. Otherwise its cache looks poor.
+	cacheHolds bool
 	// sent holds the results of the latest request, with folded for those that it left out.
 	sent []string
 }
@@ -209,6 +211,9 @@ func (c *chat) store(calls ...handlers.Call) {
 	usage := handlers.Usage{Input: 5000}
 	if c.Model.Price.CacheRead > 0 {
 		usage.CacheRead = 3000
+	}
+	if c.cacheHolds {
+		usage = handlers.Usage{Input: 10, CacheRead: 8000}
 	}
 	c.add(handlers.Message{Role: handlers.Assistant, Model: c.Model.ModelRef, Usage: usage, Thinking: 9, Calls: calls})
 }

@@ -18,7 +18,9 @@ const usualHeadTokens = 5000
 
 // decide makes this request's batch, if the user or the planner wants one.
 func (p *pruner) decide(s *session, headSaving int) {
-	situation := s.situation(headSaving)
+	// OpenCode 1 shows the head after the history, so the first request after a restart goes by the journal.
+	s.draft.HeadSaving = headSaving
+	situation := s.situation(max(headSaving, s.journal.HeadSaving()))
 	var going []choose.Candidate
 	var why string
 	switch {
@@ -60,7 +62,7 @@ func (s *session) make(made *journal.Batch, why string) {
 // request may be risked too.
 func (s *session) situation(headSaving int) plan.Situation {
 	view := s.view
-	now := plan.Situation{Cache: s.cache, Size: view.Size}
+	now := plan.Situation{Cache: s.cache, Size: view.Size, Requests: view.Steps, AtTurnStart: s.atTurnStart()}
 	now.Budget = now.BudgetOf(plan.Totals{
 		Stock: view.Stock, StockOverRequests: view.StockOverRequests, Rewritten: view.Rewritten,
 		Saved: view.SavedOnEntry + headSaving, SavedOverRequests: view.SavedOverRequests + headSaving*view.Steps,

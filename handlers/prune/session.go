@@ -12,8 +12,14 @@ import (
 	"github.com/opencode-tare/tare/handlers/prune/internal/render"
 )
 
-// minReminderTokens is how much must be open to pruning before a reminder pays.
-const minReminderTokens = 6000
+const (
+	// minReminderTokens is how much of the running turn must be open to pruning before
+	// a reminder pays. The results of earlier turns go without being named.
+	minReminderTokens = 6000
+	// minRemindingTokens is the size of a result that may carry one. A small result
+	// would drown in it, and is often the check that comes just before the answer.
+	minRemindingTokens = 500
+)
 
 // A session is what pruning knows of one conversation. All of it follows from the
 // history and the journal, so forgetting it costs only the time to load it again.
@@ -141,12 +147,14 @@ func (s *session) enter(r *normal.Result) (entry journal.Entry) {
 // message of its own would move with every request and break the cache.
 func (s *session) reminderIsDue(r *normal.Result) bool {
 	every := int(s.options.NudgeFreq)
-	if every == 0 || s.resultsSinceReminder+1 < every || !s.request.Offers(s.view.PruneTool) || s.routeCannotBatch() {
+	if every == 0 || s.resultsSinceReminder+1 < every || r.Tokens < minRemindingTokens || !s.request.Offers(s.view.PruneTool) || s.routeCannotBatch() {
 		return false
 	}
-	prunableTokens := 0
+	prunableTokens, turnStart := 0, s.view.StepBeforeLatestTurns(1)
 	for _, earlier := range s.view.Results[:r.Message.Results[0].Index] {
-		prunableTokens += s.uses.Gain(earlier)
+		if earlier.Message.Step > turnStart {
+			prunableTokens += s.uses.Gain(earlier)
+		}
 	}
 	return prunableTokens >= minReminderTokens
 }

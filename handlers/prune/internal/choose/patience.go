@@ -18,14 +18,19 @@ type patience struct {
 	// planningSteps is how long a read waits, without ageing, for the first edit.
 	// A model often reads all that it needs before it changes anything.
 	planningSteps int
-	// turnSteps is how many idle steps a new turn counts as.
-	turnSteps int
+	// turnCalls is how many idle calls a new turn counts as.
+	turnCalls int
+	// goesByTurns lets a result go as soon as a turn is done with it. That risks a
+	// recall, so it needs batches to be rare, and no recall of late.
+	goesByTurns bool
 }
 
 const (
 	// Each recall within recallMemory steps adds one to the factor, and
 	// foldStepsPerRecall to the age of a fold.
 	recallMemory, maxRecallsCounted, foldStepsPerRecall = 40, 7, 5
+	// From rarePayback on, few batches pay in mid-turn.
+	rarePayback = 6
 )
 
 // A ramp is a number of steps that grows at a rate from some point on, up to a limit.
@@ -55,10 +60,11 @@ func (u *Uses) patience(options Options) patience {
 		resultSteps:   extra / 2,
 		foldSteps:     extra + recalls*foldStepsPerRecall,
 		planningSteps: forPlanning.at(steps),
-		turnSteps:     forTurn.at(options.Payback),
+		turnCalls:     forTurn.at(options.Payback),
+		goesByTurns:   recalls == 0 && options.Payback >= rarePayback,
 	}
 }
 
-// foldTurnSteps is what a new turn adds to the age of a step. It is less than for
+// foldTurnCalls is what a new turn adds to the age of a step. It is less than for
 // a result, since a fold takes more away.
-func (p patience) foldTurnSteps() int { return p.turnSteps * 2 / 5 }
+func (p patience) foldTurnCalls() int { return p.turnCalls * 2 / 5 }

@@ -1,7 +1,6 @@
 package choose
 
 import (
-	"math"
 	"slices"
 
 	"github.com/opencode-tare/tare/handlers/prune/internal/normal"
@@ -9,18 +8,15 @@ import (
 )
 
 const (
-	// A step of a finished turn can fold when it is foldAge old.
-	foldAge = 30
+	// A step of a finished turn can fold when it is foldAge calls old.
+	foldAge = 26
 	// When the window fills, any step of pressedFoldAge goes, since the
 	// alternative is a compaction.
 	pressedFoldAge = 10
 	// What a step wrote is the model's only sight of those lines, so the step stays
-	// until the file has been left alone for writtenSteps, or maxWrittenAlive is over.
-	writtenSteps, maxWrittenAlive = 10, 60
+	// until the file has been left alone for writtenCalls, or maxWrittenAlive is over.
+	writtenCalls, maxWrittenAlive = 10, 60
 )
-
-// never is the step from which something that must stay can go.
-const never = math.MaxInt
 
 // foldableFrom returns the step from which a message can fold, leaving aside
 // whether a result before it can carry its index.
@@ -41,7 +37,7 @@ func (u *Uses) foldableFrom(m *normal.Message, patience patience, options Option
 		if options.Pressed {
 			from = max(from, u.lastUse(r)+pressedFoldAge)
 		} else {
-			from = max(from, u.after(u.lastUse(r), foldAge, patience.foldTurnSteps(), 0), u.heldUntil(r, patience))
+			from = max(from, u.after(u.lastUse(r), foldAge, patience.foldTurnCalls(), 0), u.heldUntil(r, patience))
 		}
 	}
 	return from + patience.foldSteps
@@ -61,10 +57,10 @@ func (u *Uses) mustStay(r *normal.Result, options Options) bool {
 func (u *Uses) heldUntil(r *normal.Result, usual patience) int {
 	switch {
 	case len(r.Changes) > 0 && r.Kind != normal.Running:
-		return u.after(min(u.lastTouch(r), r.Message.Step+maxWrittenAlive), writtenSteps, usual.foldTurnSteps(), 0)
+		return u.after(min(u.lastTouch(r), r.Message.Step+maxWrittenAlive), writtenCalls, usual.foldTurnCalls(), 0)
 	case len(r.Reads) > 0 && u.view.Shows(r) && u.of[r.Index].outdated == 0:
 		// A small read is given no longer than a large one, as it holds a whole step back.
-		_, expires := u.expiry(r, idleTokenSteps, patience{factor: 1, planningSteps: usual.planningSteps, turnSteps: usual.turnSteps})
+		_, expires := u.byAge(r, idleTokenCalls, patience{factor: 1, planningSteps: usual.planningSteps, turnCalls: usual.turnCalls})
 		return expires
 	default:
 		return 0

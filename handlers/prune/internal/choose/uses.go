@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/opencode-tare/tare/handlers"
 	"github.com/opencode-tare/tare/handlers/prune/internal/journal"
 	"github.com/opencode-tare/tare/handlers/prune/internal/normal"
 	"github.com/opencode-tare/tare/handlers/prune/internal/render"
@@ -17,8 +18,14 @@ import (
 type Uses struct {
 	view *render.View
 	of   []use // by Result.Index
-	// touched holds when each file was last named in a call.
-	touched map[string]int
+	// callsUpTo is the clock: by step, the calls so far.
+	callsUpTo []int
+	// saidAfter holds what the user wrote after a step.
+	saidAfter map[int]string
+	// touched holds when each file was last named in a call, and changed when it was last changed.
+	touched, changed map[string]int
+	// reworked holds the files that more than one turn has changed.
+	reworked map[string]bool
 	// stepsWithCalls leaves out the answers, and stepsWithChanges are those at which a file was changed.
 	stepsWithCalls, stepsWithChanges []int
 	// reads holds, by file, the reads that nothing has outdated yet.
@@ -52,13 +59,19 @@ type use struct {
 // NewUses returns the uses of a view that is still empty.
 func NewUses(view *render.View) *Uses {
 	return &Uses{
-		view: view, touched: map[string]int{}, reads: map[string][]*normal.Result{},
+		view: view, callsUpTo: []int{0}, saidAfter: map[int]string{},
+		touched: map[string]int{}, changed: map[string]int{}, reworked: map[string]bool{}, reads: map[string][]*normal.Result{},
 		bySignature: map[string]*normal.Result{}, byContent: map[string]*normal.Result{}, newestWith: map[string]*normal.Result{},
 	}
 }
 
 // Note takes in the view's newest message.
 func (u *Uses) Note(m *normal.Message) {
+	if m.Role == handlers.Assistant {
+		u.tick(len(m.Results))
+	} else {
+		u.saidAfter[m.Step] += m.Text
+	}
 	if m.IsStep() {
 		u.stepsWithCalls = append(u.stepsWithCalls, m.Step)
 	}
@@ -146,6 +159,10 @@ func (u *Uses) noteWork(r *normal.Result) {
 	}
 	for _, change := range r.Changes {
 		u.stepsWithChanges = append(u.stepsWithChanges, u.view.Steps)
+		if last := u.changed[change.File]; last > 0 && len(u.turnsAfter(last)) > 0 {
+			u.reworked[change.File] = true
+		}
+		u.changed[change.File] = u.view.Steps
 		if change.Verb != normal.Edited {
 			u.cover(change.File, nil, func(normal.Span) bool { return true })
 		}

@@ -92,7 +92,7 @@ func shorten(r *normal.Result, view *render.View, options Options) (journal.Entr
 			return journal.Entry{Cause: journal.CauseDifference, RefersTo: base.Key}, difference
 		}
 	} else {
-		text = denoise(r)
+		text = denoise(r, view.Directory)
 	}
 	if text == r.Output {
 		entry.Cause = journal.CauseID

@@ -7,7 +7,7 @@ import (
 )
 
 const (
-	// FolderMark stands for the folder that a listing names once.
+	// FolderMark stands for a folder outside the project that a listing names once.
 	FolderMark = "…"
 	// markBytes is about what the mark and the slash after it cost, in letters.
 	markBytes = 8
@@ -16,21 +16,37 @@ const (
 	longestFolder  = 300
 )
 
+// withShortPaths shortens the paths of a listing. Those in the project start with
+// a dot, which means the same in every result and works in a call.
+func withShortPaths(output, project string) string {
+	folder := commonFolder(output)
+	rest, inProject := strings.CutPrefix(folder, project)
+	switch {
+	case project == "" || !inProject || strings.IndexAny(rest, `/\`) != 0:
+		return marked(output, folder, FolderMark)
+	case strings.Contains("\n"+output, "\n."+rest[:1]):
+		return output // its own relative paths may start in another folder
+	default:
+		return shorterOf(output, marked(output, project+rest[:1], "."))
+	}
+}
+
 // WithFolderOnce names once the folder that most of a listing's lines start with:
 //
-//	[… stands for /home/someone/project/src]
+//	[… stands for /usr/local/go/src]
 //	…/a.go
 //	…/sub/b.go
-func WithFolderOnce(output string) string {
-	folder := commonFolder(output)
+func WithFolderOnce(output string) string { return marked(output, commonFolder(output), FolderMark) }
+
+func marked(output, folder, mark string) string {
 	if folder == "" {
 		return output
 	}
 	var listing strings.Builder
-	listing.WriteString(texts.Fill("folder", texts.Facts{"Mark": FolderMark, "Folder": folder[:len(folder)-1]}) + "\n")
+	listing.WriteString(texts.Fill("folder", texts.Facts{"Mark": mark, "Folder": folder[:len(folder)-1]}) + "\n")
 	for line := range strings.Lines(output) {
 		if strings.HasPrefix(line, folder) {
-			line = FolderMark + line[len(folder)-1:]
+			line = mark + line[len(folder)-1:]
 		}
 		listing.WriteString(line)
 	}

@@ -17,15 +17,15 @@ const minRun = 5
 //
 // What is plainly a file's content stays as it is, since edits must quote it. But
 // any program can print a file, so every step here also says what it did.
-func denoise(r *normal.Result) string {
+func denoise(r *normal.Result, project string) string {
 	before, own, after := apartFromAdditions(r)
 	switch {
 	case r.Literal || own == "":
 		return r.Output
 	case r.Kind == normal.Searching:
-		own = WithFolderOnce(own)
+		own = withShortPaths(own, project)
 	case r.Kind == normal.Running:
-		own = WithFolderOnce(withoutTerminalNoise(own))
+		own = withShortPaths(withoutTerminalNoise(own), project)
 	case r.Kind == normal.Other:
 		own = withoutIndentation(withoutTerminalNoise(own))
 	}

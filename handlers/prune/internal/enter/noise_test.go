@@ -65,3 +65,18 @@ func FuzzCleaningThatDropsTextSaysSo(f *testing.F) {
 		}
 	})
 }
+
+func TestPathsInTheProjectStartWithADotInEveryListing(t *testing.T) {
+	const project = "/home/someone/work/shop"
+	many := func(line string) string { return strings.Repeat(line+"\n", 20) }
+	for output, want := range map[string]string{
+		many(project + "/web/a.go"):            "[. stands for " + project + "]\n" + many("./web/a.go"),
+		many(project + "/store/sql/b.go"):      "[. stands for " + project + "]\n" + many("./store/sql/b.go"),
+		many(project + "ping/a.go"):            "[… stands for " + project + "ping]\n" + many("…/a.go"),
+		many(project+"/web/a.go") + "./b.go\n": many(project+"/web/a.go") + "./b.go\n",
+	} {
+		if got := withShortPaths(output, project); got != want {
+			t.Errorf("got %q, want %q", got, want)
+		}
+	}
+}

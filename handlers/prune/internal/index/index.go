@@ -4,7 +4,7 @@
 // changed, what the tests ended with, what was committed, and what the assistant
 // found. For example:
 //
-//	[Not part of this result: your next 14 steps are left out …
+//	[Not part of this result: the 14 steps that you took after it are left out …
 //	- You said: "The limit is applied twice, in the handler and in the store."
 //	- `go test ./store` exit 1 → --- FAIL: TestLimit … want 10, got 5 #482913770
 //	- Committed 12c48f6: Apply the limit once

@@ -17,6 +17,8 @@ type Journal struct {
 	paused  bool
 	pinned  map[string]bool
 	records int
+	// headSaving is that of the last request with new results.
+	headSaving int
 }
 
 // Add takes in records, in the order that they were written.
@@ -28,6 +30,9 @@ func (j *Journal) Add(records ...Record) {
 	for _, record := range records {
 		j.records++
 		maps.Copy(j.entries, record.Entries)
+		if len(record.Entries) > 0 {
+			j.headSaving = record.HeadSaving
+		}
 		if batch := record.Batch; batch != nil {
 			j.batches[record.At] = append(j.batches[record.At], batch)
 			j.obeyed = max(j.obeyed, 1+slices.IndexFunc(j.orders, func(order Order) bool { return order.Name == batch.Obeyed }))
@@ -68,6 +73,9 @@ func (j *Journal) Entry(key string) (Entry, bool) {
 	entry, found := j.entries[key]
 	return entry, found
 }
+
+// HeadSaving returns the tokens that Tare last took off the system prompt and the tools.
+func (j *Journal) HeadSaving() int { return j.headSaving }
 
 // Batches returns the batches that were made at an anchor.
 func (j *Journal) Batches(anchor string) []*Batch { return j.batches[anchor] }

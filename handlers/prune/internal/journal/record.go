@@ -30,6 +30,8 @@ type Record struct {
 	// Entries holds, by key, how each new result was sent. They hold wherever
 	// the result stands.
 	Entries map[string]Entry `json:"entries,omitempty"`
+	// HeadSaving is the tokens that Tare took off the system prompt and the tools.
+	HeadSaving int `json:"headSaving,omitempty"`
 	// Batch and Named hold only in a history that passes through At.
 	Batch *Batch `json:"batch,omitempty"`
 	// Named holds the keys of the results that an analysis chose.

@@ -8,7 +8,8 @@
 // For example, 20,000 of 100,000 cached tokens could go. A read costs 0.1 and a
 // write 1.25, so carrying them costs 2,000 a request, and writing the other 80,000
 // again costs 92,000 more than reading them. They go after some 92 requests, or at
-// once if a pause has emptied the cache.
+// once if a pause has emptied the cache. At the start of a turn, the requests that
+// the turn is going to make count as well.
 package plan
 
 import (
@@ -16,6 +17,7 @@ import (
 
 	"github.com/opencode-tare/tare/handlers"
 	"github.com/opencode-tare/tare/handlers/prune/internal/choose"
+	"github.com/opencode-tare/tare/handlers/prune/internal/journal"
 )
 
 // A Situation is all that the planner knows. Sizes are in tokens.
@@ -29,6 +31,9 @@ type Situation struct {
 	Size, Window int
 	// Budget is what a rewrite may cost at most, in plain input tokens.
 	Budget float64
+	// Requests counts those so far, and AtTurnStart says that this one opens a turn.
+	Requests    int
+	AtTurnStart bool
 }
 
 // Why a batch goes, as the user reads it.
@@ -52,6 +57,8 @@ const (
 	// waitFactor is how many times the rewrite the carrying must have cost. It is over
 	// one because the next pause, or the session's end, may make the rewrite needless.
 	waitFactor = 2
+	// turnRequests is about how many requests a turn takes.
+	turnRequests = 10
 )
 
 // Pressed reports whether the window is filling.
@@ -88,13 +95,29 @@ func (s Situation) bestTail() []choose.Candidate {
 	gain, carryCost, bestSurplus := 0, 0.0, 0.0
 	for i, c := range slices.Backward(s.Candidates) {
 		gain += c.Gain
-		carryCost += float64(c.Gain) * float64(c.Waited) * s.CarryPrice()
+		carryCost += float64(c.Gain) * float64(s.requestsCharged(c)) * s.CarryPrice()
 		rewriteCost := s.RewriteCost(s.Rewritten(c.Offset, gain))
 		if surplus := carryCost - waitFactor*rewriteCost; surplus > bestSurplus && s.worthMaking(gain, rewriteCost) {
 			best, bestSurplus = s.Candidates[i:], surplus
 		}
 	}
 	return best
+}
+
+// requestsCharged returns for how many requests a candidate's carrying counts
+// towards a batch. Those of a turn that has only just begun are as good as certain.
+// So are those after a call of prune, and since the model has asked, what it
+// named goes at break-even.
+func (s Situation) requestsCharged(c choose.Candidate) int {
+	ahead := min(s.Requests, turnRequests)
+	switch {
+	case c.Cause == journal.CauseNamed:
+		return waitFactor * (c.Waited + ahead)
+	case s.AtTurnStart:
+		return c.Waited + ahead
+	default:
+		return c.Waited
+	}
 }
 
 func (s Situation) worthMaking(gain int, rewriteCost float64) bool {
