@@ -14,8 +14,10 @@ import (
 	"github.com/opencode-tare/tare/bridge/config"
 	"github.com/opencode-tare/tare/bridge/ledger"
 	"github.com/opencode-tare/tare/bridge/logs"
+	"github.com/opencode-tare/tare/bridge/standby"
 	"github.com/opencode-tare/tare/handlers"
 	"github.com/opencode-tare/tare/handlers/lib/cache"
+	"github.com/opencode-tare/tare/handlers/lib/queue"
 	"github.com/opencode-tare/tare/handlers/lib/recent"
 )
 
@@ -32,6 +34,8 @@ type plugin struct {
 	learned  *cache.Learned
 	sessions *recent.Map[*session]
 	tools    sync.Map // of handlers.Tool, by name
+	// standby orders the writes of the files that the loader falls back on.
+	standby queue.Queue
 	// lifetime is cancelled by stop, when the binary is about to exit.
 	lifetime context.Context
 	stop     context.CancelFunc
@@ -165,6 +169,7 @@ func (p *plugin) event(ctx context.Context, params eventParams) (any, error) {
 	case handlers.Deleted:
 		p.sessions.Delete(params.Session)
 		p.ledger.Forget(params.Session)
+		p.inStandby(func(folder standby.Folder) error { folder.Remove(params.Session); return nil })
 	case handlers.Idle:
 		p.ledger.Flush()
 	}
@@ -200,6 +205,7 @@ func (p *plugin) close() {
 		}
 	}
 	p.learned.Save()
+	p.standby.Wait()
 	p.ledger.Wait() // even if a feature is stuck
 	closing.Wait()
 	p.ledger.Close()

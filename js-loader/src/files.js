@@ -28,12 +28,17 @@ export const keyOf = (text) => createHash("sha256").update(text).digest("hex").s
 /** Returns the text of a state file. @param {unknown} data */
 export const enveloped = (data) => `${JSON.stringify({ version: FORMAT, data })}\n`;
 
-/** Returns a state file's data, or nothing if it is missing, damaged or of another version. @param {string} path */
+/** Returns the data in such a text, or nothing if it is damaged or of another version. @param {string} text */
+export function opened(text) {
+  try {
+    const file = JSON.parse(text);
+    return file.version === FORMAT ? (file.data ?? undefined) : undefined;
+  } catch {}
+}
+
+/** @param {string} path */
 export function readState(path) {
   try {
-    const file = JSON.parse(readFileSync(path, "utf8"));
-    return file.version === FORMAT ? (file.data ?? undefined) : undefined;
-  } catch {
-    return undefined;
-  }
+    return opened(readFileSync(path, "utf8"));
+  } catch {}
 }

@@ -9,6 +9,7 @@
 // binary answers again: they are waited for only a tenth of a second. That alone would not do for a binary that hangs in
 // one method and answers the rest, so a method that hangs twice in a row stays on probation until it is answered itself.
 import { Down, TooLarge } from "./child.js";
+import { standbyTools } from "./standby.js";
 import { patienceAtStart, Supervisor } from "./supervisor.js";
 import { USUAL, VITAL } from "./watchdog.js";
 
@@ -21,6 +22,9 @@ import { USUAL, VITAL } from "./watchdog.js";
 const PROBATION_MS = 100;
 
 export class Link {
+  /** No binary answered as the host started, so the host was given the tools that resumed sessions need. */
+  standsBy = false;
+  #prunes;
   #services;
   #supervisor;
   /** Counts the calls that the binary still owes, and that nobody waits for. */
@@ -33,6 +37,7 @@ export class Link {
 
   /** @param {Project} project @param {Services} services */
   constructor(project, services) {
+    this.#prunes = Object(project.options).prune?.enabled !== false;
     this.#services = services;
     this.#supervisor = new Supervisor(project, services, (message) => this.#warnOnce("binary", message));
   }
@@ -60,8 +65,11 @@ export class Link {
    */
   async configure(setup) {
     const wait = { patience: patienceAtStart(), slow: true };
-    /** @type {Configuration} */
-    const applied = (await this.#ask("configure", setup, wait).catch(() => {})) ?? {};
+    /** @type {Configuration | undefined} */
+    const answer = await this.#ask("configure", setup, wait).catch(() => undefined);
+    const tools = !answer && this.#prunes ? standbyTools() : [];
+    this.standsBy = tools.length > 0;
+    const applied = answer ?? (this.standsBy ? { tools } : {});
     this.#supervisor.setup = { ...setup, applied };
     return applied;
   }

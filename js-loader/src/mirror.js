@@ -6,8 +6,10 @@
 //   step 2   shown A B C     sent: keep 2, add C       answer: those of C, and any that changed
 //   step 3   shown A B C D   the binary is down        A, B and C get their last edits, and D is `missed`
 //
+// After a restart of the host there are no last edits in memory, and those that the binary wrote down are made.
 // Of the host's texts only those are kept that the next request needs to be compared with.
 import { spliced } from "./splice.js";
+import { lastSent } from "./standby.js";
 
 /**
  * @import { Link } from "./link.js"
@@ -92,6 +94,8 @@ export class Mirror {
     } catch {
       this.#heldBy = NOBODY;
       for (const result of newResults.keys()) result.missed = true;
+      // Until the binary has answered here, what it wrote down in an earlier run is the latest.
+      if (this.#revision === 0) restore(lastSent(request.session, messages), seen, unchanged);
     }
     // A compaction may show only the older messages, and the others come back after it.
     if (request.kind === "main" || seen.length >= this.#seen.length) this.#seen = seen;
@@ -166,6 +170,18 @@ function adopt({ edits, folds = [] }, seen, keep) {
   for (const edit of edits) {
     const changesNothing = edit.remove === 0 && edit.insert === "" && !edit.dropMedia;
     seen[edit.message].results[edit.call].edit = changesNothing ? undefined : edit;
+  }
+}
+
+/** @param {ReturnType<typeof lastSent>} steps @param {Seen[]} seen @param {number} from the first message that is new */
+function restore(steps, seen, from) {
+  for (let message = from; message < steps.length; message++) {
+    const { folded = false, edits = [] } = steps[message] ?? {};
+    seen[message].folded = folded;
+    seen[message].results.forEach((result, call) => {
+      const edit = edits.find((other) => other.call === call);
+      if (edit || folded) Object.assign(result, { edit, missed: undefined });
+    });
   }
 }
 

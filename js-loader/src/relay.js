@@ -7,6 +7,7 @@ import { Mirror } from "./mirror.js";
 import { Prompts } from "./prompts.js";
 import { Recent } from "./recent.js";
 import { spliced } from "./splice.js";
+import { standbyFiles } from "./standby.js";
 
 /**
  * @import { Link } from "./link.js"
@@ -16,7 +17,8 @@ import { spliced } from "./splice.js";
 
 /**
  * @typedef {object} Session
- * @property {boolean} untouched It began before any binary had answered, and stays as the host makes it.
+ * @property {boolean} untouched It was first seen before any binary had answered, and stays as the host makes it.
+ * @property {boolean} [resumed] That holds only for its head, since an earlier run has pruned its history.
  * @property {Set<string>} missed The definitions that it was sent as stock for lack of an answer. They stay so.
  * @property {Request} [request] The latest one with a history.
  * @property {Mirror} mirror
@@ -79,9 +81,16 @@ export class Relay {
   async history(request, messages) {
     const session = this.#session(request.session);
     session.request = request;
+    if (session.untouched) session.resumed ??= this.#link.standsBy && standbyFiles(request.session, messages).length > 0;
     if (!this.#wants("history", request.session)) return;
     this.#copies.set(request.session, session.mirror);
     await session.mirror.edit(this.#link, request, messages);
+  }
+
+  /** Such a session must not be offered Tare's tools either. Ask after `history`. @param {string} session */
+  leavesAlone(session) {
+    const { untouched, resumed } = this.#session(session);
+    return untouched && !resumed;
   }
 
   /**
@@ -174,8 +183,8 @@ export class Relay {
 
   /** @param {string} hook @param {string} session */
   #wants(hook, session) {
-    const untouched = session !== "" && this.#session(session).untouched;
-    return !untouched && Boolean(this.#link.manifest?.hooks.includes(hook));
+    if (session !== "" && this.#session(session).untouched) return hook === "history" && !this.leavesAlone(session);
+    return Boolean(this.#link.manifest?.hooks.includes(hook));
   }
 
   /** @param {string} id */

@@ -39,10 +39,11 @@ export class Grants {
   /**
    * A caller can deny every tool in its message. Once the hook has run, the host makes that object the session's rules.
    * @param {UserMessage} message before it is stored
+   * @param {() => boolean} isPruned Other sessions keep their rules, since they have nothing to recall.
    */
-  follow(message) {
+  follow(message, isPruned) {
     const { tools } = message;
-    if (tools?.["*"] !== false) return;
+    if (tools?.["*"] !== false || !isPruned()) return;
     message.tools = { ...tools };
     Object.assign(tools, this.#grants(true, ...this.#permissionsOf(message)));
   }

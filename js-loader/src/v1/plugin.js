@@ -5,6 +5,7 @@ import { failOpen, usageOf } from "../host.js";
 import { InnerCalls } from "../inner.js";
 import { Link } from "../link.js";
 import { Relay } from "../relay.js";
+import { standbyFiles } from "../standby.js";
 import { Compactions } from "./compactions.js";
 import { Definitions } from "./definitions.js";
 import { SideCalls } from "./generate.js";
@@ -87,7 +88,7 @@ export async function server({ client, directory, worktree }, options) {
     "chat.message": failOpen(log, async ({ sessionID }, { message }) => {
       host.screenIsUp();
       if (sideCalls.areMadeBy(message.agent)) return;
-      grants.follow(message);
+      grants.follow(message, () => standbyFiles(sessionID).length > 0);
       const { parent } = await services.session({ session: sessionID });
       await definitions.beginTurn(sessionID, parent ? undefined : modelOf(message.model));
     }),
@@ -120,6 +121,7 @@ export async function server({ client, directory, worktree }, options) {
         ...names.owners,
       };
       await editHistory(messages, (translated) => relay.history(request, translated));
+      if (relay.leavesAlone(session)) for (const name of names.offered) user.tools = { ...user.tools, [name]: false };
     }),
 
     // The input names no agent: that comes from the history, which the host shows first.

@@ -55,6 +55,7 @@ export async function setup(ctx) {
       request.tools = Object.keys(event.tools);
       await Promise.all([editSystem(relay, request, event), relay.history(request, messages)]);
       removeFolded();
+      if (relay.leavesAlone(event.sessionID)) for (const name of offers.restoring) delete event.tools[name];
     });
   await ctx.session.hook("context", editRequest("main"));
   await ctx.session.hook("compaction", editRequest("compaction"));

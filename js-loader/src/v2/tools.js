@@ -62,11 +62,11 @@ export class Offers {
   async followOthers() {
     if (this.#isOverridden) this.#following ??= this.#ctx.tool.transform((editor) => this.#giveWay(editor));
     await this.#following;
-    if (this.#restoring.length === 0) return;
+    if (this.restoring.length === 0) return;
     // The user's agents and rules are such later transforms too.
     this.#granting ??= this.#ctx.agent.transform((editor) => this.#grant(editor));
     await this.#granting;
-    if (this.#restoring.join() !== this.#granted.join()) await this.#ctx.agent.reload();
+    if (this.restoring.join() !== this.#granted.join()) await this.#ctx.agent.reload();
   }
 
   /** Adds tools and skills after the start, each over any of the same name. @param {Changes} changes */
@@ -85,7 +85,7 @@ export class Offers {
   }
 
   /** The offered names of the tools that bring hidden text back. */
-  get #restoring() {
+  get restoring() {
     return this.#tools().flatMap(({ name, restores }) => (restores ? (this.owners.renamed[name] ?? name) : []));
   }
 
@@ -116,7 +116,7 @@ export class Offers {
 
   /** @param {AgentEditor} editor */
   #grant(editor) {
-    this.#granted = this.#restoring;
+    this.#granted = this.restoring;
     for (const { id } of editor.list()) {
       editor.update(id, ({ permissions }) => {
         const rules = permissions.map(({ action, resource, effect }) => {

@@ -5,7 +5,7 @@
 // Tare sends the same bytes again, and the provider's cache holds.
 package journal
 
-import "github.com/opencode-tare/tare/handlers/prune/internal/patch"
+import "github.com/opencode-tare/tare/handlers/lib/patch"
 
 // Why a result is changed or a step left out. These words are stored, and shown in reports.
 const (

@@ -6,10 +6,10 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/opencode-tare/tare/handlers/lib/patch"
 	"github.com/opencode-tare/tare/handlers/lib/tokens"
 	"github.com/opencode-tare/tare/handlers/prune/internal/journal"
 	"github.com/opencode-tare/tare/handlers/prune/internal/normal"
-	"github.com/opencode-tare/tare/handlers/prune/internal/patch"
 	"github.com/opencode-tare/tare/handlers/prune/internal/recall"
 	"github.com/opencode-tare/tare/handlers/prune/internal/texts"
 )

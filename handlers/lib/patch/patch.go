@@ -1,7 +1,7 @@
 // Package patch stores an edited text as the way to make it from its original.
 //
-// The journal must give back every edit byte for byte, yet hold no copy of what
-// the tools returned. So it keeps which stretches of the original are copied,
+// Tare's files must give back every edit byte for byte, yet hold no copy of what
+// the tools returned. So a patch keeps which stretches of the original are copied,
 // and only Tare's own words between them:
 //
 //	original  "8: alpha beta\n9: gamma delta\n"
