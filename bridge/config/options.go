@@ -22,6 +22,8 @@ type Options struct {
 	Features map[string]any
 	// Warnings name each key that was passed over, its file and the likely fix.
 	Warnings []string
+	// Mistakes are those Warnings that concern the plugin's own options, without the file.
+	Mistakes []string
 	// Notes name the old plugins' keys that Tare has no equivalent for. They are
 	// no mistake of the user's, so only tare doctor shows them.
 	Notes []string
@@ -57,14 +59,19 @@ func Load(features []handlers.Feature, place handlers.Place, plugin json.RawMess
 		own = append(own, layers[len(files)])
 	}
 
+	var faults []fault
 	for _, section := range own {
-		options.warn(source, section.applyTranslated(replacing))
+		faults = append(faults, section.applyTranslated(replacing)...)
 	}
 	// Sections come last, so that they win over their top-level spellings.
-	options.warn(source, applyObject(append(top, sections...), encode(given), ""))
+	faults = append(faults, applyObject(append(top, sections...), encode(given), "")...)
 	for _, section := range own {
-		options.warn(source, section.applyTranslated(adding))
+		faults = append(faults, section.applyTranslated(adding)...)
 		options.note(source, section.withoutEquivalent())
+	}
+	options.warn(source, faults)
+	for _, found := range faults {
+		options.Mistakes = append(options.Mistakes, found.message)
 	}
 	return options
 }
