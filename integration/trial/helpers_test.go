@@ -15,15 +15,17 @@ import (
 type object = map[string]any
 
 type work struct {
-	Cost                                 float64
-	Input, CacheRead, CacheWrite, Output int
-	Estimated, Steps, Recalls, Rereads   int
+	Cost                                        float64
+	Input, CacheRead, CacheWrite, Output        int
+	Estimated, Steps, Recalls, Rereads          int
+	Calls, Batches, Folds, Refused, PassedTurns int
 }
 
 // An outcome is what one call of the command printed with --json.
 type outcome struct {
 	Model, Measure, Verdict string
-	Findings                []string
+	Findings, Untested      []string
+	Tare, Host              string
 	Total                   struct {
 		Pairs  int
 		Solved [2]int
@@ -59,7 +61,8 @@ func start(t *testing.T, cmd *exec.Cmd) (wait func() outcome) {
 
 func (o outcome) expect(t *testing.T, code int, said string) {
 	t.Helper()
-	if text := o.stderr + strings.Join(o.Findings, "\n"); o.code != code || !strings.Contains(text, said) {
+	// A screen breaks its lines where it must.
+	if text := o.stderr + strings.Join(o.Findings, "\n"); o.code != code || !strings.Contains(strings.Join(strings.Fields(text), " "), said) {
 		t.Fatalf("want exit code %d and %q, got %d and:\n%s\n%+v", code, said, o.code, text, o.Runs)
 	}
 }
@@ -76,13 +79,13 @@ func git(t *testing.T, folder string, args ...string) string {
 }
 
 // commit commits only these files, so OpenCode's config stays untracked, as a user's often is.
-func commit(t *testing.T, project string, files map[string]string) {
+func commit(t *testing.T, project, message string, files map[string]string) {
 	t.Helper()
 	host.WriteFiles(t, project, files)
 	for name := range files {
 		git(t, project, "add", name)
 	}
-	git(t, project, "commit", "-qm", "Add files")
+	git(t, project, "commit", "-qm", message)
 }
 
 func writeTasks(t *testing.T, project string, tasks ...object) {

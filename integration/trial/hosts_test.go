@@ -1,14 +1,19 @@
 package trial
 
 import (
+	"database/sql"
 	"fmt"
 	"math"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
 	"testing"
+
+	_ "modernc.org/sqlite"
 
 	"github.com/opencode-tare/tare/integration/host"
 	"github.com/opencode-tare/tare/integration/internal/published"
@@ -88,7 +93,7 @@ func TestTheBillIsWhatTheProviderCounted(t *testing.T) {
 			Tare:   object{"prune": object{"timing": "immediate"}},
 			Config: object{"permission": object{"bash": object{"*": "ask", "touch *": "deny"}}},
 		})
-		commit(t, h.Project, notes)
+		commit(t, h.Project, "Add files", notes)
 		writeTasks(t, h.Project, object{
 			"prompt": []string{"Read the notes.", "Write down the password."},
 			"setup":  "touch ready", "check": "test -f ready && test ! -f forbidden && " + check,
@@ -113,7 +118,7 @@ func TestTheBillIsWhatTheProviderCounted(t *testing.T) {
 		}
 		status := git(t, h.Project, "status", "--porcelain", "--ignored")
 
-		got := runTrial(t, h, "--budget", "5", "--repeat", "1")
+		got := runTrial(t, h, "--budget", "5", "--repeat", "1", "--allow-asks")
 		got.expect(t, 0, "shows nothing")
 
 		requests := h.Model.Requests()
@@ -129,6 +134,9 @@ func TestTheBillIsWhatTheProviderCounted(t *testing.T) {
 		}
 		if stock.Recalls != 0 || tare.Recalls != 1 || stock.Rereads != 1 || tare.Rereads != 1 || stock.Steps != split {
 			t.Errorf("after %d stock requests: stock %+v, Tare %+v", split, stock, tare)
+		}
+		if stock.Batches != 0 || tare.Batches != 1 || stock.Calls != 9 || !slices.Equal(got.Untested, []string{"folding"}) {
+			t.Errorf("%q is untested: stock %+v, Tare %+v", got.Untested, stock, tare)
 		}
 		if len(requests[split].SystemText()) >= len(requests[0].SystemText()) || find(closingID, requests[2].Results()) != "" {
 			t.Error("only Tare's arm should have the slim prompt, and ids")
@@ -168,7 +176,7 @@ func expectOnly(t *testing.T, folder string, want ...string) {
 func TestAModelThatDoesWorseWithTareIsSaidTo(t *testing.T) {
 	host.Each(t, func(t *testing.T, version host.Version) {
 		h := host.New(t, host.Options{Version: version, Tare: object{"prune": object{"timing": "immediate"}}})
-		commit(t, h.Project, notes)
+		commit(t, h.Project, "Add files", notes)
 		writeTasks(t, h.Project, object{"prompt": "Write down the password.", "check": check})
 		react := model.Func(func(r *model.Request) model.Step {
 			if seen := find(password, r.Results()); seen != "" {
@@ -203,7 +211,7 @@ func TestAnOutageIsNotCountedAndTheBudgetHoldsInsideARun(t *testing.T) {
 	host.Each(t, func(t *testing.T, version host.Version) {
 		h := host.New(t, host.Options{Version: version, Stock: true})
 		logIn(t, h, "stored-key")
-		commit(t, h.Project, notes)
+		commit(t, h.Project, "Add files", notes)
 		writeTasks(t, h.Project, object{"prompt": "Go on for ever.", "check": "false"})
 		dear := model.Step{Calls: []model.Call{h.Shell("echo on")}, Usage: &model.Usage{Input: 100_000}} // $0.30
 		h.Model.Script(dear, model.Step{Status: 429, Text: "slow down"}, model.Step{Status: 401, Text: "the key has expired"}, dear, dear, dear, dear)
@@ -219,4 +227,64 @@ func TestAnOutageIsNotCountedAndTheBudgetHoldsInsideARun(t *testing.T) {
 			t.Errorf("%d steps are unplayed: %+v", unplayed, got)
 		}
 	})
+}
+
+// The host reports a step only once its calls have ended, but the provider has billed it by then.
+func TestAStepThatIsCutShortIsBooked(t *testing.T) {
+	host.Each(t, func(t *testing.T, version host.Version) {
+		h := host.New(t, host.Options{Version: version, Stock: true})
+		commit(t, h.Project, "Add files", notes)
+		writeTasks(t, h.Project, object{"prompt": "Wait.", "check": "false"})
+		waiting, usage := filepath.Join(h.Home, "waiting"), &model.Usage{Input: 100_000}
+		h.Model.Script(
+			model.Step{Calls: []model.Call{h.Shell("echo on")}, Usage: usage},
+			model.Step{Calls: []model.Call{h.Shell(`sh -c ': > "$HOME/waiting"; sleep 300'`)}, Usage: usage},
+		)
+		cmd := h.Tare("trial", "--yes", "--json", "--budget", "5", "--host", h.Version.Executable(t))
+		defer h.Slot()()
+		wait := start(t, cmd)
+		host.WaitFor(t, "the second step's command", func() bool { _, err := os.Stat(waiting); return err == nil })
+		if err := cmd.Process.Signal(os.Interrupt); err != nil {
+			t.Skip("this system cannot interrupt a process:", err)
+		}
+		got := wait()
+		got.expect(t, 1, "interrupted")
+		expectBill(t, "all", got.Spent, h.Model.Requests())
+	})
+}
+
+// OpenCode 1 fetches them with an account that it keeps beside the sessions.
+func TestAnOrganisationsRulesApply(t *testing.T) {
+	t.Parallel()
+	console := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("Content-Type", "application/json")
+		fmt.Fprint(w, `{"config": {"permission": {"bash": {"touch *": "deny"}}}}`)
+	}))
+	defer console.Close()
+	h := host.New(t, host.Options{Version: host.V1, Stock: true})
+	commit(t, h.Project, "Add files", notes)
+	writeTasks(t, h.Project, object{"prompt": "Make a file.", "check": "test ! -f forbidden"})
+	h.Exec("session", "list") // which makes the database
+	db, err := sql.Open("sqlite", filepath.Join(h.Home, ".local", "share", "opencode", "opencode.db"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer db.Close()
+	if _, err := db.Exec(`INSERT INTO account (id, email, url, access_token, refresh_token, token_expiry, time_created, time_updated)
+			VALUES ('acc_1', 'test@example.com', ?, 'access', 'refresh', 99999999999999, 1, 1);
+		INSERT INTO account_state (id, active_account_id, active_org_id) VALUES (1, 'acc_1', 'org_1')`, console.URL); err != nil {
+		t.Fatal(err)
+	}
+	for range 2 {
+		h.Model.Route(model.OfKind(model.Main), model.Do(h.Shell("touch forbidden")), model.Say("Done."))
+	}
+
+	got := runTrial(t, h, "--budget", "5", "--repeat", "1", "--allow-asks")
+	got.expect(t, 0, "Tare solved 1 of 1, and stock 1")
+	got.expect(t, 0, "Your organisation's rules apply too")
+	got.expect(t, 0, "Pruning never acted")
+	var left int
+	if err := db.QueryRow(`SELECT count(*) FROM session`).Scan(&left); err != nil || left != 0 {
+		t.Errorf("%d sessions are left: %v", left, err)
+	}
 }

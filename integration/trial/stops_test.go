@@ -3,6 +3,7 @@
 package trial
 
 import (
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -11,6 +12,7 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/opencode-tare/tare/handlers/lib/store"
 	"github.com/opencode-tare/tare/integration/host"
 )
 
@@ -26,7 +28,7 @@ func newUser(t *testing.T, prompt string) *user {
 	home := t.TempDir()
 	u := &user{t, home, filepath.Join(home, "app"), []string{"HOME=" + home, "PATH=" + os.Getenv("PATH"), "STAND_IN_VERSION=1.19.5"}}
 	git(t, home, "init", "-q", "app")
-	commit(t, u.project, map[string]string{"first": ""})
+	commit(t, u.project, "Add files", map[string]string{"first": ""})
 	writeTasks(t, u.project, object{"prompt": prompt, "check": "test -f solved && test ! -f second"})
 	return u
 }
@@ -73,7 +75,7 @@ func TestASignalEndsEveryProcessAndASecondCallGoesOn(t *testing.T) {
 			}
 			u.awaitEnd()
 
-			commit(t, u.project, map[string]string{"second": ""}) // which the rest of the pair must not see
+			commit(t, u.project, "Add files", map[string]string{"second": ""}) // which the rest of the pair must not see
 			got := u.trial("--budget", "10")
 			if got.code != 0 || got.Total.Solved != [2]int{1, 1} || got.Spent.Cost != 3 || got.Total.Work[1].Cost != 1 {
 				t.Errorf("the second call gave %+v", got)
@@ -97,14 +99,51 @@ func TestTheBudgetCoversEveryCall(t *testing.T) {
 			t.Fatalf("got %+v", got)
 		}
 	}
-	u.env = append(u.env, "STAND_IN_MODEL=another/model")
-	u.trial("--budget", "5").expect(t, 1, "began with a/model, but OpenCode now chooses another/model")
-	u.env = u.env[:len(u.env)-1]
-	if got := u.trial("--budget", "5"); got.code != 0 || got.Spent.Cost != 5 || got.Total.Pairs != 1 {
+	u.env = append(u.env, "STAND_IN_MODEL=another/model", "STAND_IN_VERSION=1.20.0") // which make no other trial
+	if got := u.trial("--budget", "5"); got.code != 0 || got.Model != "a/model" || got.Spent.Cost != 5 || got.Total.Pairs != 1 {
 		t.Errorf("with a larger budget: %+v", got)
 	}
-	if got := u.trial("--budget", "1", "--fresh"); got.Spent.Cost != 1 || got.RunsLeft != 2 {
+	got := u.trial("--budget", "1", "--fresh")
+	if got.expect(t, 1, "the same command without --fresh goes on"); got.Spent.Cost != 1 || got.RunsLeft != 2 {
 		t.Errorf("with --fresh: %+v", got)
+	}
+	kept := regexp.MustCompile(`are kept in\s+(\S+)`).FindStringSubmatch(got.stderr)
+	if kept == nil || strings.Count(u.read(strings.TrimPrefix(kept[1], u.home)), `"solved"`) != 2 {
+		t.Errorf("the earlier runs are lost:\n%s", got.stderr)
+	}
+}
+
+// The record is as 0.1.0 wrote it, with one run of the pair done. Its name came from the paths and the versions.
+func TestATrialOfTheEarlyReleaseGoesOn(t *testing.T) {
+	u := newUser(t, "step solve")
+	project, err := filepath.EvalSymlinks(u.project)
+	if err != nil {
+		t.Fatal(err)
+	}
+	name := store.Key(fmt.Sprintf(`[%q,%q,"1.19.5","0.1.0","",[{"Name":"stock","Options":null,"Changes":null},{"Name":"Tare","Options":{},"Changes":null}]]`,
+		filepath.Join(project, "tare-trial.jsonc"), project))
+	task := store.Key(`["task 1" "" "test -f solved && test ! -f second" "" "step solve"]`)
+	host.WriteFiles(t, u.home, map[string]string{".local/state/opencode-tare/trials/" + name + ".json": `{"version": 1, "data": {
+		"model": "a/model", "unpriced": false, "spent": {"cost": 7, "input": 1000}, "voided": 0, "commits": {},
+		"results": {"` + task + ` 1 0": {"task": "task 1", "round": 1, "arm": 0, "solved": true, "cost": 7, "input": 1000, "steps": 1}}}}`})
+	got := u.trial("--budget", "10")
+	if got.expect(t, 0, "do not show whether pruning acted"); got.Spent.Cost != 8 || got.Total.Work[0].Cost != 7 || got.Total.Solved != [2]int{1, 1} {
+		t.Errorf("got %+v", got)
+	}
+}
+
+func TestARequestUnderWayIsBookedEvenIfTheTrialIsKilled(t *testing.T) {
+	u := newUser(t, "step unanswered")
+	cmd := u.command("--budget", "2", "--yes")
+	wait := start(t, cmd)
+	host.WaitFor(t, "the second request", func() bool { return u.read("pids") != "" })
+	if err := cmd.Process.Kill(); err != nil {
+		t.Fatal(err)
+	}
+	wait()
+	u.awaitEnd()
+	if got := u.trial("--budget", "2"); got.Spent.Cost != 2 || got.Spent.Estimated != 1000 {
+		t.Errorf("got %+v", got)
 	}
 }
 
@@ -179,6 +218,8 @@ func TestNothingIsSpentWithoutLeaveOrOnBadInput(t *testing.T) {
 	u.trial().expect(t, 2, "--budget is needed")
 	u.trial("--budget", "5,00").expect(t, 2, "give dollars above 0")
 	u.trial("--budget", "5", "--options", `{"prune": {"timng": "immediate"}}`).expect(t, 1, "timing")
+	host.WriteFiles(t, u.project, map[string]string{"opencode.json": `{"permission": {"edit": {"~/app/secrets/*": "deny"}}}`})
+	u.trial("--budget", "5", "--allow-asks").expect(t, 1, "agree with --allow-unapplied")
 	u.trial("--init").expect(t, 1, "tare-trial.jsonc is already there")
 	writeTasks(t, u.project, object{"prompt": "step", "check": "true"}, object{"prompt": "step", "check": "true", "revision": "v9"})
 	u.trial("--budget", "5").expect(t, 1, `line 1: the revision "v9" is not a commit`)

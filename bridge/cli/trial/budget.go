@@ -57,11 +57,16 @@ func (t *Trial) budget() Budget { return t.Budget.on(t.record.Unpriced) }
 
 // book adds to what was spent, and saves that, so that no way of stopping forgets it.
 func (t *Trial) book(usage Usage) error {
-	if t.record.Spent.Tokens() == 0 {
+	if spent := t.record.Spent; spent.Tokens() == spent.Estimated {
 		t.record.Unpriced = usage.Cost == 0
 	}
 	t.record.Spent.add(usage)
 	return t.save()
+}
+
+func (r *record) bookUnderWay() {
+	r.Spent.add(r.UnderWay)
+	r.UnderWay = Usage{}
 }
 
 func (t *Trial) checkBudget() error {
@@ -70,8 +75,8 @@ func (t *Trial) checkBudget() error {
 	case !budget.reachedBy(t.record.Spent):
 		return nil
 	case budget != t.Budget:
-		return fmt.Errorf("%s has no price, so the budget counts tokens, and its %s are spent; go on with a larger one, such as --budget 5M", t.record.Model, budget)
+		return fmt.Errorf("%s has no price, so the budget counts tokens, and its %s are spent; with a larger one, such as --budget 5M, %s", t.record.Model, budget, t.howToGoOn())
 	default:
-		return fmt.Errorf("the budget of %s is spent; the same command with a larger one goes on from here", budget)
+		return fmt.Errorf("the budget of %s is spent; with a larger one, %s", budget, t.howToGoOn())
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"net/url"
 	"os"
 	"os/exec"
@@ -16,10 +17,12 @@ import (
 	"strings"
 	"time"
 
+	"github.com/opencode-tare/tare/bridge/cli/install"
 	"github.com/opencode-tare/tare/handlers"
 	"github.com/opencode-tare/tare/handlers/lib/store"
 	"github.com/opencode-tare/tare/handlers/lib/userfile"
 	"github.com/opencode-tare/tare/handlers/opencode/hostconfig"
+	"github.com/opencode-tare/tare/handlers/opencode/sessions"
 	jsloader "github.com/opencode-tare/tare/js-loader"
 )
 
@@ -33,6 +36,8 @@ type object = map[string]any
 type Host struct {
 	Path, Version string
 	Major         int
+	// hasAccount says that the user has logged in to an organisation's console.
+	hasAccount bool
 }
 
 func (h Host) can() handlers.Capabilities { return handlers.CapabilitiesOf(h.Major) }
@@ -40,7 +45,7 @@ func (h Host) can() handlers.Capabilities { return handlers.CapabilitiesOf(h.Maj
 var hostVersion = regexp.MustCompile(`(\d+)\.\d+\.\d+\S*`)
 
 // FindHost finds an OpenCode program by name or path, and asks for its version.
-func FindHost(ctx context.Context, program string) (Host, error) {
+func FindHost(ctx context.Context, place handlers.Place, program string) (Host, error) {
 	path, err := exec.LookPath(program)
 	if err != nil {
 		return Host{}, fmt.Errorf("OpenCode was not found; name its program with --host: %w", err)
@@ -50,21 +55,34 @@ func FindHost(ctx context.Context, program string) (Host, error) {
 	if err != nil || version == nil || version[1] != "1" && version[1] != "2" {
 		return Host{}, errors.Join(fmt.Errorf("%s is neither OpenCode 1 nor 2: its version is %.40q", path, printed), err)
 	}
-	path, err = filepath.Abs(path) // it runs in another folder
-	return Host{Path: path, Version: version[0], Major: int(version[1][0] - '0')}, err
+	host := Host{Version: version[0], Major: int(version[1][0] - '0')}
+	if storage, err := sessions.Open(place); err == nil {
+		host.hasAccount = storage.HasConsoleAccount()
+		storage.Close()
+	}
+	host.Path, err = filepath.Abs(path) // it runs in another folder
+	return host, err
 }
 
-// sharesDatabase reports whether runs must use the user's own database.
-// OpenCode 2 keeps its logins there, so each run's session is deleted afterwards.
-// OpenCode 1 keeps them in files, and gets a database that goes with the clone.
-func (h Host) sharesDatabase() bool { return h.can().KeepLoginsInDatabase }
+// sharesDatabase reports whether runs must use the user's own database, from which
+// each run's session is then deleted. OpenCode 2 keeps all logins there, and OpenCode 1
+// the account that brings an organisation's rules. Otherwise a run gets a database of its own.
+func (h Host) sharesDatabase() bool { return h.can().KeepLoginsInDatabase || h.hasAccount }
+
+// command keeps a host that has a background service from using it.
+func (h Host) command(args ...string) *exec.Cmd {
+	if h.can().RunAsService {
+		args = append(args, "--standalone")
+	}
+	return exec.Command(h.Path, args...)
+}
 
 // arguments are those of one prompt. The title spares a call whose usage OpenCode 1 does not report.
-func (h Host) arguments(session, model string) []string {
+func (h Host) arguments(session, model string, allowAsks bool) []string {
 	args := []string{"run", "--format", "json", "--title", "tare trial"}
-	if h.can().RunAsService {
-		args = append(args, "--standalone", "--auto")
-	} else {
+	if allowAsks && h.can().RunAsService {
+		args = append(args, "--auto")
+	} else if allowAsks {
 		args = append(args, "--dangerously-skip-permissions") // the name of --auto that every 1.x knows
 	}
 	if session != "" {
@@ -80,10 +98,11 @@ func (h Host) arguments(session, model string) []string {
 func (h Host) deleteSession(session, folder string) error {
 	ctx, cancel := context.WithTimeout(context.Background(), time.Minute) // it must run after Ctrl-C too
 	defer cancel()
-	cmd := exec.Command(h.Path, "session", "delete", "--standalone", session)
+	cmd := h.command("session", "delete")
+	cmd.Args = append(cmd.Args, session)
 	output, err := execute(ctx, cmd, folder, filepath.Join(folder, "delete.log"))
 	if err != nil && !strings.Contains(strings.ToLower(output), "not found") {
-		return fmt.Errorf("the session %s could not be deleted: %w: %s", session, err, output)
+		return fmt.Errorf("the session %s could not be deleted: %w: %s", session, err, endOf(output, shownBytes))
 	}
 	return nil
 }
@@ -107,7 +126,7 @@ func writePlugin(folder string) error {
 
 // variables load the meter after the user's plugins, and turn off any Tare among
 // those. The meter starts its own copy for an arm that has one.
-func (h Host) variables(arm Arm, plugin, folder string) ([]string, error) {
+func (h Host) variables(arm Arm, plugin, folder string, allowAsks bool) ([]string, error) {
 	binary, err := os.Executable()
 	if err != nil {
 		return nil, err
@@ -118,7 +137,7 @@ func (h Host) variables(arm Arm, plugin, folder string) ([]string, error) {
 	}
 	// Digits are as many tokens in every run.
 	digits := strings.Map(func(r rune) rune { return '0' + r%10 }, rand.Text()[:9])
-	meter := object{"folder": folder, "mark": "[run " + digits + "]"}
+	meter := object{"folder": folder, "mark": "[run " + digits + "]", "allowAsks": allowAsks}
 	if arm.Options != nil {
 		meter["tareEnv"] = object{"TARE_OFF": "", "TARE_BINARY": binary, handlers.StateVariable: filepath.Join(folder, tareState)}
 	}
@@ -150,9 +169,65 @@ func (h Host) inlineConfig(arm Arm, plugin string) (string, error) {
 	list, entries := "plugin", []any{[]any{address, options}}
 	if h.can().JoinPluginLists {
 		list, entries = "plugins", []any{"-" + jsloader.Name, object{"package": address, "options": options}}
+	} else {
+		// OpenCode 1 would end the turn at a call that is refused.
+		config = merged(config, object{"experimental": object{"continue_loop_on_deny": true}})
 	}
 	listed, _ := config[list].([]any)
 	return encode(merged(config, object{list: append(listed, entries...), "share": "disabled", "snapshot": false})), nil
+}
+
+// An Arm is one side of the comparison.
+type Arm struct {
+	Name string
+	// Options are Tare's, or nil for OpenCode without it.
+	Options map[string]any
+	// Changes are those of the options that came from the command line.
+	Changes map[string]any
+}
+
+// ArmsFor returns the baseline and the arm that is measured against it. No
+// change compares stock OpenCode with Tare as the user has set it up, one
+// compares that Tare with the changed one, and two compare each other.
+func ArmsFor(place handlers.Place, host Host, changes []map[string]any) [2]Arm {
+	own := object{}
+	for _, entry := range listedPlugins(place, host) {
+		if entry.IsTare() {
+			own = object{}
+			_ = json.Unmarshal([]byte(entry.Options), &own) // an entry may have none
+		}
+	}
+	changed := func(name string, i int) Arm { return Arm{name, merged(own, changes[i]), changes[i]} }
+	switch len(changes) {
+	case 0:
+		return [2]Arm{{Name: "stock"}, {Name: "Tare", Options: own}}
+	case 1:
+		return [2]Arm{{Name: "Tare A", Options: own}, changed("Tare B", 0)}
+	default:
+		return [2]Arm{changed("Tare A", 0), changed("Tare B", 1)}
+	}
+}
+
+func listedPlugins(place handlers.Place, host Host) []install.Entry {
+	var entries []install.Entry
+	for _, file := range hostconfig.Read(place, host.Major) {
+		entries = append(entries, install.Entries(file.Path, string(file.JSON))...)
+	}
+	return entries
+}
+
+// merged lays changes over base, object by object.
+func merged(base, changes object) object {
+	result := object{}
+	maps.Copy(result, base)
+	for key, change := range changes {
+		if section, ok := change.(object); ok {
+			before, _ := base[key].(object)
+			change = merged(before, section)
+		}
+		result[key] = change
+	}
+	return result
 }
 
 func encode(value any) string {

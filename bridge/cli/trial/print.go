@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"io"
 	"regexp"
+	"slices"
 	"strings"
-	"text/tabwriter"
 	"time"
 
 	"github.com/opencode-tare/tare/handlers/lib/report"
@@ -26,28 +26,26 @@ var measures = []measure{
 	{"cacheWrite", "Cache write", func(w Work) float64 { return float64(w.CacheWrite) }, count},
 	{"output", "Output", func(w Work) float64 { return float64(w.Output) }, count},
 	{"steps", "Steps", func(w Work) float64 { return float64(w.Steps) }, count},
+	{"calls", "Calls", func(w Work) float64 { return float64(w.Calls) }, count},
+	{"batches", "Batches", func(w Work) float64 { return float64(w.Batches) }, count},
+	{"folds", "Folds", func(w Work) float64 { return float64(w.Folds) }, count},
 	{"recalls", "Recalls", func(w Work) float64 { return float64(w.Recalls) }, count},
 	{"rereads", "Re-reads", func(w Work) float64 { return float64(w.Rereads) }, count},
 	{"seconds", "Time", func(w Work) float64 { return w.Seconds }, duration},
 }
+
+// perTask are the measures that fit on a task's row.
+var perTask = slices.DeleteFunc(slices.Clone(measures), func(m measure) bool {
+	return !slices.Contains([]string{"cost", "tokens", "steps", "batches", "folds"}, m.key)
+})
 
 func count(value float64) string { return report.Count(int(value)) }
 
 func duration(seconds float64) string { return (time.Duration(seconds+0.5) * time.Second).String() }
 
 // Print writes the report for a terminal.
-func (s Summary) Print(w io.Writer) {
-	s.write(w, report.Plain, func(rows [][]string) {
-		var text strings.Builder
-		table := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
-		for _, row := range rows {
-			fmt.Fprintln(table, strings.Join(row, "\t"))
-		}
-		_ = table.Flush() // a Builder takes everything
-		for line := range strings.Lines(text.String()) {
-			fmt.Fprintln(w, strings.TrimRight(line, " \n"))
-		}
-	})
+func (s Summary) Print(page *report.Page) {
+	s.write(page.Say, func(layout string, rows [][]string) { page.Table(layout, rows...) })
 }
 
 var markup = regexp.MustCompile("[\\\\`*_\\[\\]<>|&~@#]")
@@ -55,56 +53,59 @@ var markup = regexp.MustCompile("[\\\\`*_\\[\\]<>|&~@#]")
 // Markdown writes the report to be pasted into another.
 func (s Summary) Markdown(w io.Writer) {
 	escape := func(text string) string { return markup.ReplaceAllString(report.Plain(text), `\$0`) }
-	s.write(w, escape, func(rows [][]string) {
+	s.write(func(text string) { fmt.Fprintln(w, escape(text)) }, func(_ string, rows [][]string) {
 		for i, row := range rows {
-			fmt.Fprintf(w, "| %s |\n", strings.Join(row, " | "))
-			if i == 0 {
+			for _, cell := range row {
+				fmt.Fprintf(w, "| %s ", escape(cell))
+			}
+			if fmt.Fprintln(w, "|"); i == 0 {
 				fmt.Fprintf(w, "|%s\n", strings.Repeat("---|", len(row)))
 			}
 		}
 	})
 }
 
-// write lays the report out. Text from outside goes through escape.
-func (s Summary) write(w io.Writer, escape func(string) string, table func(rows [][]string)) {
-	fmt.Fprintln(w, escape(fmt.Sprintf("Tare %s, OpenCode %s, %s: %s of runs.", s.Tare, s.Host, s.Model, plural(s.Total.Pairs, "pair"))))
+// write lays the report out in paragraphs and tables.
+func (s Summary) write(say func(string), table func(layout string, rows [][]string)) {
+	say(fmt.Sprintf("Tare %s, OpenCode %s, %s: %s of runs.", s.Tare, s.Host, s.Model, report.Some(s.Total.Pairs, "pair")))
 	for arm, options := range s.Options {
 		if options != nil {
-			fmt.Fprintln(w, escape(fmt.Sprintf("%s has the options %s.", s.Arms[arm], encode(options))))
+			say(fmt.Sprintf("%s has the options %s.", s.Arms[arm], encode(options)))
 		}
 	}
 	if s.Total.Pairs > 0 {
-		fmt.Fprintln(w)
-		table(s.taskRows(escape))
-		fmt.Fprintln(w)
-		table(s.totalRows())
+		say("")
+		table("*lr"+strings.Repeat("r", len(perTask)), s.taskRows())
+		say("")
+		table("lrrrl", s.totalRows())
 	}
-	fmt.Fprintln(w)
 	for _, finding := range s.Findings {
-		fmt.Fprintln(w, finding)
+		say("")
+		say(finding)
 	}
-	fmt.Fprintf(w, "Spent in all: %s, for %s.\n", report.Dollars(s.Spent.Cost), plural(s.Spent.Tokens(), "token"))
+	say("")
+	say(fmt.Sprintf("Spent in all: %s, for %s tokens.", report.Dollars(s.Spent.Cost), report.Count(s.Spent.Tokens())))
 	if s.Spent.Estimated > 0 {
-		fmt.Fprintf(w, "Of those, %s are an estimate: OpenCode reports no usage for Tare's own model calls.\n", report.Count(s.Spent.Estimated))
+		say(fmt.Sprintf("Of those, %s are an estimate: OpenCode reports no usage for a step that is cut short, or for Tare's own model calls.", report.Count(s.Spent.Estimated)))
 	}
 	if s.Voided > 0 {
-		fmt.Fprintf(w, "Not counted, because the provider or OpenCode failed: %s.\n", plural(s.Voided, "run"))
+		say(fmt.Sprintf("Not counted, because the provider or OpenCode failed: %s.", report.Some(s.Voided, "run")))
 	}
 	if s.RunsLeft > 0 {
-		fmt.Fprintf(w, "Still to do: %s.\n", plural(s.RunsLeft, "run"))
+		say(fmt.Sprintf("Still to do: %s.", report.Some(s.RunsLeft, "run")))
 	}
 }
 
 // taskRows has a row for each task and arm, with the sums of its rounds.
-func (s Summary) taskRows(escape func(string) string) [][]string {
+func (s Summary) taskRows() [][]string {
 	rows := [][]string{{"Task", "Arm", "Solved"}}
-	for _, m := range measures {
+	for _, m := range perTask {
 		rows[0] = append(rows[0], m.heading)
 	}
 	for _, task := range s.Tasks {
 		for arm := 0; arm < 2 && task.Pairs > 0; arm++ {
-			row := []string{escape(task.Name), s.Arms[arm], task.solved(arm)}
-			for _, m := range measures {
+			row := []string{report.Plain(task.Name), s.Arms[arm], task.solved(arm)}
+			for _, m := range perTask {
 				row = append(row, m.format(m.of(task.Work[arm])))
 			}
 			rows = append(rows, row)
@@ -121,7 +122,15 @@ func (s Summary) totalRows() [][]string {
 		{"All tasks", s.Arms[0], s.Arms[1], "Ratio", "95% interval"},
 		append([]string{"Solved", total.solved(0), total.solved(1)}, total.SolvedDifference.cells(points)...),
 	}
+	if first, second := total.Work[0], total.Work[1]; first.CheckedTurns > 0 {
+		passed := func(w Work) string { return fmt.Sprintf("%d/%d", w.PassedTurns, w.CheckedTurns) }
+		rows = append(rows, []string{"Turns passed", passed(first), passed(second), "", ""})
+	}
 	for _, m := range measures {
+		if m.key == "calls" {
+			rows = append(rows, []string{"Calls per step", times(total.CallsPerStep[0]), times(total.CallsPerStep[1]), "", ""})
+			continue
+		}
 		cells := []string{"", ""}
 		if ratio, ok := total.Ratios[m.key]; ok {
 			cells = ratio.cells(times)

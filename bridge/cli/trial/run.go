@@ -9,10 +9,12 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
 	"time"
+
+	"github.com/opencode-tare/tare/handlers/prune"
+	jsloader "github.com/opencode-tare/tare/js-loader"
 )
 
 const (
@@ -22,7 +24,7 @@ const (
 	tareState = "state"
 )
 
-var errTimeout = errors.New("it ran out of time")
+var errOtherModel = errors.New("OpenCode now chooses another model")
 
 // An outage voids a run, through no fault of either arm.
 type outage struct{ error }
@@ -36,6 +38,11 @@ type Result struct {
 	Solved bool `json:"solved"`
 	// Why says what went wrong with a task that was not solved.
 	Why string `json:"why,omitempty"`
+	// Tare and Host are the versions that made the run.
+	Tare string `json:"tare"`
+	Host string `json:"host"`
+	// Early marks a run of the release that counted no calls, batches or folds.
+	Early bool `json:"early,omitempty"`
 	Work
 }
 
@@ -44,24 +51,24 @@ type run struct {
 	*Trial
 	slot
 	tally
-	// folder holds the run's own files, and directory is where the agent works.
-	folder, directory string
-	variables         []string
-	events            *bufio.Reader
-	partialLine       []byte
+	clone
+	variables   []string
+	events      *bufio.Reader
+	partialLine []byte
 }
+
+func (t *Trial) runFolder() string { return filepath.Join(t.scratch, "run") }
 
 // play does a run. An error means that it does not count.
 func (t *Trial) play(ctx context.Context, s slot) (result Result, err error) {
-	r := &run{Trial: t, slot: s, tally: tally{seen: map[look]bool{}}, folder: filepath.Join(t.scratch, "run")}
-	defer func() { err = errors.Join(err, discard(r.folder)) }()
-	if r.directory, err = clone(ctx, t.Place, s.task.commit, filepath.Join(r.folder, "w")); err != nil {
+	r := &run{Trial: t, slot: s, tally: newTally()}
+	if r.clone, err = newClone(ctx, t.Place, s.task, t.runFolder()); err != nil {
 		return result, err
 	}
-	if output, err := r.shell(ctx, s.task.Setup); err != nil {
-		return result, fmt.Errorf("the set-up of %q failed: %w\n%s", s.task.Name, err, output)
+	if err := r.shell(ctx, s.task.Setup, t.Timeout); err != nil {
+		return result, fmt.Errorf("the set-up of %q failed: %w", s.task.Name, err)
 	}
-	if r.variables, err = t.Host.variables(t.Arms[s.arm], t.pluginFolder(), r.folder); err != nil {
+	if r.variables, err = t.Host.variables(t.Arms[s.arm], t.pluginFolder(), r.folder, t.AllowAsks); err != nil {
 		return result, err
 	}
 	events, err := os.Create(filepath.Join(r.folder, "events"))
@@ -71,33 +78,54 @@ func (t *Trial) play(ctx context.Context, s slot) (result Result, err error) {
 	defer events.Close()
 	r.events = bufio.NewReader(events)
 
-	for i := 0; err == nil && i < len(s.task.Prompts); i++ {
-		err = r.prompt(ctx, s.task.Prompts[i])
-	}
+	unsolved, err := r.work(ctx)
 	r.Seconds -= r.stalled.Seconds()
-	result = Result{Task: s.task.Name, Round: s.round, Arm: s.arm, Work: r.Work}
-	if errors.Is(err, errTimeout) {
-		result.Why = err.Error()
-		return result, nil
-	} else if err != nil {
-		return result, err
+	r.CheckedTurns = s.task.checkedTurns()
+	for session := range r.latest {
+		batches, folds := prune.Activity(filepath.Join(r.folder, tareState), session)
+		r.Batches, r.Folds = r.Batches+batches, r.Folds+folds
 	}
-	output, failed := r.shell(ctx, s.task.Check)
-	if result.Solved = failed == nil; !result.Solved {
-		result.Why = strings.TrimSpace(errors.Join(r.refusal, fmt.Errorf("the check failed: %w\n%s", failed, output)).Error())
+	result = Result{Task: s.task.Name, Round: s.round, Arm: s.arm, Solved: unsolved == nil, Tare: jsloader.Version(), Host: t.Host.Version, Work: r.Work}
+	if unsolved != nil {
+		result.Why = errors.Join(r.refusal, unsolved).Error()
 	}
-	return result, context.Cause(ctx)
+	return result, err
+}
+
+// work sends the prompts and runs the checks. A failed check does not end the
+// session, or an arm that fails early would look cheap. unsolved is the first failure.
+func (r *run) work(ctx context.Context) (unsolved, err error) {
+	for i, check := range r.task.checks() {
+		name := "the check"
+		if i < len(r.task.Turns) {
+			if err := r.prompt(ctx, r.task.Turns[i].Prompt); errors.Is(err, errTimeout) {
+				return cmp.Or(unsolved, err), nil
+			} else if err != nil {
+				return nil, err
+			}
+			name = fmt.Sprint("the check of turn ", i+1)
+		}
+		switch err := r.check(ctx, *check, r.Timeout); {
+		case errors.As(err, &failedCommand{}):
+			unsolved = cmp.Or(unsolved, fmt.Errorf("%s failed: %w", name, err))
+		case err != nil:
+			return nil, err
+		case i < len(r.task.Turns) && check.Command != "":
+			r.PassedTurns++
+		}
+	}
+	return unsolved, nil
 }
 
 // prompt starts a host for one prompt, and follows its meter until it has ended.
 func (r *run) prompt(ctx context.Context, text string) error {
-	if r.Host.sharesDatabase() && r.record.Session == "" {
+	if r.Host.can().RunAsService && r.record.Session == "" { // which makes its session before the meter can tell
 		r.record.Session = "ses_" + rand.Text()
 		if err := r.save(); err != nil {
 			return err
 		}
 	}
-	cmd := exec.Command(r.Host.Path, r.Host.arguments(cmp.Or(r.record.Session, r.session), r.Model)...)
+	cmd := r.Host.command(r.Host.arguments(cmp.Or(r.record.Session, r.session), r.Model, r.AllowAsks)...)
 	cmd.Env, cmd.Stdin = r.variables, strings.NewReader(text) // an argument would reach the model in quotes
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
@@ -123,6 +151,10 @@ func (r *run) prompt(ctx context.Context, text string) error {
 		}
 	}
 	r.Seconds += time.Since(started).Seconds()
+	r.Usage.add(r.unreported())
+	clear(r.underWay)
+	r.record.bookUnderWay()
+	output = endOf(output, shownBytes)
 
 	switch {
 	case ctx.Err() != nil:
@@ -140,7 +172,7 @@ func (r *run) hostLog() string { return filepath.Join(r.folder, "host.log") }
 // follow takes in the meter's new lines, and says why the run must stop, if it must.
 func (r *run) follow(ctx context.Context) error {
 	// The host's output is read first, since the meter's first line comes before its first step.
-	begun := r.session == "" && strings.Contains(tailOf(r.hostLog(), 1<<20), `"step_start"`)
+	begun := r.session == "" && strings.Contains(tailOf(r.hostLog()), `"step_start"`)
 	var faults []error
 	for {
 		line, err := r.events.ReadBytes('\n')
@@ -152,12 +184,16 @@ func (r *run) follow(ctx context.Context) error {
 			faults = append(faults, fmt.Errorf("OpenCode reported something that this Tare cannot read: %w", err))
 		}
 		r.partialLine = nil
+		if ctx.Err() != nil && e.usage().Tokens() == 0 {
+			continue // a host that is being stopped reports the step under way as failed, and free
+		}
 		r.add(e)
+		r.record.UnderWay = r.unreported()
 		switch {
 		case e.Kind == "step" || e.Kind == "side":
 			faults = append(faults, r.book(e.usage()))
 			r.progress.update(r.Trial, r.Work)
-		case e.Kind == "request" && ctx.Err() == nil:
+		case e.Kind == "request":
 			faults = append(faults, r.admit(e))
 		}
 	}
@@ -175,6 +211,9 @@ func (r *run) follow(ctx context.Context) error {
 
 // admit lets a request go, unless it would spend too much or measure the wrong thing.
 func (r *run) admit(request event) error {
+	if r.Host.sharesDatabase() {
+		r.record.Session = cmp.Or(r.record.Session, r.session)
+	}
 	if err := r.checkBudget(); err != nil {
 		return err
 	}
@@ -183,9 +222,14 @@ func (r *run) admit(request event) error {
 	}
 	if r.Steps == 0 && request.Session == r.session {
 		if r.record.Spent.Tokens() > 0 && r.record.Model != request.Model {
-			return fmt.Errorf("this trial began with %s, but OpenCode now chooses %s; change that back, or start again with --fresh", r.record.Model, request.Model)
+			return fmt.Errorf("%w: %s, where this trial began with %s", errOtherModel, request.Model, r.record.Model)
 		}
 		r.record.Model = request.Model
+	}
+	r.sent(request)
+	r.record.UnderWay = r.unreported()
+	if err := r.save(); err != nil {
+		return err
 	}
 	return os.WriteFile(filepath.Join(r.folder, filepath.Base(request.ID)), nil, 0o600)
 }

@@ -9,6 +9,8 @@ const (
 	assumedSpread = 0.4
 	// smallestEffect is the least change in cost that is worth more runs to find.
 	smallestEffect = 0.1
+	// assumedDiscord is the share of pairs in which two equally good agents differ, since a model does not answer alike twice.
+	assumedDiscord = 0.2
 	// z95 is the normal quantile of a 95% interval, and z80 that of an 80% chance to find an effect.
 	z95, z80 = 1.959964, 0.841621
 )
@@ -72,6 +74,15 @@ func pairsToShow(ratio Estimate, done int) int {
 	// The last term makes up for a spread that is itself estimated.
 	needed := noiseOverEffect*noiseOverEffect + z95*z95/2
 	return max(int(math.Ceil(needed)), done+1, fewestPairs)
+}
+
+// missableLoss is the fall in the share solved that so many pairs would show only half the
+// time: with 45, it is 13 points. Only the pairs that one arm alone solved tell the arms
+// apart, and a loss makes at least as many of those as its own size.
+func missableLoss(discordant, pairs int) float64 {
+	n := float64(pairs)
+	discord := max(float64(discordant)/n, assumedDiscord, z95*z95/n)
+	return min(z95*math.Sqrt(discord/n), 1)
 }
 
 // solvedDifference estimates the change in the share of runs solved, from the

@@ -3,7 +3,10 @@ package trial
 import (
 	"fmt"
 	"math"
+	"slices"
+	"strings"
 
+	"github.com/opencode-tare/tare/handlers/lib/report"
 	jsloader "github.com/opencode-tare/tare/js-loader"
 )
 
@@ -20,6 +23,8 @@ type Summary struct {
 	// Verdict is "cheaper", "dearer", "alike" or "unproven", and with the last comes PairsNeeded.
 	Verdict     string `json:"verdict"`
 	PairsNeeded int    `json:"pairsNeeded,omitempty"`
+	// Untested has "pruning" if no run made a batch, or else "folding" if none folded.
+	Untested []string `json:"untested"`
 	// Findings say all that in sentences.
 	Findings []string     `json:"findings"`
 	Total    Comparison   `json:"total"`
@@ -40,6 +45,9 @@ type Comparison struct {
 	// Ratios holds the second arm over the first, for each measure that neither has at zero.
 	Ratios           map[string]Estimate `json:"ratios"`
 	SolvedDifference *Estimate           `json:"solvedDifference"`
+	// MissableLoss is the fall in the share solved that these pairs would miss half the time.
+	MissableLoss float64    `json:"missableLoss"`
+	CallsPerStep [2]float64 `json:"callsPerStep"`
 }
 
 // Summarize compares the runs so far.
@@ -47,7 +55,7 @@ func (t *Trial) Summarize() Summary {
 	s := Summary{
 		Tare: jsloader.Version(), Host: t.Host.Version, Model: t.record.Model,
 		Arms: [2]string{t.Arms[0].Name, t.Arms[1].Name}, Options: [2]object{t.Arms[0].Changes, t.Arms[1].Changes},
-		Measure: "cost", Runs: []Result{}, RunsLeft: len(t.pending()), Voided: t.record.Voided, Spent: t.record.Spent,
+		Measure: "cost", Untested: []string{}, Runs: []Result{}, RunsLeft: len(t.pending()), Voided: t.record.Voided, Spent: t.record.Spent,
 	}
 	if t.record.Unpriced {
 		s.Measure = "tokens"
@@ -65,21 +73,32 @@ func (t *Trial) Summarize() Summary {
 		all, s.Tasks = append(all, pairs...), append(s.Tasks, compare(task.Name, pairs))
 	}
 	s.Total = compare("all", all)
+	if len(s.Runs) > 0 {
+		s.Tare, s.Host = versions(s.Runs, func(r Result) string { return r.Tare }), versions(s.Runs, func(r Result) string { return r.Host })
+	}
 	s.judge()
 	return s
 }
 
+func versions(runs []Result, of func(Result) string) string {
+	var all []string
+	for _, run := range runs {
+		if !slices.Contains(all, of(run)) {
+			all = append(all, of(run))
+		}
+	}
+	return strings.Join(all, " and ")
+}
+
 func compare(name string, pairs [][2]Result) Comparison {
 	c := Comparison{Name: name, Pairs: len(pairs), Ratios: map[string]Estimate{}}
-	var solvedAlone [2]int
+	var solvedAlone, stepsWithCalls [2]int
 	for _, pair := range pairs {
 		for arm, result := range pair {
-			sum := &c.Work[arm]
-			sum.add(result.Usage)
-			sum.Steps += result.Steps
-			sum.Recalls += result.Recalls
-			sum.Rereads += result.Rereads
-			sum.Seconds += result.Seconds
+			c.Work[arm].addWork(result.Work)
+			if !result.Early {
+				stepsWithCalls[arm] += result.Steps
+			}
 			if result.Solved {
 				c.Solved[arm]++
 			}
@@ -99,20 +118,32 @@ func compare(name string, pairs [][2]Result) Comparison {
 	}
 	if len(pairs) > 0 {
 		c.SolvedDifference = new(solvedDifference(solvedAlone[1], solvedAlone[0], len(pairs)))
+		c.MissableLoss = missableLoss(solvedAlone[0]+solvedAlone[1], len(pairs))
+	}
+	for arm, steps := range stepsWithCalls {
+		c.CallsPerStep[arm] = float64(c.Work[arm].Calls) / float64(max(steps, 1))
 	}
 	return c
 }
 
+func (s *Summary) say(format string, args ...any) {
+	s.Findings = append(s.Findings, fmt.Sprintf(format, args...))
+}
+
 func (s *Summary) judge() {
-	say := func(format string, args ...any) { s.Findings = append(s.Findings, fmt.Sprintf(format, args...)) }
-	first, second, total := s.Arms[0], s.Arms[1], s.Total
 	s.Verdict = "unproven"
-	ratio, measured := total.Ratios[s.Measure]
+	ratio, measured := s.Total.Ratios[s.Measure]
 	if !measured {
-		say("No task has been answered under both arms, so this shows nothing.")
+		s.say("No task has been answered under both arms, so this shows nothing.")
 		return
 	}
+	s.judgeCost(ratio)
+	s.judgeCoverage()
+	s.judgeQuality()
+}
 
+func (s *Summary) judgeCost(ratio Estimate) {
+	first, second, total := s.Arms[0], s.Arms[1], s.Total
 	change := fmt.Sprintf("the %s with %s came to %s than with %s", s.Measure, second, moreOrLess(ratio.Value), first)
 	if ratio.Interval != nil {
 		change += fmt.Sprintf(" (95%% interval: %s to %s)", moreOrLess(ratio.Interval[0]), moreOrLess(ratio.Interval[1]))
@@ -120,33 +151,62 @@ func (s *Summary) judge() {
 	switch {
 	case !ratio.excludes(1) && ratio.excludes(1-smallestEffect) && ratio.excludes(1+smallestEffect):
 		s.Verdict = "alike"
-		say("The two cost about the same on these tasks: %s.", change)
+		s.say("The two cost about the same on these tasks: %s.", change)
 	case !ratio.excludes(1):
 		s.PairsNeeded = pairsToShow(ratio, total.Pairs)
-		say("Here %s. From %s that shows nothing: it may be chance.", change, plural(total.Pairs, "pair"))
-		say("About %d pairs would show a difference of %.0f%%: add tasks, or use --repeat %d.",
+		s.say("Here %s. From %s that shows nothing: it may be chance.", change, report.Some(total.Pairs, "pair"))
+		s.say("About %d pairs would show a difference of %.0f%%: add tasks, or use --repeat %d.",
 			s.PairsNeeded, 100*max(math.Abs(ratio.Value-1), smallestEffect), (s.PairsNeeded+len(s.Tasks)-1)/len(s.Tasks))
 	case ratio.Value < 1:
 		s.Verdict = "cheaper"
-		say("%s was cheaper on these tasks: %s.", second, change)
+		s.say("%s was cheaper on these tasks: %s.", second, change)
 	default:
 		s.Verdict = "dearer"
-		say("%s did worse on these tasks: %s.", second, change)
+		s.say("%s did worse on these tasks: %s.", second, change)
 	}
+}
 
+// judgeCoverage says what the runs did not put to the test.
+func (s *Summary) judgeCoverage() {
+	both := s.Total.Work[0]
+	both.addWork(s.Total.Work[1])
+	switch {
+	case slices.ContainsFunc(s.Runs, func(r Result) bool { return r.Early }):
+		s.say("Tare %s counted no calls, batches or folds, so its runs do not show whether pruning acted.", earlyRelease)
+	case both.Batches == 0:
+		s.Untested = []string{"pruning"}
+		s.say("Pruning never acted: no result was hidden and no step was folded. This verdict covers only the rest of Tare, " +
+			"such as its shorter prompt, tools and new results. To test pruning, give the tasks more turns.")
+	case both.Folds == 0:
+		s.Untested = []string{"folding"}
+		s.say("Pruning hid results, but no session was long enough to fold steps. This verdict does not cover folding.")
+	}
+	if both.Refused > 0 {
+		s.say("Calls that would have asked you were refused: %d with %s, and %d with %s. --allow-asks allows them.",
+			s.Total.Work[0].Refused, s.Arms[0], s.Total.Work[1].Refused, s.Arms[1])
+	}
+}
+
+func (s *Summary) judgeQuality() {
+	first, second, total := s.Arms[0], s.Arms[1], s.Total
 	solved := fmt.Sprintf("%s solved %d of %d, and %s %d", second, total.Solved[1], total.Pairs, first, total.Solved[0])
 	switch difference := total.SolvedDifference; {
 	case difference.excludes(0) && difference.Value < 0:
-		say("%s. That is worse by more than chance explains.", solved)
+		s.say("%s. That is worse by more than chance explains.", solved)
 	case difference.excludes(0):
-		say("%s. That is better by more than chance explains.", solved)
+		s.say("%s. That is better by more than chance explains.", solved)
 	case difference.Value < 0:
-		say("%s. That is worse, though it may be chance.", solved)
+		s.say("%s. That is worse, though it may be chance.", solved)
 	default:
-		say("%s. That shows no difference in quality, and does not rule one out.", solved)
+		s.say("%s. That shows no difference in quality, and does not rule one out.", solved)
+	}
+	if pairs := report.Some(total.Pairs, "pair"); total.MissableLoss == 1 {
+		s.say("With %s, a loss of quality of any size could be missed.", pairs)
+	} else {
+		s.say("With %s, a loss of %.0f points in the share solved would be missed half the time.", pairs, 100*total.MissableLoss)
 	}
 	if s.Verdict == "cheaper" && total.Solved[1] < total.Solved[0] {
-		say("A run that gives up is cheap, so the saving may not be one.")
+		s.say("A run that gives up is cheap, so the saving may not be one.")
 	}
 }
 

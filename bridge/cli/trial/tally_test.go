@@ -24,7 +24,7 @@ func TestOnlyTheProvidersOwnTroubleIsAnOutage(t *testing.T) {
 }
 
 func TestASideCallIsEstimatedFromItsTexts(t *testing.T) {
-	var sum tally
+	sum := newTally()
 	call := event{Kind: "side", Prompt: "one two three", Answer: "four"}
 	call.Price.Input, call.Price.Output = 1e6, 5e6
 	if sum.add(call); sum.Work != (Work{Usage: Usage{Cost: 8, Input: 3, Output: 1, Estimated: 4}}) {
@@ -33,7 +33,7 @@ func TestASideCallIsEstimatedFromItsTexts(t *testing.T) {
 }
 
 func TestRereads(t *testing.T) {
-	sum := tally{seen: map[look]bool{}}
+	sum := newTally()
 	for i, call := range []struct {
 		session, tool, input string
 		rereads              int
@@ -71,7 +71,7 @@ func TestATimeOutIsTheAgentsOnlyIfTheTimeWas(t *testing.T) {
 		"time given back":  {[]event{at(0, "request"), at(0, "retry"), at(2, "step")}, 11, ""},
 		"and used up also": {[]event{at(0, "request"), at(0, "retry"), at(2, "step")}, 13, "timeout"},
 	} {
-		var sum tally
+		sum := newTally()
 		for _, e := range c.events {
 			sum.add(e)
 		}
@@ -84,5 +84,13 @@ func TestATimeOutIsTheAgentsOnlyIfTheTimeWas(t *testing.T) {
 		if got != c.want {
 			t.Errorf("%s: got %q, want %q", name, got, c.want)
 		}
+	}
+}
+
+func TestARefusedLoopCountsAgainstItsRun(t *testing.T) {
+	sum := newTally()
+	sum.add(event{Kind: "refused", Tool: "doom_loop"})
+	if sum.add(event{Kind: "error", Error: failure{Type: "UnknownError"}}); sum.outage != nil || sum.refusal == nil || sum.Refused != 1 {
+		t.Errorf("got %+v", sum)
 	}
 }

@@ -1,21 +1,23 @@
 package trial
 
 import (
-	"os"
-	"path/filepath"
 	"reflect"
 	"strings"
 	"testing"
+
+	"github.com/opencode-tare/tare/handlers/lib/handlerstest"
 )
 
 func TestTasksTakeWhatTheFileShares(t *testing.T) {
 	got, err := parseTasks(`{"setup": "make", "check": "make test", "tasks": [
 		{"prompt": "one"}, // a comment
 		{"name": "two", "prompts": ["a", "b"], "setup": "", "check": "true", "revision": "v1"},
+		{"check": "", "prompts": ["a", {"prompt": "b", "check": "c", "tests": {"revision": "v2", "files": "./a_test.go"}}]},
 	]}`)
 	want := []Task{
-		{Name: "task 1", Prompts: []string{"one"}, Setup: "make", Check: "make test"},
-		{Name: "two", Prompts: []string{"a", "b"}, Check: "true", Revision: "v1", revisionLine: 3},
+		{Name: "task 1", Turns: []Turn{{Prompt: "one"}}, Setup: "make", Check: Check{Command: "make test"}},
+		{Name: "two", Turns: []Turn{{Prompt: "a"}, {Prompt: "b"}}, Check: Check{Command: "true"}, Revision: "v1", revisionLine: 3},
+		{Name: "task 3", Setup: "make", Turns: []Turn{{Prompt: "a"}, {"b", Check{"c", Tests{Revision: "v2", Files: []string{"a_test.go"}, line: 4}}}}},
 	}
 	if err != nil || !reflect.DeepEqual(got, want) {
 		t.Errorf("got %+v, %v", got, err)
@@ -27,13 +29,16 @@ func TestABadTaskFileNamesTheLineAndTheCause(t *testing.T) {
 		"":                       `line 1: there must be a list of "tasks"`,
 		"{\n\"tasks\": {}}":      `line 2: there must be a list of "tasks"`,
 		"[\n{\"prompt\": oops}]": "line 2, column 12: this value needs quotes",
-		"[\n\"fix it\"]":         "line 2: a task must be an object",
-		"[\n{\"check\": \"c\"}]": `line 2: this task needs a "prompt"`,
-		"[\n{\"prompt\": \"p\", \"check\": \" \"}]":                                                                    `line 2: this task needs a "check"`,
-		"[{\"prompt\": \"p\",\n\"chekc\": \"c\"}]":                                                                     `line 2: "chekc" is not a key here; did you mean "check"?`,
-		"[{\"prompt\": [\"p\",\n3], \"check\": \"c\"}]":                                                                "line 2: a prompt must be a text",
-		"[{\"prompt\": \"p\",\n\"check\": [\"make\"]}]":                                                                `line 2: "check" must be a text`,
-		"[{\"prompt\": \"p\",\n\"prompts\": [\"q\"]}]":                                                                 `line 2: "prompt" is given twice`,
+		`[{"prompt": "p", "check": "c", "tests": ["a"]}]`:                         `line 1: "tests" must name a commit and its files`,
+		`[{"prompt": {"prompt": "p", "tests": {"revision": "v", "files": "a"}}}]`: `line 1: this turn needs a "check"`,
+		`[{"prompt": [{"prompt": "p", "chek": "c"}]}]`:                            `line 1: "chek" is not a key here; did you mean "check"?`,
+		"[\n\"fix it\"]":                                "line 2: a task must be an object",
+		"[\n{\"check\": \"c\"}]":                        `line 2: this task needs a "prompt"`,
+		"[\n{\"prompt\": \"p\", \"check\": \" \"}]":     `line 2: this task needs a "check"`,
+		"[{\"prompt\": \"p\",\n\"chekc\": \"c\"}]":      `line 2: "chekc" is not a key here; did you mean "check"?`,
+		"[{\"prompt\": [\"p\",\n3], \"check\": \"c\"}]": "line 2: a prompt must be a text",
+		"[{\"prompt\": \"p\",\n\"check\": [\"make\"]}]": `line 2: "check" must be a text`,
+		"[{\"prompt\": \"p\",\n\"prompts\": [\"q\"]}]":  `line 2: "prompt" is given twice`,
 		"{\"check\": \"c\", \"tasks\": [{\"name\": \"a\", \"prompt\": \"p\"},\n{\"name\": \"a\", \"prompt\": \"q\"}]}": `line 2: an earlier task is also named "a"`,
 	} {
 		if _, err := parseTasks(text); err == nil || !strings.HasPrefix(err.Error(), want) || strings.Contains(err.Error(), "\n") {
@@ -44,14 +49,9 @@ func TestABadTaskFileNamesTheLineAndTheCause(t *testing.T) {
 
 func TestTheExampleFitsTheProject(t *testing.T) {
 	project := t.TempDir()
-	write(t, project, "Cargo.toml", "")
-	path := filepath.Join(project, "tasks.jsonc")
-	if err := WriteExample(path, project); err != nil {
-		t.Fatal(err)
-	}
-	text, _ := os.ReadFile(path)
-	tasks, err := parseTasks(string(text))
-	if err != nil || tasks[0].Setup != "cargo fetch" || !strings.HasSuffix(tasks[0].Check, "cargo test") {
+	handlerstest.WriteFiles(t, project, map[string]string{"Cargo.toml": ""})
+	tasks, err := parseTasks(exampleFor(project))
+	if err != nil || tasks[0].Setup != "cargo fetch" || !strings.HasSuffix(tasks[0].Check.Command, "cargo test") {
 		t.Errorf("got %+v, %v", tasks, err)
 	}
 }

@@ -5,6 +5,10 @@
 // plugin, meter.js, reports every step from inside the host, because the host's
 // own output leaves out subagents. Each finished run is saved at once, so a
 // trial can stop at any point and go on later.
+//
+// A [Proposal] makes the tasks from the repository's history: history.go finds
+// commits, toolchains.go the commands that test them, names.go what their prompts
+// must give away, and propose.go tries them and joins them into sessions.
 package trial
 
 import (
@@ -14,19 +18,21 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 	"time"
 
 	"github.com/gofrs/flock"
 
 	"github.com/opencode-tare/tare/handlers"
 	"github.com/opencode-tare/tare/handlers/lib/store"
-	jsloader "github.com/opencode-tare/tare/js-loader"
 )
 
 const (
 	recordVersion = 1
 	// attempts is how often a run is tried before an outage stops the trial.
 	attempts = 2
+	// earlyRelease kept a trial of its own for each version of Tare and of OpenCode.
+	earlyRelease = "0.1.0"
 )
 
 // A Plan says what to compare.
@@ -42,6 +48,8 @@ type Plan struct {
 	Repeat  int
 	Timeout time.Duration
 	Budget  Budget
+	// AllowAsks approves whatever would ask the user. Without it, that is refused.
+	AllowAsks bool
 }
 
 // A record is what a trial has done so far.
@@ -52,6 +60,8 @@ type record struct {
 	// Spent includes the runs that do not count, and Voided is how many of those an outage ended.
 	Spent  Usage `json:"spent"`
 	Voided int   `json:"voided"`
+	// UnderWay is a guess for the requests that have gone out and not yet reported their usage.
+	UnderWay Usage `json:"underWay,omitzero"`
 	// Commits holds where each task starts, by its key, so that a new commit does not split a pair.
 	Commits map[string]string `json:"commits"`
 	Results map[string]Result `json:"results"`
@@ -66,12 +76,15 @@ type Trial struct {
 	recordPath, scratch string
 	lock                *flock.Flock
 	progress            *progress
+	// replaced is the record that the user asked to start again from.
+	replaced *record
 }
 
-// Open finds what earlier calls have done of the same comparison.
+// Open finds what earlier calls have done of the same comparison. An update of
+// Tare or OpenCode in between does not make it another, or paid runs would be lost.
 func Open(plan Plan) (*Trial, error) {
-	key := store.Key(encode([]any{plan.File, plan.Place.Directory, plan.Host.Version, jsloader.Version(), plan.Model, plan.Arms}))
-	t := &Trial{Plan: plan, recordPath: filepath.Join(plan.Place.State, "trials", key+".json"), scratch: filepath.Join(plan.Place.Cache, "trial", key[:6])}
+	key := store.Key(encode([]any{plan.File, plan.Place.Directory, plan.Host.Major, plan.Model, plan.Arms}))
+	t := &Trial{Plan: plan, recordPath: plan.recordPath(key), scratch: filepath.Join(plan.Place.Cache, "trial", key[:6])}
 	if err := os.MkdirAll(filepath.Dir(t.recordPath), 0o700); err != nil {
 		return nil, err
 	}
@@ -79,19 +92,62 @@ func Open(plan Plan) (*Trial, error) {
 	if locked, err := t.lock.TryLock(); !locked {
 		return nil, errors.Join(errors.New("this trial is already running"), err)
 	}
-	var err error
-	if t.record, err = store.Load[record](t.recordPath, recordVersion); err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return nil, errors.Join(fmt.Errorf("%w; delete %s to start again", err, t.recordPath), t.Close())
-	}
-	if t.record.Results == nil || t.record.Commits == nil {
-		t.Forget()
+	if err := t.load(); err != nil {
+		return nil, errors.Join(err, t.Close())
 	}
 	return t, nil
 }
 
-// Forget starts the trial again. The old record stays on disk until a run begins.
-func (t *Trial) Forget() {
-	t.record = record{Commits: map[string]string{}, Results: map[string]Result{}, Session: t.record.Session}
+func (p Plan) recordPath(key string) string {
+	return filepath.Join(p.Place.State, "trials", key+".json")
+}
+
+func (t *Trial) load() (err error) {
+	early := t.Plan.recordPath(store.Key(encode([]any{t.File, t.Place.Directory, t.Host.Version, earlyRelease, t.Model, t.Arms})))
+	for _, path := range []string{t.recordPath, early} {
+		if t.record, err = store.Load[record](path, recordVersion); err == nil {
+			break
+		} else if !errors.Is(err, fs.ErrNotExist) {
+			return fmt.Errorf("%w; to start again, move %s away", err, path)
+		}
+	}
+	if t.record.Results == nil || t.record.Commits == nil {
+		t.record = newRecord(t.record.Session)
+	}
+	for key, result := range t.record.Results {
+		if result.Tare == "" {
+			result.Tare, result.Host, result.Early = earlyRelease, t.Host.Version, true
+			t.record.Results[key] = result
+		}
+	}
+	t.record.bookUnderWay() // of a trial that was killed outright
+	return nil
+}
+
+func newRecord(session string) record {
+	return record{Commits: map[string]string{}, Results: map[string]Result{}, Session: session}
+}
+
+// StartAgain sets the runs so far aside. Run keeps them in a file of their own.
+func (t *Trial) StartAgain() { t.replaced, t.record = new(t.record), newRecord(t.record.Session) }
+
+func (t *Trial) keepReplaced() error {
+	if t.replaced == nil || t.replaced.Spent.Tokens() == 0 {
+		return nil
+	}
+	path := strings.TrimSuffix(t.recordPath, ".json") + "." + store.Key(encode(t.replaced)) + ".json"
+	if err := store.Save(path, recordVersion, t.replaced); err != nil {
+		return err
+	}
+	t.progress.say("", "The earlier runs are kept in "+path)
+	return t.save()
+}
+
+func (t *Trial) howToGoOn() string {
+	if t.replaced != nil {
+		return "the same command without --fresh goes on from here"
+	}
+	return "the same command goes on from here"
 }
 
 // Close lets another process open the trial.
@@ -133,7 +189,7 @@ func (t *Trial) WouldSpend() bool { return len(t.pending()) > 0 && t.checkBudget
 func (t *Trial) Run(ctx context.Context, screen *os.File) (err error) {
 	t.progress = newProgress(screen)
 	// A trial that was killed outright has left its clone and its session behind.
-	if err := errors.Join(discard(t.scratch), writePlugin(t.pluginFolder()), t.deleteSession()); err != nil {
+	if err := errors.Join(discard(t.scratch), writePlugin(t.pluginFolder()), t.keepReplaced(), t.deleteSession()); err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, discard(t.scratch)) }()
@@ -146,14 +202,18 @@ func (t *Trial) Run(ctx context.Context, screen *os.File) (err error) {
 		}
 		s.task.commit = t.record.Commits[s.task.key()]
 		err := t.attempt(ctx, s)
+		if errors.Is(err, errOtherModel) { // the user's default has changed since the trial began
+			t.Model = t.record.Model
+			err = t.attempt(ctx, s)
+		}
 		for tried := 1; tried < attempts && errors.As(err, &outage{}); tried++ {
 			err = t.attempt(ctx, s)
 		}
 		switch {
 		case ctx.Err() != nil:
-			return errors.New("interrupted; the same command goes on from here")
+			return errors.New("interrupted; " + t.howToGoOn())
 		case errors.As(err, &outage{}):
-			return fmt.Errorf("%w\nThat run is not counted. Once this is over, the same command goes on from here", err)
+			return fmt.Errorf("%w\nThat run is not counted. Once this is over, %s", err, t.howToGoOn())
 		case err != nil:
 			return err
 		}
@@ -174,7 +234,7 @@ func (t *Trial) attempt(ctx context.Context, s slot) error {
 		t.record.Voided++
 	}
 	t.progress.end(t, result, err)
-	return errors.Join(err, t.save(), t.deleteSession())
+	return errors.Join(err, t.save(), t.deleteSession(), discard(t.runFolder()))
 }
 
 func (t *Trial) deleteSession() error {

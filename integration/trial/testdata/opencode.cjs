@@ -11,11 +11,15 @@ async function run() {
   const { folder, tareEnv } = JSON.parse(TARE_TRIAL);
   if (tareEnv && !existsSync(`${HOME}/broken`)) mkdirSync(tareEnv.TARE_STATE, { recursive: true });
   const report = (event) => appendFileSync(`${folder}/events`, `${JSON.stringify({ at: Date.now(), ...event })}\n`);
-  const step = async (cost) => {
+  const model = args.includes("--model") ? args[args.indexOf("--model") + 1] : STAND_IN_MODEL;
+  const request = async () => {
     const id = `request-${Math.random()}`;
-    report({ kind: "request", id, session: "ses_1", model: STAND_IN_MODEL });
+    report({ kind: "request", id, session: "ses_1", model });
     while (!existsSync(`${folder}/${id}`)) await sleep(5);
-    report({ kind: "step", cost, tokens: { input: 1000 } });
+  };
+  const step = async (cost) => {
+    await request();
+    report({ kind: "step", session: "ses_1", cost, tokens: { input: 1000 } });
   };
   const hang = () => {
     const child = spawn("sleep", ["300"], { detached: true });
@@ -27,6 +31,7 @@ async function run() {
     free: () => step(0),
     solve: () => writeFileSync("solved", ""),
     hang,
+    unanswered: () => request().then(hang),
     hangOnceWithTare: () => tareEnv && !existsSync(`${HOME}/pids`) && hang(),
     async limited() {
       if (!existsSync(`${HOME}/limited`)) return;

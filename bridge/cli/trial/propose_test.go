@@ -1,0 +1,157 @@
+package trial
+
+import (
+	"cmp"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/opencode-tare/tare/handlers/lib/handlerstest"
+	"github.com/opencode-tare/tare/handlers/lib/report"
+)
+
+func (c checkout) taskFile() string { return filepath.Join(c.Worktree, "tare-trial.jsonc") }
+
+// initialise does what --init does, and returns the screen and the file.
+func (c checkout) initialise(search Search) (screen, file string) {
+	c.t.Helper()
+	search.Place, search.File, search.Commits, search.Timeout = c.Place, c.taskFile(), cmp.Or(search.Commits, 12), cmp.Or(search.Timeout, time.Hour)
+	proposal, err := Propose(c.t.Context(), search)
+	if err != nil {
+		c.t.Fatal(err)
+	}
+	before, after := report.NewPage(false, 80), report.NewPage(false, 80)
+	proposal.Announce(before)
+	progress, err := os.Create(filepath.Join(c.Home, "progress"))
+	if err = cmp.Or(err, proposal.Try(c.t.Context(), progress), progress.Close(), proposal.Write(after)); err != nil {
+		c.t.Fatal(err)
+	}
+	text, _ := os.ReadFile(search.File)
+	// The file's folder is another each time, and so are the ends of the lines that name it.
+	outcome := strings.Join(strings.Fields(strings.ReplaceAll(after.String(), c.Worktree+"/", "")), " ")
+	return before.String() + tailOf(progress.Name()) + "\n" + outcome + "\n", string(text)
+}
+
+const runEach = `for test in {tests}; do sh "$test" || exit; done`
+
+func TestTasksComeFromTheHistory(t *testing.T) {
+	c := newCheckout(t, files{"a.sh": "echo 0\n", "b.sh": "echo 0\n"})
+	expects := func(program, output string) string { return `test "$(sh ` + program + `)" = ` + output + "\n" }
+	const hostile = "tests/it's $(touch pwned) \"é\".sh"
+	c.commit("Print 1 from a.sh, where it printed 0\n\n*/ \"}] `touch pwned` \x1b[2J\n\nSigned-off-by: test", files{"a.sh": "echo 1\n", hostile: expects("a.sh", "1")})
+	c.commit("Describe it", files{"README.md": "text"})
+	c.commit("Fix #12", files{"b.sh": "echo 2\n", "tests/b.sh": expects("b.sh", "2")})
+	c.commit("Tidy a script, and test what it did already", files{"c.sh": "true\n", "tests/same.sh": expects("b.sh", "2")})
+	c.commit("Add a script whose test needs a server", files{"d.sh": "true\n", "tests/d.sh": "echo no server; false\n"})
+	c.commit("Count on, without a test", files{"b.sh": "echo 3\n"})
+	c.commit("Print 4 from b.sh, where it printed 3", files{"b.sh": "echo 4\n", "tests/b.sh": expects("b.sh", "4")})
+	c.commit("Draw the screen", files{"a.sh": "echo 5\n", "tests/screen.golden": "5\n"})
+	c.commit(`Revert "Print 4"`, files{"b.sh": "echo 3\n", "tests/b.sh": expects("b.sh", "3")})
+
+	screen, _ := c.initialise(Search{})
+	handlerstest.Golden(t, "init-nothing", screen)
+	screen, file := c.initialise(Search{Check: runEach, Setup: "touch ready"})
+	handlerstest.Golden(t, "init", screen)
+	handlerstest.Golden(t, "init-file", file)
+
+	tasks, err := ReadTasks(t.Context(), c.taskFile(), c.Worktree)
+	if err != nil || len(tasks) != 2 || len(tasks[0].Turns) != 2 || !slices.Equal(tasks[0].Turns[0].Check.Tests.Files, []string{hostile}) {
+		t.Fatalf("got %+v, %v", tasks, err)
+	}
+	if _, err := Propose(t.Context(), Search{Place: c.Place, File: c.taskFile()}); err == nil {
+		t.Error("the tasks would be replaced")
+	}
+	c.write(files{"tare-trial.jsonc": strings.Replace(file, `["tests/b.sh"]`, `["tests/c.sh"]`, 1)})
+	if _, err := ReadTasks(t.Context(), c.taskFile(), c.Worktree); err == nil || !strings.Contains(err.Error(), `has no file "tests/c.sh"`) {
+		t.Errorf("a misspelt test gave %v", err)
+	}
+}
+
+func TestACheckThatHangsIsDropped(t *testing.T) {
+	c := newCheckout(t, files{"a.sh": ""})
+	c.commit("Change it", files{"a.sh": "true\n", "tests/a.sh": "sleep 600\n"})
+	if screen, file := c.initialise(Search{Check: runEach, Timeout: time.Second}); file != exampleFor(c.Directory) || strings.Contains(screen, "kept") {
+		t.Errorf("got\n%s\n%s", screen, file)
+	}
+}
+
+func TestTheUsualCommandsRunOnlyTheCommitsTests(t *testing.T) {
+	script := func(test string) string { return `{"scripts": {"test": "` + test + `"}}` }
+	rustModule := "fn f() {}\n#[cfg(test)]\nmod tests {\n    #[test]\n    fn adds() {}\n}\n"
+	c := newCheckout(t, files{"p/a_test.go": "func TestSame(t *T) {\n}\nfunc TestB(t *T) {\n\told()\n}\n"})
+	for _, example := range []struct {
+		files files
+		want  commands
+	}{
+		{
+			files{"go.mod": "", "p/a.go": "a", "p/a_test.go": "func TestMain(m *M) {}\nfunc TestA(t *T) {}\nfunc TestSame(t *T) {\n}\nfunc TestB(t *T) {\n}\n", "p/testdata/x.go": ""},
+			commands{"go mod download", "go test -run '^(TestA|TestB)$' ./p"},
+		},
+		{files{"Cargo.toml": "", "src/lib.rs": "a", "tests/it.rs": "b"}, commands{"cargo fetch", "cargo test --test=it"}},
+		{files{"Cargo.toml": "", "src/lib.rs": rustModule}, commands{"cargo fetch", "cargo test --tests -- adds"}},
+		{files{"package.json": script("jest --ci"), "package-lock.json": "", "-a.test.js": ""}, commands{"npm ci", "npm test -- ./-a.test.js"}},
+		{
+			files{"pnpm-lock.yaml": "", "my app/package.json": script("tsc && vitest run"), "my app/test/a.spec.ts": "", "my app/test/help.ts": ""},
+			commands{"pnpm install", "cd 'my app' && npx --no -- vitest test/a.spec.ts"},
+		},
+		{files{"package.json": script("node --test test/"), "test/a.js": ""}, commands{"npm install --no-package-lock", "node --test test/a.js"}},
+		{
+			files{"uv.lock": "", "src/a.py": "a", "tests/test_a.py": "", "tests/conftest.py": ""},
+			commands{"uv sync", "PYTHONPATH=src uv run python -B -m pytest -q -p no:cacheprovider tests/test_a.py"},
+		},
+		{files{"a.py": "a", "test_a.py": "class A(unittest.TestCase)"}, commands{"", "python3 -B -m unittest test_a.py"}},
+	} {
+		start := c.git("rev-parse", "HEAD")
+		found, err := repository(c.Worktree).readCommit(t.Context(), c.commit("Change", example.files), start)
+		if err != nil || found == nil {
+			t.Fatalf("%v: got %v, %v", example.files, found, err)
+		}
+		if got, err := commandsFor(t.Context(), c.Place, found, commands{}); got != example.want {
+			t.Errorf("got %q and %v, want %q", got, err, example.want)
+		}
+		c.git("reset", "-q", "--hard", start)
+	}
+}
+
+func TestAPromptGivesWhatTheTestsNeedAndNoBody(t *testing.T) {
+	for _, example := range []struct {
+		file, before, after, tests string
+		want                       []string
+	}{
+		{
+			"a.go", "func Old(a int) {}\nfunc Same() {}\n",
+			"type Options struct {\n\tLimit int // the secret\n\tName string\n}\n\nconst (\n\tQuiet = 1\n)\n\nfunc Old(a int,\n\tb Options) error {\n" +
+				"\tparts := strings.Fields(helper())\n\treturn fmt.Errorf(\"%d is too many\", \"not tested\")\n}\nfunc Same() {}\nfunc helper() {}\n",
+			"parts := strings.Fields(x)\nerr := Old(Quiet, Options{Limit: 2})\nSame()\nwant := \"3 is too many\"\n",
+			[]string{"`type Options struct { Limit int; Name string }`", "`func Old(a int, b Options) error`", `the text "%d is too many"`, "the name `Quiet`"},
+		},
+		{
+			"a.py", "class Cart:\n    def __init__(self):\n        pass\n",
+			"class Cart:\n    def __init__(self, tax=0):\n        self.coupons = []\n\n    def total(self) -> int:\n        \"\"\"It's secret.\"\"\"\n        return 42\n",
+			"cart = Cart(tax=2)\nassert cart.total() == 1 and cart.coupons == []\n",
+			[]string{"`def __init__(self, tax=0)` in `class Cart`", "`def total(self) -> int` in `class Cart`", "the name `coupons`"},
+		},
+		{
+			"a.js", "", "import fs from 'node:fs';\nexport const slug = (text, options) => options.strict ? secret(text) : text;\nexport class A {\n  size(unit) {\n    return 1;\n  }\n}\n",
+			"import fs from 'node:fs';\nslug('a', { strict: true });\na.size(1);\n",
+			[]string{"`export const slug = (text, options) =>`", "`size(unit)` in `export class A`", "the name `strict`"},
+		},
+		{
+			"a.rs", "", "#[derive(Debug, PartialEq)]\npub enum Fault {\n    Empty,\n}\nimpl<'a> Parser<'a> {\n    pub fn next(&mut self) -> Result<&'a str, Fault> {\n        secret()\n    }\n}\n",
+			"assert_eq!(p.next(), Err(Fault::Empty));\n",
+			[]string{"`#[derive(Debug, PartialEq)] pub enum Fault { Empty, }`", "`pub fn next(&mut self) -> Result<&'a str, Fault>` in `impl<'a> Parser<'a>`"},
+		},
+	} {
+		got := change{before: files{example.file: example.before}, after: files{example.file: withoutComments(example.file, example.after)}, tests: example.tests}.newNames()
+		if got, want := strings.Join(got, "\n"), example.file+": "+strings.Join(example.want, "\n"+example.file+": "); got != want {
+			t.Errorf("got\n%s\nwant\n%s", got, want)
+		}
+	}
+	failure := "a_test.go:3: undefined: p.Given\na_test.go:4: x.y undefined (type T has no field or method missed)"
+	if got := missedNames(failure, "func Given()"); !slices.Equal(got, []string{"the name `missed`"}) {
+		t.Errorf("the failure gave %q", got)
+	}
+}

@@ -1,0 +1,289 @@
+package trial
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"os"
+	"path"
+	"path/filepath"
+	"regexp"
+	"runtime"
+	"slices"
+	"strings"
+
+	"github.com/opencode-tare/tare/handlers"
+)
+
+// commands prepare a clone, and run one commit's tests in it.
+type commands struct{ setup, check string }
+
+// testsMark stands for the commit's test files in a check that the user gives.
+const testsMark = "{tests}"
+
+// A toolchain knows how a language's tests are usually run.
+type toolchain struct {
+	extensions []string
+	// manifests mark the folder of a project.
+	manifests []string
+	// installs are the set-ups, each known by a file in that folder or above. The first that fits is taken.
+	installs [][2]string
+	// test is the command that runs the project's test files, or "" if it finds no test in them.
+	test func(project) string
+}
+
+var toolchains = []toolchain{
+	{[]string{".go"}, []string{"go.mod"}, [][2]string{{"go.mod", "go mod download"}}, goTest},
+	{[]string{".rs"}, []string{"Cargo.toml"}, [][2]string{{"Cargo.toml", "cargo fetch"}}, cargoTest},
+	{
+		[]string{".js", ".mjs", ".cjs", ".jsx", ".ts", ".mts", ".cts", ".tsx"}, []string{"package.json"},
+		[][2]string{
+			{"bun.lock", "bun install"}, {"pnpm-lock.yaml", "pnpm install"}, {"yarn.lock", "yarn install"},
+			{"package-lock.json", "npm ci"}, {"package.json", "npm install --no-package-lock"},
+		},
+		npmTest,
+	},
+	{
+		[]string{".py"}, []string{"pyproject.toml", "setup.py", "setup.cfg", "pytest.ini", "tox.ini"},
+		[][2]string{{"uv.lock", "uv sync"}, {"poetry.lock", "poetry install"}}, pythonTest,
+	},
+}
+
+// A project is the folder of a commit's tests that one toolchain builds.
+type project struct {
+	commit tree
+	folder string
+	// manifest is the text of the file that marks it, and install the file that chose its set-up.
+	manifest, install string
+	// files are the tests, from the folder, and texts what each holds.
+	files []string
+	texts map[string]string
+	// before is what they all held at the commit's parent.
+	before string
+}
+
+// commandsFor returns the user's commands, or where none is given the usual ones.
+// They run in the clone's counterpart of the current folder.
+func commandsFor(ctx context.Context, place handlers.Place, c *commit, given commands) (commands, error) {
+	enter := func(folder string) string {
+		if relative := fromCurrent(place, folder); relative != "." {
+			return "cd " + quoted(relative) + " && "
+		}
+		return ""
+	}
+	var usual commands
+	for _, chain := range toolchains {
+		p, err := chain.projectOf(ctx, c)
+		if err != nil {
+			return usual, err
+		}
+		if len(p.files) == 0 {
+			continue
+		}
+		for _, install := range chain.installs {
+			if folder, found := c.after.nearest(p.folder, install[0]); found {
+				p.install, usual.setup = install[0], enter(folder)+install[1]
+				break
+			}
+		}
+		if test := chain.test(p); test != "" {
+			usual.check = enter(p.folder) + test
+			break
+		}
+	}
+	var files []string
+	for _, file := range c.tests {
+		if c.after.has(file) && !isTestData(file) {
+			files = append(files, fromCurrent(place, file))
+		}
+	}
+	chosen := commands{cmp.Or(given.setup, usual.setup), cmp.Or(strings.ReplaceAll(given.check, testsMark, quoted(files...)), usual.check)}
+	switch {
+	case chosen.check == "":
+		return chosen, errors.New("no usual command runs its tests; give one with --check")
+	case runtime.GOOS == "windows" && strings.ContainsAny(strings.Join(c.tests, ""), "%!"):
+		return chosen, errors.New("cmd would take the name of one of its tests for a variable")
+	}
+	return chosen, nil
+}
+
+func isTestData(file string) bool {
+	return strings.Contains("/"+file, "/testdata/") || strings.Contains(file, "/fixtures/")
+}
+
+func fromCurrent(place handlers.Place, file string) string {
+	relative, _ := filepath.Rel(place.Directory, filepath.Join(place.Worktree, file)) // both are absolute
+	return filepath.ToSlash(relative)
+}
+
+// projectOf finds the project of the commit's first test in this language, and its other tests there.
+func (chain toolchain) projectOf(ctx context.Context, c *commit) (p project, err error) {
+	p = project{commit: c.after, texts: map[string]string{}}
+	for _, file := range c.tests {
+		if !c.after.has(file) || !slices.Contains(chain.extensions, path.Ext(file)) || isTestData(file) {
+			continue
+		}
+		folder, _ := c.after.nearest(path.Dir(file), chain.manifests...)
+		if p.folder = cmp.Or(p.folder, folder); folder == p.folder {
+			name := strings.TrimPrefix(file, folder+"/")
+			p.files = append(p.files, name)
+			_, before, failure := c.parent.parts(ctx, file)
+			if _, p.texts[name], err = c.after.parts(ctx, file); cmp.Or(err, failure) != nil {
+				return p, cmp.Or(err, failure)
+			}
+			p.before += before
+		}
+	}
+	p.manifest, err = c.after.read(ctx, path.Join(p.folder, chain.manifests[0]))
+	return p, err
+}
+
+// nearest finds the first folder, from one upwards, that holds any of the files. Without one it gives the root.
+func (t tree) nearest(folder string, names ...string) (string, bool) {
+	for ; ; folder = path.Dir(folder) {
+		found := slices.ContainsFunc(names, func(name string) bool { return t.has(path.Join(folder, name)) })
+		if found || folder == "." {
+			return folder, found
+		}
+	}
+}
+
+// named returns the first group of each match that the commit added or
+// changed. If it changed only what the tests share, that is all of them.
+func (p project) named(pattern *regexp.Regexp) []string {
+	var all, changed []string
+	for _, file := range p.files {
+		for _, match := range pattern.FindAllStringSubmatch(p.texts[file], -1) {
+			if all = append(all, match[1]); !strings.Contains(p.before, match[0]) {
+				changed = append(changed, match[1])
+			}
+		}
+	}
+	if len(changed) > 0 {
+		all = changed
+	}
+	return union(all, nil)
+}
+
+// runnable leaves the helpers out, if the tests can be told from them by name.
+func (p project) runnable() []string {
+	named := slices.DeleteFunc(slices.Clone(p.files), func(file string) bool {
+		return !testName.MatchString(path.Base(file)) || path.Base(file) == "conftest.py"
+	})
+	if len(named) == 0 {
+		return p.files
+	}
+	return named
+}
+
+// goTestName matches a whole test function: the lines up to its closing brace. TestMain takes a testing.M.
+var goTestName = regexp.MustCompile(`(?m)^func ((?:Test|Example|Fuzz)[\pL\pN_]*)\((?:\w+ \*[\w.]*[TF])?\) \{(?:.*\}$|(?s:.*?)^\})`)
+
+func goTest(p project) string {
+	var packages []string
+	for _, file := range p.runnable() {
+		packages = append(packages, strings.TrimSuffix("./"+path.Dir(file), "/."))
+	}
+	only := ""
+	if names := p.named(goTestName); len(names) > 0 {
+		only = "-run " + quoted("^("+strings.Join(names, "|")+")$") + " "
+	}
+	return "go test " + only + quoted(union(packages, nil)...)
+}
+
+var (
+	rustTestName = regexp.MustCompile(`#\[(?:\w+::)*test\b.*\]\s*(?:#\[.*\]\s*)*(?:pub )?(?:async )?fn (\w+)(?s:.*?)(?m:^ {0,4}\}|\z)`)
+	rustTarget   = regexp.MustCompile(`^tests/([^/]+)\.rs$`)
+)
+
+func cargoTest(p project) string {
+	command := "cargo test"
+	for _, file := range p.files {
+		target := rustTarget.FindStringSubmatch(file)
+		if target == nil { // the tests are inside the crate, or a module of some target
+			return strings.TrimSpace("cargo test --tests -- " + quoted(p.named(rustTestName)...))
+		}
+		command += " --test=" + shellWord(target[1])
+	}
+	return command
+}
+
+var (
+	npmRunner = regexp.MustCompile(`\b(?:vitest|jest|mocha|ava|tap|bun test|(?:node|tsx)(?: -[\w=./:@-]+(?: tsx)?)* --test)\b`)
+	// namesFiles matches a script that would run its own choice of tests, whatever it is given.
+	namesFiles = regexp.MustCompile(`[*&;|]| (?:\./)?(?:tests?|specs?|src)(?:/| |$)`)
+)
+
+func npmTest(p project) string {
+	var manifest struct{ Scripts struct{ Test string } }
+	_ = json.Unmarshal([]byte(p.manifest), &manifest) // then it has no script
+	script, files := manifest.Scripts.Test, quoted(p.runnable()...)
+	runner := npmRunner.FindString(script)
+	switch {
+	case runner != "" && !namesFiles.MatchString(strings.Replace(script, runner, "", 1)):
+		return "npm test -- " + files
+	case strings.HasPrefix(runner, "node") || strings.HasPrefix(runner, "bun"):
+		return runner + " " + files
+	case runner != "":
+		return "npx --no -- " + runner + " " + files
+	case strings.Contains(p.texts[p.runnable()[0]], "node:test"):
+		return "node --test " + files
+	case script != "":
+		return "npm test"
+	}
+	return ""
+}
+
+func pythonTest(p project) string {
+	python, environment := "python3", filepath.Join(".venv", "bin", "python")
+	searchPath, checkout := "PYTHONPATH=src ", "$TARE_CHECKOUT"
+	if runtime.GOOS == "windows" {
+		python, environment = "python", filepath.Join(".venv", "Scripts", "python.exe")
+		searchPath, checkout = "set PYTHONPATH=src&& ", "%TARE_CHECKOUT%"
+	}
+	if p.install != "" {
+		python = strings.TrimSuffix(p.install, ".lock") + " run python"
+	} else if _, err := os.Stat(filepath.Join(string(p.commit.repository), environment)); err == nil {
+		python = `"` + filepath.Join(checkout, environment) + `"` // which has the project's dependencies
+	}
+	// The clone's package must come before one that was installed from the checkout.
+	for file := range p.commit.modes {
+		if strings.HasPrefix(file, path.Join(p.folder, "src")+"/") {
+			python = searchPath + python
+			break
+		}
+	}
+	runner := "unittest"
+	if slices.ContainsFunc(p.runnable(), func(file string) bool {
+		return !strings.Contains(p.texts[file], "TestCase") || strings.Contains(p.texts[file]+p.manifest, "pytest")
+	}) {
+		runner = "pytest -q -p no:cacheprovider"
+	}
+	// Without -B, compiled copies of the hidden tests would stay in the clone.
+	return python + " -B -m " + runner + " " + quoted(p.runnable()...)
+}
+
+// quoted writes arguments so that they stay text: for the shell, and for a program that takes a dash for a flag.
+func quoted(arguments ...string) string {
+	words := make([]string, len(arguments))
+	for i, argument := range arguments {
+		if strings.HasPrefix(argument, "-") || strings.HasPrefix(argument, "@") {
+			argument = "./" + argument
+		}
+		words[i] = shellWord(argument)
+	}
+	return strings.Join(words, " ")
+}
+
+var plainWord = regexp.MustCompile(`^[\w./-]+$`)
+
+func shellWord(text string) string {
+	switch {
+	case plainWord.MatchString(text):
+		return text
+	case runtime.GOOS == "windows": // whose file names hold no quotes
+		return `"` + text + `"`
+	}
+	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
+}
