@@ -300,6 +300,7 @@ func (b *Book) record(now step, stepID string) {
 		s.LastMiss, entry.Misses = miss, map[Cause]Tally{miss.Cause: {1, miss.Tokens, miss.Dollars, miss.Weighted}}
 		b.ledger.setup.Log.Debug().Str("session", b.id).Str("cause", string(miss.Cause)).Int("tokens", miss.Tokens).Msg("missed the cache")
 	}
+	b.tellIfOutgrown(now, before)
 	if !isMain(now) {
 		record.Kind = now.kind
 	} else if s.Last = now; s.Streak.extend(now, before, record.Miss) {

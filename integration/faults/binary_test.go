@@ -17,6 +17,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/opencode-tare/tare/integration/host"
+	"github.com/opencode-tare/tare/integration/internal/published"
 	"github.com/opencode-tare/tare/integration/model"
 	"github.com/opencode-tare/tare/integration/testprogram"
 )
@@ -135,10 +136,12 @@ func TestRequestsStayAsSentWhileTheBinaryIsDown(t *testing.T) {
 		}
 
 		_ = os.Remove(l.barrier)
-		host.WaitFor(t, "the binary is back", func() bool {
-			again := server.Run(turn.Session, "and now?", recall)
-			return !strings.Contains(again.Last().NewestResults()[0].Text, "gave no result")
-		})
+		// A turn for each look would make the session long enough for a batch.
+		host.WaitFor(t, "the binary is back", func() bool { return slices.Contains(l.running(), published.Status(h).PID) })
+		again := server.Run(turn.Session, "and now?", recall)
+		if got := again.Last().NewestResults()[0].Text; strings.Contains(got, "gave no result") {
+			t.Errorf("once the binary is back, recall answers %q", got)
+		}
 		checkPrefixes(t, h.Model.Requests(model.Main))
 
 		server.Kill()

@@ -74,15 +74,16 @@ function fitted({ insert, sum, ...place }, output) {
 
 /** As handlers/lib/patch: a string is quoted, and two numbers skip and copy bytes. @param {string} text @param {(string | number)[]} patch */
 function patched(text, patch) {
-  const [bytes, pieces] = [Buffer.from(text), []];
+  const bytes = Buffer.from(text);
+  let result = "";
   for (let i = 0, cursor = 0; i < patch.length; i++) {
     const piece = patch[i];
-    if (typeof piece === "string") pieces.push(piece);
+    if (typeof piece === "string") result += piece;
     else {
       const from = cursor + piece;
       cursor = from + Number(patch[++i]);
-      pieces.push(bytes.toString("utf8", from, cursor));
+      result += bytes.toString("utf8", from, cursor);
     }
   }
-  return pieces.join("");
+  return result;
 }

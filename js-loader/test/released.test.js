@@ -73,6 +73,22 @@ for (const [release, name] of RELEASES.flatMap((release) => sessionsOf(release).
   });
 }
 
+for (const release of RELEASES) {
+  test(`a session of ${release} that has been served once goes on without the binary`, async (t) => {
+    const { home } = restore(t, release);
+    const binary = process.env.TARE_BINARY;
+    t.after(() => Object.assign(process.env, { TARE_BINARY: binary }));
+    for (const fixture of sessionsOf(release).map((name) => fixtureOf(release, name))) {
+      const sent = [];
+      for (process.env.TARE_BINARY of [binary, path.join(home, "missing")]) {
+        await resumed(home, fixture, fixture.session, (_, messages) => sent.push(messages));
+      }
+      assert.notDeepEqual(callsIn(sent[0]).map(textOf), callsIn(fixture.history).map(textOf));
+      assert.deepEqual(sent[1], sent[0]);
+    }
+  });
+}
+
 const LOSSES = {
   "hold null": (file) => writeFileSync(file, '{"version": 1, "data": null}'),
 };

@@ -65,7 +65,14 @@ test("the last edits outlive the binary and the host", async (t) => {
   const [file] = filesBelow(path.join(state, "standby")).filter((name) => name.endsWith(".edits"));
   const written = readFileSync(file, "utf8");
   await t.test("from a file that holds no output", () => {
-    assert.ok(!written.includes(resultsIn(session.stored).get([...sent.keys()].at(-2)).slice(400, 440).split("\n")[0]));
+    assert.ok(
+      !written.includes(
+        resultsIn(session.stored)
+          .get([...sent.keys()].at(-2))
+          .slice(400, 440)
+          .split("\n")[0],
+      ),
+    );
     assert.ok(written.length < [...resultsIn(session.stored).values()].join("").length / 4);
   });
 

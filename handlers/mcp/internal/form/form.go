@@ -1,10 +1,10 @@
 // Package form lets a slim server put a question to the user, in OpenCode 2's own
 // form.
 //
-// The host shows that form only for a server that it is connected to, and has no
-// way for a plugin to open one. So for the length of a question the host is
-// connected to a stand-in, under the server's name. The stand-in has no tools, and
-// does nothing but ask:
+// The host shows that form for a server that it is connected to, and for a caller of
+// its HTTP API. A plugin is given neither the API's address nor a method for forms. So
+// for the length of a question the host is connected to a stand-in, under the server's
+// name. The stand-in has no tools, and does nothing but ask:
 //
 //	server ── question ──▶ Tare ── "connect to this address" ──▶ host
 //	                       stand-in ── the same question ──────▶ host ──▶ user
