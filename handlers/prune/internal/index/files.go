@@ -1,6 +1,7 @@
 package index
 
 import (
+	"cmp"
 	"path"
 	"slices"
 	"strings"
@@ -22,44 +23,109 @@ type fileList struct {
 	More  int
 }
 
-// filesOf lists each file once, by what the steps together did to it.
-func filesOf(steps []*normal.Message, root string, budget int) []fileList {
-	const read normal.Verb = "Read"
-	var order []string
-	fate := map[string]normal.Verb{}
-	note := func(file string, verb normal.Verb) {
-		earlier, known := fate[file]
-		if !known {
-			order = append(order, file)
+// What an index says of a file, besides the verbs of its changes.
+const (
+	read     normal.Verb = "Read"
+	reverted normal.Verb = "Changed, then reverted"
+	stashed  normal.Verb = "Changed, then stashed"
+)
+
+// A file is what a run of steps has done to one, so far.
+type file struct {
+	name string
+	// fate is the sum of its changes, and secured what that was when it was last staged or committed.
+	fate, secured normal.Verb
+	// setAside is reverted or stashed while git has taken its changes away.
+	setAside normal.Verb
+	// edits are those since then that no later one has reversed. Any other change is a zero value.
+	edits []normal.Replacement
+}
+
+func (f *file) change(verb normal.Verb, edit normal.Replacement) {
+	reverse := normal.Replacement{OldString: edit.NewString, NewString: edit.OldString}
+	if at := slices.Index(f.edits, reverse); at >= 0 && edit != reverse {
+		if f.edits = slices.Delete(f.edits, at, at+1); len(f.edits) == 0 {
+			f.setAside = reverted
 		}
-		isNew := earlier == normal.Created || earlier == normal.Wrote
-		switch {
-		case !known || verb == normal.Deleted:
-			fate[file] = verb
-		case verb == read || isNew:
-		case earlier != normal.Deleted && verb == normal.Wrote:
-			fate[file] = normal.Edited // it was there before
-		default:
-			fate[file] = verb
+		return
+	}
+	f.edits, f.setAside = append(f.edits, edit), ""
+	switch isNew := f.fate == normal.Created || f.fate == normal.Wrote; {
+	case isNew && verb != normal.Deleted:
+	case verb == normal.Wrote && (f.fate == read || f.fate == normal.Edited):
+		f.fate = normal.Edited // it was there before
+	default:
+		f.fate = verb
+	}
+}
+
+// follow takes in what git did. Unless a file is named, git may not know one that was written whole.
+func (f *file) follow(git normal.Change) {
+	inside := git.File == "" || strings.HasPrefix(f.name+"/", git.File+"/")
+	taken := git.File == f.name || inside && (f.fate == normal.Edited || f.fate == normal.Deleted)
+	switch {
+	case git.Verb == normal.Unstashed && f.setAside == stashed:
+		f.setAside = ""
+	case f.setAside != "" || len(f.edits) == 0:
+	case git.Verb == normal.Secured && inside:
+		f.secured, f.edits = f.fate, nil
+	case git.Verb == normal.Reverted && taken:
+		f.setAside, f.edits = reverted, nil
+	case git.Verb == normal.Stashed && taken:
+		f.setAside = stashed
+	}
+}
+
+func (f *file) verb() normal.Verb {
+	if f.setAside == "" {
+		return f.fate
+	}
+	return cmp.Or(f.secured, f.setAside)
+}
+
+// filesIn returns each file that the steps read or changed, in the order of their first call.
+func filesIn(steps []*normal.Message) (files []*file) {
+	byName := map[string]*file{}
+	named := func(name string) *file {
+		if byName[name] == nil {
+			byName[name] = &file{name: name}
+			files = append(files, byName[name])
 		}
+		return byName[name]
 	}
 	for _, m := range steps {
 		for _, r := range m.Results {
 			for _, shown := range r.Reads {
-				note(shown.File, read)
+				f := named(shown.File)
+				f.fate = cmp.Or(f.fate, read)
 			}
-			for _, change := range r.Changes {
-				note(change.File, change.Verb)
+			effects := r.Changes
+			if r.Kind == normal.Running {
+				effects = r.Command.Effects
+			}
+			for _, effect := range effects {
+				if slices.Contains(r.Changes, effect) {
+					named(effect.File).change(effect.Verb, r.Replacement())
+					continue
+				}
+				for _, f := range files {
+					f.follow(effect)
+				}
 			}
 		}
 	}
+	return files
+}
 
+// filesOf lists each file once, by what the steps together did to it.
+func filesOf(steps []*normal.Message, root string, budget int) []fileList {
+	files := filesIn(steps)
 	var lists []fileList
-	for _, verb := range []normal.Verb{normal.Created, normal.Wrote, normal.Edited, normal.Deleted, read} {
+	for _, verb := range []normal.Verb{normal.Created, normal.Wrote, normal.Edited, normal.Deleted, reverted, stashed, read} {
 		list := fileList{Verb: verb}
-		for _, file := range order {
-			if fate[file] == verb {
-				list.Names = append(list.Names, texts.FirstLine(relative(file, root), longestName))
+		for _, f := range files {
+			if f.verb() == verb {
+				list.Names = append(list.Names, texts.FirstLine(relative(f.name, root), longestName))
 			}
 		}
 		if verb == read {

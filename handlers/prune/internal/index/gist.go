@@ -22,6 +22,8 @@ var (
 	// failure matches the lines in which test runners and compilers say what went wrong.
 	failure = regexp.MustCompile(`^(?:--- |\[)?(?:FAIL|FAILED|ERROR|Error|error|panic|fatal|FATAL)\b|^[✗✘×●] |^not ok \d|^E  +\w|` +
 		`\b\w*(?:Error|Exception):|\berror(?: TS\d+|\[\w+\])?:|^\S+\.\w+:\d+:\d+: |\b[1-9]\d* (?:failed|failing|errors?)\b|command not found|No such file`)
+	// receipt matches a field that names what a call made, or counts it.
+	receipt = regexp.MustCompile(`"?\b(?:(?i:(?:\w+_)?id|number|key|count|rows?_?affected|affected_?rows|row_?count)|[a-z]+Id)"?\s*[:=]\s*"?[\w#-]*\d[\w-]*"?`)
 	// filler matches lines that say nothing on their own: rules, tags, fences, short headings and exit codes.
 	filler = regexp.MustCompile(`^[^\pL\d]*$|^</?\w+>$|^\x60{3}\w*$|^### \w+(?: \w+){0,2}$|(?i)^(?:\w+ )?exit(?:ed with)? code \d+\.?$`)
 )
@@ -29,9 +31,27 @@ var (
 // Gist returns the words in which a result says how things went. It only ever
 // quotes, since a verdict of our own could be wrong.
 func Gist(r *normal.Result) string {
+	gist := outline(r)
+	if r.Reach() != normal.Outside {
+		return gist
+	}
+	// The id that a call returned may stand anywhere in a long answer.
+	const mostReceipts, scannedBytes = 2, 20000
+	own := r.Own()
+	for _, found := range receipt.FindAllString(own[:min(len(own), scannedBytes)], mostReceipts) {
+		if found = texts.Opening(found, lineLength); !strings.Contains(gist, found) {
+			gist += " … " + found
+		}
+	}
+	return gist
+}
+
+func outline(r *normal.Result) string {
 	lines := linesOf(r)
 	whole := strings.Join(lines[:min(len(lines), wholeLength)], " | ")
 	switch {
+	case whole == "" && r.Kind != normal.Running:
+		return texts.Opening(r.Own(), wholeLength) // an answer such as [] says something
 	case len(whole) <= wholeLength:
 		return texts.FirstLine(whole, wholeLength)
 	case r.Kind != normal.Running || r.Command.Looks && r.Outcome.Ending == normal.Done:

@@ -11,8 +11,9 @@
 //	Created: store/limit_test.go
 //	Edited: store/store.go, handler.go]
 //
-// Changed files are always listed. The notes get a budget of tokens, which goes to
-// the weightier and then to the newer ones.
+// Changed files are always listed, and so is every call that may have acted outside
+// the project, lest the model make it again. The other notes get a budget of tokens,
+// which goes to the weightier and then to the newer ones.
 package index
 
 import (
@@ -27,7 +28,7 @@ import (
 // Write returns the index of a run of steps. With a budget of zero it is as short as it can be.
 func Write(history *normal.History, steps []*normal.Message, budget int) string {
 	root := rootOf(steps, history.Directory)
-	notes, partial := within(budget, steps, root)
+	notes, partial := within(budget, history, steps, root)
 	files := filesOf(steps, root, budget)
 	facts := texts.Facts{
 		"Steps": len(steps), "ID": normal.StepsID(steps), "Recall": history.RecallTool,
@@ -40,14 +41,14 @@ func Write(history *normal.History, steps []*normal.Message, budget int) string 
 }
 
 // within returns the notes that fit the budget, oldest first, and whether any was passed over.
-func within(budget int, steps []*normal.Message, root string) (lines []string, partial bool) {
+func within(budget int, history *normal.History, steps []*normal.Message, root string) (lines []string, partial bool) {
 	// A gap can hold thousands of steps, of which only the latest can make the cut.
 	const lookedAt = 4
-	notes, partial := notesOf(steps, root, lookedAt*budget)
+	notes, partial := notesOf(history, steps, root, lookedAt*budget)
 	slices.SortStableFunc(notes, func(a, b note) int { return cmp.Compare(b.weight, a.weight) })
 	var kept []note
 	for _, n := range notes {
-		if size := tokens.Estimate(n.text); size <= budget {
+		if size := tokens.Estimate(n.text); size <= budget || n.weight == deed {
 			kept, budget = append(kept, n), budget-size
 		} else {
 			partial = true

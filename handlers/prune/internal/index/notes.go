@@ -27,12 +27,13 @@ const (
 	glance    weight = iota // a search, a listing
 	aside                   // another tool's answer
 	outcome                 // of a test or a build, and the assistant's own findings
-	milestone               // a commit, the user's refusal
+	milestone               // a commit, a revert, the user's refusal
+	deed                    // a call that may have acted outside, which no budget drops
 )
 
-// notesOf lists notes, newest first, until they have the given size. It reports
-// whether it stopped short.
-func notesOf(steps []*normal.Message, root string, limit int) (notes []note, stopped bool) {
+// notesOf lists notes, newest first, until they have the given size, and from
+// there on only the deeds. It reports whether it has passed any over.
+func notesOf(history *normal.History, steps []*normal.Message, root string, limit int) (notes []note, stopped bool) {
 	// Only the last run of a command says how things stand.
 	runs := map[string]int{}
 	for _, m := range steps {
@@ -48,27 +49,39 @@ func notesOf(steps []*normal.Message, root string, limit int) (notes []note, sto
 		}
 	}
 	for _, m := range slices.Backward(steps) {
-		if limit <= 0 {
-			return notes, true
-		}
+		stopped = limit <= 0
 		for _, r := range slices.Backward(m.Results) {
-			if commit := commitIn(r); commit != "" {
-				add(commit, milestone)
+			if !stopped {
+				add(commitIn(r), milestone)
 			}
-			if count := runs[topicOf(r)]; count > 0 && worthNoting(r, changedLater) {
-				add(describe(r, count, root), weightOf(r))
+			if count := runs[topicOf(r)]; count > 0 && (isDeed(r) || !stopped && worthNoting(r, changedLater)) {
+				add(describe(r, count, root, history.ProxyTool), weightOf(r))
 			}
 			delete(runs, topicOf(r))
 			for _, change := range r.Changes {
 				changedLater[change.File] = true
 			}
 		}
-		add(findingIn(m.Text), outcome)
+		if !stopped {
+			add(findingIn(m.Text), outcome)
+		}
 	}
-	return notes, false
+	return notes, stopped
 }
 
-func topicOf(r *normal.Result) string { return cmp.Or(r.Command.Topic, r.Signature) }
+// topicOf is the same for the calls that share a note. Two tickets that were opened
+// in the same words are still two.
+func topicOf(r *normal.Result) string {
+	topic := cmp.Or(r.Command.Topic, r.Signature)
+	if r.Reach() == normal.Outside {
+		return topic + r.Content
+	}
+	return topic
+}
+
+func isDeed(r *normal.Result) bool {
+	return r.Reach() != normal.Local && r.Outcome.Ending != normal.Refused && r.Outcome.Ending != normal.Denied
+}
 
 // worthNoting fails for bookkeeping, and for what the lists of files and commits say already.
 func worthNoting(r *normal.Result, changedLater map[string]bool) bool {
@@ -80,18 +93,19 @@ func worthNoting(r *normal.Result, changedLater map[string]bool) bool {
 		putRight := !slices.ContainsFunc(r.Files, func(file string) bool { return !changedLater[file] })
 		return wentWrong && (!putRight || r.Outcome.Ending == normal.Refused)
 	case normal.Running:
-		return wentWrong || len(r.Reads) == 0 && !r.Fixed && (commitIn(r) == "" || strings.Contains(r.Command.Point, "push"))
+		return wentWrong || len(r.Reads) == 0 && !r.Fixed && commitIn(r) == ""
 	case normal.Reading:
 		return wentWrong
 	default:
-		// A short answer to a call that asks about nothing is a receipt.
-		return wentWrong || !r.Fixed && (r.Subject != "" || r.Tokens >= enter.MinTokens)
+		return wentWrong || !r.Fixed
 	}
 }
 
 func weightOf(r *normal.Result) weight {
 	switch {
-	case r.Outcome.Ending == normal.Refused || r.Outcome.Ending == normal.Denied:
+	case isDeed(r):
+		return deed
+	case r.Outcome.Ending == normal.Refused || r.Outcome.Ending == normal.Denied || slices.ContainsFunc(r.Command.Effects, takesBack):
 		return milestone
 	case r.Command.Looks || r.Kind == normal.Searching || r.Kind == normal.Reading:
 		return glance
@@ -102,8 +116,16 @@ func weightOf(r *normal.Result) weight {
 	}
 }
 
-func describe(r *normal.Result, runs int, root string) string {
-	facts := texts.Facts{"Command": r.Command.Point, "Tool": r.Name, "Subject": r.Subject, "Runs": runs, "Ending": r.Outcome.String(), "Output": Gist(r)}
+func takesBack(effect normal.Change) bool {
+	return effect.Verb == normal.Reverted || effect.Verb == normal.Stashed
+}
+
+func describe(r *normal.Result, runs int, root, proxyTool string) string {
+	const argumentsLength = 100
+	facts := texts.Facts{"Command": r.Command.Point, "Tool": r.Name, "Subject": r.Subject, "Runs": runs, "Ending": r.Outcome.String(), "Output": Gist(r), "Cleared": r.Fixed}
+	if r.Kind == normal.Other && (isDeed(r) || r.Subject == "") {
+		facts["Subject"] = texts.Opening(normal.ArgumentsOf(r.Call, proxyTool).Given, argumentsLength)
+	}
 	if r.Command.Folder != root {
 		facts["Folder"] = r.Command.Folder
 	}

@@ -16,6 +16,8 @@ type Arguments struct {
 	FilePath, Path, Command, Workdir, Pattern, URL, Query, PatchText string
 	// Tool is the name that the user knows the tool by.
 	Tool string `json:"-"`
+	// Given is all of them, as JSON.
+	Given string `json:"-"`
 }
 
 // ArgumentsOf sees through the proxy, so that marking a server slim changes
@@ -30,6 +32,7 @@ func ArgumentsOf(call handlers.Call, proxyTool string) Arguments {
 		args.Tool, input = handlers.MCPToolName(proxied.Server, proxied.Tool), []byte(proxied.Params)
 	}
 	_ = json.Unmarshal(input, &args) // a field of another type stays empty
+	args.Given = string(input)
 	return args
 }
 
@@ -82,6 +85,15 @@ func (a Arguments) changes(r *Result, directory string) []Change {
 	default:
 		return []Change{{resolve(directory, name), Edited}}
 	}
+}
+
+// A Replacement is the two texts of an edit.
+type Replacement struct{ OldString, NewString string }
+
+// Replacement is the zero value for any call but an edit of one passage.
+func (r *Result) Replacement() (replaced Replacement) {
+	_ = json.Unmarshal(r.Input, &replaced) // a field of another type stays empty
+	return replaced
 }
 
 // Slashed spells a path with forward slashes, on any system.

@@ -2,6 +2,7 @@ package normal
 
 import (
 	"cmp"
+	"path"
 	"regexp"
 	"slices"
 	"strconv"
@@ -12,10 +13,10 @@ import (
 
 // A Command is what a command line is for.
 type Command struct {
-	// Point is the line without the way there and the filters after it:
+	// Point is the line as it was written, without the way there and a closing tail:
 	// "go test ./..." for "cd /long/path && go test ./... 2>&1 | tail -5".
 	Point string
-	// Folder is where its last program ran, unless that is the project's own folder.
+	// Folder is where Point starts, unless that is the project's own folder.
 	Folder string
 	// Topic is the same for two lines that run the same thing in the same place.
 	Topic string
@@ -23,16 +24,23 @@ type Command struct {
 	Looks bool
 	// Bare says that it prints no words of its own around what its programs show.
 	Bare bool
+	// Printed holds every word that may name a file which it prints.
+	Printed []string
+	// Effects are its changes and, in order among them, what git did to earlier ones.
+	Effects []Change
+	reach   Reach
 }
 
 var (
 	// printers may print a file, near or far. The word counts wherever it stands,
 	// since ssh, docker and the like can come before it.
 	printers = wordSet("cat zcat bat batcat tac head tail sed awk gawk nl less more type gc get-content diff jq yq grep egrep zgrep rg " +
-		"curl wget unzip tar gunzip cut sort uniq tr paste od xxd strings base64 iconv dd pr rev fold expand column zless bzcat xzcat zstdcat")
+		"curl wget unzip tar gunzip cut sort uniq tr paste od xxd strings base64 iconv dd pr rev fold expand column zless bzcat xzcat zstdcat " +
+		"ag ack perl glow cmp comm hexdump tee stdout findstr select-string sls import-csv invoke-webrequest invoke-restmethod iwr irm encodedcommand " +
+		"open fopen readfile readfilesync read_text readalltext readalllines file_get_contents")
 	// gitPrinters do so only under git.
 	gitPrinters = wordSet("show blame log stash cat-file format-patch")
-	lookers     = wordSet("ls find fd tree rg grep egrep cat sed head tail nl wc pwd which stat file sort uniq awk jq cut du test [")
+	lookers     = wordSet("ls find fd tree rg grep egrep cat sed head tail nl wc pwd which stat file sort uniq awk jq cut du test [ get-childitem dir get-content type select-string findstr")
 	gitLookers  = wordSet("status diff show log blame grep ls-files rev-parse")
 	// preludes prepare or decorate the programs that matter.
 	preludes = wordSet("cd echo printf export set source true sleep")
@@ -56,46 +64,31 @@ func wordSet(words string) map[string]bool {
 //
 // The result counts as a read only if it shows nothing else, so this one does not.
 func (r *Result) describeCommand(args Arguments, directory string) {
-	const pointLength, subjectLength = 90, 40
-	programs, parsed := programsOf(args.Command)
+	const subjectLength = 40
+	start := resolve(directory, cmp.Or(args.Workdir, "."))
+	script, parsed := parseScript(args.Command, setting{folder: start, needsSuccess: true})
+	line, leftOutCD := script.oneLine()
+	if leftOutCD && len(script.programs) > 0 {
+		start = script.programs[0].folder
+	} else if leftOutCD {
+		line = args.Command
+	}
+	r.Command = Command{Point: withoutMiddle(line), Looks: parsed, Bare: parsed}
+	r.Subject = texts.FirstLine(line, subjectLength)
+	if start != resolve(directory, ".") {
+		r.Command.Folder = start
+	}
+	if len(script.documents) == 0 {
+		r.Command.Topic = Digest(start, line)
+	}
 	if !parsed {
-		r.Literal, r.Command.Point = mayPrintFile(args.Command), texts.FirstLine(args.Command, pointLength)
-		return
+		r.Literal, r.Command.reach = mayPrintFile(args.Command), Unknown
 	}
-	folder := resolve(directory, cmp.Or(args.Workdir, "."))
-	var point, topic []string
-	var reads []Read
-	onlyReads := true
-	r.Command.Looks = true
-	r.Command.Bare = !slices.ContainsFunc(programs, func(p program) bool { return p.name == "echo" || p.name == "printf" })
-	for i, p := range programs {
-		r.Changes = append(r.Changes, p.changes(folder)...)
-		r.Literal = r.Literal || p.readsFile || !p.isFilter() && mayPrintFile(p.source)
-		switch {
-		case p.name == "cd" && len(p.args) == 1:
-			folder = resolve(folder, p.args[0])
-		case p.name == "" || preludes[p.name] || p.isFilter():
-		default:
-			point = append(point, texts.FirstLine(p.source, pointLength))
-			topic, r.Command.Folder = append(topic, folder, p.source), folder
-			r.Command.Looks = r.Command.Looks && p.looks()
-			shown := p.reads(folder, programs[i+1:])
-			reads, onlyReads = append(reads, shown...), onlyReads && len(shown) > 0
-		}
-	}
-	r.Command.Point = texts.FirstLine(cmp.Or(strings.Join(point, "; "), args.Command), pointLength)
-	if r.Command.Folder == resolve(directory, ".") {
-		r.Command.Folder = ""
-	}
-	if hasHereDocument := strings.Contains(args.Command, "<<"); len(topic) > 0 && !hasHereDocument {
-		r.Command.Topic = Digest(topic...)
-	}
-	r.Subject = texts.FirstLine(r.Command.Point, subjectLength)
-	r.Command.Looks = r.Command.Looks && len(r.Changes) == 0
-	if r.Outcome.Ending != Done {
-		r.Changes = nil // how far it got is not known
-	} else if onlyReads && !r.Fixed {
-		r.Reads = withoutSpansIfCut(reads, r.Output)
+	r.describePrograms(script.programs)
+	if r.Literal {
+		// A search's glob says where to look, and not what to print.
+		searches := slices.ContainsFunc(script.programs, func(p program) bool { return slices.Contains(scripted, p.name) && !p.isFilter() })
+		r.Command.Printed = namesIn(args.Command, start, !searches)
 	}
 	for _, read := range r.Reads {
 		r.Files = append(r.Files, read.File)
@@ -103,6 +96,69 @@ func (r *Result) describeCommand(args Arguments, directory string) {
 	for _, change := range r.Changes {
 		r.Files = append(r.Files, change.File)
 	}
+}
+
+func (r *Result) describePrograms(programs []program) {
+	var reads []Read
+	onlyReads, ending := true, r.Outcome.Ending
+	for i, p := range programs {
+		changes := p.changes()
+		if !p.mayNotRun && (ending == Done || ending == Exited && !p.needsSuccess) {
+			r.Changes, r.Command.Effects = append(r.Changes, changes...), slices.Concat(r.Command.Effects, changes, p.gitChanges())
+		}
+		r.Literal = r.Literal || p.mayPrintFile()
+		r.Command.Bare = r.Command.Bare && p.name != "echo" && p.name != "printf"
+		r.Command.Looks = r.Command.Looks && len(changes) == 0
+		if p.name != "" && !preludes[p.name] && !p.isFilter() {
+			r.Command.Looks, r.Command.reach = r.Command.Looks && p.looks(), max(r.Command.reach, p.reach())
+			shown := p.reads(programs[i+1:])
+			reads, onlyReads = append(reads, shown...), onlyReads && len(shown) > 0
+		}
+	}
+	if ending == Done && onlyReads && !r.Fixed {
+		r.Reads = withoutSpansIfCut(reads, r.Output)
+	}
+}
+
+// withoutMiddle shortens a long line, whose last program is often the one that counts.
+func withoutMiddle(line string) string {
+	const head, tail = 60, 40
+	letters := []rune(texts.FirstLine(line, len(line)))
+	if len(letters) <= head+tail {
+		return string(letters)
+	}
+	return string(letters[:head]) + " … " + string(letters[len(letters)-tail:])
+}
+
+// pathLike matches what may be a path, in any shell's syntax or inside a script.
+var pathLike = regexp.MustCompile("[^\\s\"'`;&|<>(){}=,:]+")
+
+func namesIn(line, folder string, withGlobs bool) []string {
+	var names []string
+	for _, word := range pathLike.FindAllString(line, -1) {
+		if withGlobs || !strings.Contains(word, "*") {
+			names = append(names, resolve(folder, word))
+		}
+	}
+	return names
+}
+
+// mayPrintFile also holds for any unknown program that is given a file of rules.
+func (p program) mayPrintFile() bool {
+	givenRules := p.reach() != Local && slices.ContainsFunc(p.args, func(arg string) bool { return rulesIn(arg) != "" })
+	return p.readsFile || givenRules || !p.isFilter() && mayPrintFile(p.source+" "+p.document)
+}
+
+// rulesIn returns the name of the file of instructions that a path or a glob may stand for, or "".
+func rulesIn(file string) string {
+	base := strings.ToLower(path.Base(Slashed(file)))
+	for _, rules := range []string{"agents.md", "claude.md", "skill.md"} {
+		// A bare * is rather a part of some pattern.
+		if matches, _ := path.Match(base, rules); matches && strings.Trim(base, "*?.") != "" {
+			return rules
+		}
+	}
+	return ""
 }
 
 // mayPrintFile errs towards yes, which only keeps a result as it is.
@@ -115,15 +171,15 @@ func mayPrintFile(source string) bool {
 }
 
 func (p program) looks() bool {
-	if operands := p.operands(); p.name == "git" {
-		return slices.ContainsFunc(operands[:min(len(operands), 2)], func(word string) bool { return gitLookers[word] })
+	if p.name == "git" {
+		return gitLookers[p.gitCommand().name]
 	}
-	return lookers[p.name]
+	return lookers[p.name] && !p.has("-delete")
 }
 
 // reads returns what a plain read such as `sed -n 40,90p FILE` shows, given the
 // programs after it, which may be its filters.
-func (p program) reads(folder string, later []program) []Read {
+func (p program) reads(later []program) []Read {
 	span, plain := p.span()
 	if !plain || len(p.replaces)+len(p.extends) > 0 {
 		return nil
@@ -149,7 +205,7 @@ func (p program) reads(folder string, later []program) []Read {
 		if strings.ContainsAny(file, "*?$`{") {
 			return nil
 		}
-		reads = append(reads, Read{resolve(folder, file), span})
+		reads = append(reads, Read{resolve(p.folder, file), span})
 	}
 	return reads
 }
@@ -193,32 +249,4 @@ func withoutSpansIfCut(reads []Read, output string) []Read {
 		}
 	}
 	return reads
-}
-
-// changes returns what the program plainly does to files.
-func (p program) changes(folder string) []Change {
-	var changes []Change
-	add := func(verb Verb, files ...string) {
-		for _, file := range files {
-			if !strings.ContainsAny(file, "$`") {
-				changes = append(changes, Change{resolve(folder, file), verb})
-			}
-		}
-	}
-	add(Wrote, p.replaces...)
-	add(Edited, p.extends...)
-	name, files := p.name, p.files()
-	if name == "git" && len(files) > 0 && !slices.Contains(p.args, "--cached") {
-		name, files = files[0], files[1:]
-	}
-	switch {
-	case name == "rm":
-		add(Deleted, files...)
-	case name == "mv" && len(files) == 2:
-		add(Deleted, files[0])
-		add(Wrote, files[1])
-	case name == "sed" && slices.ContainsFunc(p.args, func(arg string) bool { return strings.HasPrefix(arg, "-i") }) && len(files) > 0:
-		add(Edited, files[len(files)-1])
-	}
-	return changes
 }

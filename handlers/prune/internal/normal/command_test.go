@@ -57,15 +57,24 @@ func TestWhichLinesACommandShows(t *testing.T) {
 
 func TestWhatACommandChanges(t *testing.T) {
 	for line, want := range map[string]string{
-		"cat > a <<END\nrm b\nEND":   "[{/p/a Wrote}]",
-		"cd sub; echo x >> a":        "[{/p/sub/a Edited}]",
-		"rm -rf a /b && git rm c":    "[{/p/a Deleted} {/b Deleted} {/p/c Deleted}]",
-		"git mv a b":                 "[{/p/a Deleted} {/p/b Wrote}]",
-		"sed -i '' 's/x/y/' a":       "[{/p/a Edited}]",
-		"git rm --cached a":          "[]",
-		"make >/dev/null 2>&1":       "[]",
-		`rm "$TMP"/a`:                "[]",
-		`echo "rm a" # and then > b`: "[]",
+		"cat > a <<END\nrm b\nEND":    "[{/p/a Wrote}]",
+		"cd sub; echo x >> a":         "[{/p/sub/a Edited}]",
+		"rm -rf a /b && git rm c":     "[{/p/a Deleted} {/b Deleted} {/p/c Deleted}]",
+		"git mv a b":                  "[{/p/a Deleted} {/p/b Wrote}]",
+		"sed -i '' 's/x/y/' a":        "[{/p/a Edited}]",
+		"(cd sub && rm a); rm b":      "[{/p/sub/a Deleted} {/p/b Deleted}]",
+		"sudo sh -c 'cd sub && rm a'": "[{/p/sub/a Deleted}]",
+		"make | tee log":              "[{/p/log Wrote}]",
+		"make && rm a":                "[{/p/a Deleted}]",
+		"make && rm a; ls":            "[]",
+		"make || rm a":                "[]",
+		"if make; then rm a; fi":      "[]",
+		"cd $X && rm a":               "[]",
+		"dir > nul":                   "[]",
+		"git rm --cached a":           "[]",
+		"make >/dev/null 2>&1":        "[]",
+		`rm "$TMP"/a`:                 "[]",
+		`echo "rm a" # and then > b`:  "[]",
 	} {
 		if got := fmt.Sprint(ran(line, "").Changes); got != want {
 			t.Errorf("%s changes %s, want %s", line, got, want)
@@ -74,6 +83,9 @@ func TestWhatACommandChanges(t *testing.T) {
 	if got := ran("make && rm a", "Exited with code 1").Changes; got != nil {
 		t.Errorf("a command that failed changes %v", got)
 	}
+	if got := ran("echo x > a; make", "Exited with code 1").Changes; len(got) != 1 {
+		t.Errorf("a command that went on to fail changes %v", got)
+	}
 }
 
 func TestWhatACommandIsFor(t *testing.T) {
@@ -81,12 +93,19 @@ func TestWhatACommandIsFor(t *testing.T) {
 		point          string
 		looks, literal bool
 	}{
-		"cd /long/path && CI=1 go test ./... 2>&1 | tail -5": {"go test ./...", false, false},
+		"cd /long/path && CI=1 go test ./... 2>&1 | tail -5": {"CI=1 go test ./...", false, false},
+		"make && make install || echo no":                    {"make && make install || echo no", false, false},
+		"go test | grep FAIL":                                {"go test | grep FAIL", false, false},
+		"cat > a <<END\nrm b\nEND\nmake":                     {"cat > a <<END … ↵ make", false, true},
+		"ssh host <<END\ncat a\nEND":                         {"ssh host <<END …", false, true},
+		`python -c "print(open('a').read())"`:                {`python -c "print(open('a').read())"`, false, true},
+		`cmd /c "type a.txt"`:                                {`cmd /c "type a.txt"`, false, true},
+		"sudo bash -lc 'ls a'":                               {"sudo bash -lc 'ls a'", true, false},
 		"git status --short; ls":                             {"git status --short; ls", true, false},
 		"git -C sub show HEAD:a":                             {"git -C sub show HEAD:a", true, true},
-		"ls > list":                                          {"ls", false, false},
-		"./convert < a.csv":                                  {"./convert", false, true},
-		"while read l; do echo $l; done < a":                 {"read l", false, true},
+		"ls > list":                                          {"ls > list", false, false},
+		"./convert < a.csv":                                  {"./convert < a.csv", false, true},
+		"while read l; do echo $l; done < a":                 {"while read l; do echo $l; done < a", false, true},
 		`echo "$(<a)"`:                                       {`echo "$(<a)"`, true, true},
 		"if ($a) { Get-Content a }":                          {"if ($a) { Get-Content a }", false, true},
 	} {

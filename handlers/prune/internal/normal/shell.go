@@ -2,6 +2,7 @@ package normal
 
 import (
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -12,58 +13,152 @@ import (
 
 // A program is one simple command of a command line.
 type program struct {
-	// name is without its folder, and args are unquoted. An argument that the
-	// shell computes stays as it was written.
+	setting
+	// name is in lower case and without its folder, and args are unquoted. An
+	// argument that the shell computes stays as it was written.
 	name string
 	args []string
-	// source is how the program and its arguments were written.
-	source string
-	// piped says that it reads what the program before it printed.
-	piped bool
+	// source is how the program and its arguments were written, and document is its here-document.
+	source, document string
 	// readsFile says that its input is redirected from a file.
 	readsFile bool
 	// replaces and extends name the files that its output goes to.
 	replaces, extends []string
 }
 
-// programsOf lists the programs of a command line in the order that they are
-// written, without those inside an argument. It fails for another shell's syntax.
-func programsOf(line string) (programs []program, ok bool) {
-	file, err := syntax.NewParser().Parse(strings.NewReader(line), "")
-	if err != nil {
-		return nil, false
-	}
-	piped := map[*syntax.Stmt]bool{}
-	syntax.Walk(file, func(node syntax.Node) bool {
-		switch node := node.(type) {
-		case *syntax.BinaryCmd:
-			piped[node.Y] = node.Op == syntax.Pipe || node.Op == syntax.PipeAll
-		case *syntax.Stmt:
-			if call, simple := node.Cmd.(*syntax.CallExpr); simple {
-				programs = append(programs, programOf(line, call, node.Redirs, piped[node]))
-				return false
-			}
-			// A loop or a group can read a file too: while read line; do …; done < FILE.
-			if slices.ContainsFunc(node.Redirs, func(redirect *syntax.Redirect) bool { return redirect.Op == syntax.RdrIn }) {
-				programs = append(programs, program{readsFile: true})
-			}
-		}
-		return true
-	})
-	return programs, true
+// A setting is what the rest of a line means for one part of it.
+type setting struct {
+	folder string
+	// piped says that it reads what the program before it printed.
+	piped bool
+	// mayNotRun says that it stands behind a condition. With needsSuccess, it is
+	// known to have run and succeeded only if the whole line did.
+	mayNotRun, needsSuccess bool
 }
 
-func programOf(line string, call *syntax.CallExpr, redirects []*syntax.Redirect, piped bool) program {
-	p := program{piped: piped, source: line[call.Pos().Offset():call.End().Offset()]}
-	if len(call.Args) > 0 {
-		p.name, p.source = path.Base(unquoted(line, call.Args[0])), line[call.Args[0].Pos().Offset():call.End().Offset()]
-		for _, word := range call.Args[1:] {
-			p.args = append(p.args, unquoted(line, word))
+// A script is a command line, taken apart.
+type script struct {
+	text     string
+	programs []program
+	// documents holds where the here-documents start and end.
+	documents [][2]uint
+}
+
+// parseScript lists the programs in the order that they are written, without those
+// inside an argument. It fails for another shell's syntax.
+func parseScript(text string, at setting) (s script, ok bool) {
+	file, err := syntax.NewParser().Parse(strings.NewReader(text), "")
+	if err != nil {
+		return script{text: text}, false
+	}
+	s.text = text
+	s.addList(file.Stmts, at)
+	return s, true
+}
+
+// addList and add return the folder that the shell is in afterwards.
+func (s *script) addList(statements []*syntax.Stmt, at setting) (folder string) {
+	for i, statement := range statements {
+		its := at
+		its.needsSuccess = at.needsSuccess && i == len(statements)-1
+		at.folder = s.add(statement, its)
+	}
+	return at.folder
+}
+
+func (s *script) add(statement *syntax.Stmt, at setting) (folder string) {
+	call, simple := statement.Cmd.(*syntax.CallExpr)
+	if !simple {
+		call = &syntax.CallExpr{}
+	}
+	p := s.programOf(call, statement.Redirs, at)
+	if simple {
+		return s.addProgram(p)
+	}
+	// A loop or a group has redirections too: while read line; do …; done < FILE.
+	if len(statement.Redirs) > 0 {
+		s.programs = append(s.programs, p)
+	}
+	switch command := statement.Cmd.(type) {
+	case nil:
+	case *syntax.BinaryCmd:
+		return s.addPair(command, at)
+	case *syntax.Block:
+		return s.addList(command.Stmts, at)
+	case *syntax.Subshell:
+		s.addList(command.Stmts, at)
+	default:
+		at.mayNotRun = true
+		syntax.Walk(command, func(node syntax.Node) bool {
+			inner, found := node.(*syntax.Stmt)
+			if found {
+				at.folder = s.add(inner, at)
+			}
+			return !found
+		})
+	}
+	return at.folder
+}
+
+func (s *script) addPair(pair *syntax.BinaryCmd, at setting) (folder string) {
+	first, earlier := at, len(s.programs)
+	first.needsSuccess = at.needsSuccess && pair.Op == syntax.AndStmt
+	at.folder = s.add(pair.X, first)
+	switch pair.Op {
+	case syntax.OrStmt:
+		at.mayNotRun = true
+	case syntax.AndStmt:
+		mayFail := slices.ContainsFunc(s.programs[earlier:], func(p program) bool { return p.name != "cd" && p.name != "mkdir" })
+		at.mayNotRun = at.mayNotRun || mayFail && !at.needsSuccess
+	default:
+		at.piped = true
+	}
+	return s.add(pair.Y, at)
+}
+
+var (
+	// wrappers run the program that their arguments name, and shells the script after -c.
+	wrappers = wordSet("sudo env command exec nohup nice timeout stdbuf")
+	shells   = wordSet("sh bash zsh dash")
+	// wrapperArgument matches a variable, a duration, or an option that takes no value.
+	wrapperArgument = regexp.MustCompile(`^(?:\w+=|[\d.]+[smh]?$|-[-EiHn]$|-o\w+$)`)
+	scriptOption    = regexp.MustCompile(`^-[a-z]*c$`)
+)
+
+func (s *script) addProgram(p program) (folder string) {
+	if p.name == "cd" && len(p.args) == 1 {
+		p.folder = resolve(p.folder, p.args[0])
+	}
+	if shells[p.name] && len(p.args) == 2 && scriptOption.MatchString(p.args[0]) && len(p.replaces)+len(p.extends) == 0 {
+		if inner, ok := parseScript(p.args[1], p.setting); ok {
+			s.programs = append(s.programs, inner.programs...)
+			return p.folder
+		}
+	}
+	s.programs = append(s.programs, p)
+	return p.folder
+}
+
+func (s *script) programOf(call *syntax.CallExpr, redirects []*syntax.Redirect, at setting) program {
+	p := program{setting: at}
+	if len(call.Args)+len(call.Assigns) > 0 {
+		p.source = s.sourceOf(call)
+	}
+	for _, word := range call.Args {
+		switch arg := s.unquoted(word); {
+		case wrappers[p.name] && len(p.args) == 0 && wrapperArgument.MatchString(arg):
+		case p.name == "" || wrappers[p.name] && len(p.args) == 0 && !strings.HasPrefix(arg, "-"):
+			p.name = strings.TrimSuffix(strings.ToLower(path.Base(arg)), ".exe")
+		default:
+			p.args = append(p.args, arg)
 		}
 	}
 	for _, redirect := range redirects {
-		switch target := unquoted(line, redirect.Word); {
-		case strings.HasPrefix(target, "/dev/"):
+		switch target := s.unquoted(redirect.Word); {
+		case redirect.Hdoc != nil:
+			p.document = s.sourceOf(redirect.Hdoc)
+			s.documents = append(s.documents, [2]uint{redirect.Hdoc.Pos().Offset(), redirect.Hdoc.End().Offset()})
+		case strings.HasPrefix(target, "/dev/") || strings.EqualFold(target, "nul"):
 		case redirect.Op == syntax.RdrIn:
 			p.readsFile = true
 		case redirect.Op == syntax.RdrOut || redirect.Op == syntax.RdrAll:
@@ -75,10 +170,15 @@ func programOf(line string, call *syntax.CallExpr, redirects []*syntax.Redirect,
 	return p
 }
 
-func unquoted(line string, word *syntax.Word) string {
+func (s *script) sourceOf(node syntax.Node) string {
+	end := min(node.End().Offset(), uint(len(s.text)))
+	return s.text[min(node.Pos().Offset(), end):end]
+}
+
+func (s *script) unquoted(word *syntax.Word) string {
 	var text strings.Builder
 	for _, part := range word.Parts {
-		written := line[part.Pos().Offset():part.End().Offset()]
+		written := s.sourceOf(part)
 		switch part.(type) {
 		case *syntax.SglQuoted, *syntax.DblQuoted:
 			written = strings.TrimPrefix(written, "$")
@@ -88,6 +188,29 @@ func unquoted(line string, word *syntax.Word) string {
 		}
 	}
 	return text.String()
+}
+
+var (
+	// wayThere matches the cd that a line starts with, and trimming what only shortens its output.
+	wayThere = regexp.MustCompile(`^cd +(?:"[^"]*"|'[^']*'|[^\s;&|]+) *(?:&&|;|\n)\s*`)
+	trimming = regexp.MustCompile(`(?: 2>&1)?(?: *\| *tail(?: -n)?(?: -?\d+)?)?$`)
+	lineEnds = strings.NewReplacer("\\\n", " ", "&&\n", "&& ", "||\n", "|| ", "|\n", "| ", "\n", " ↵ ")
+)
+
+// oneLine returns the script as it was written, on one line, and without its
+// here-documents' text. It also leaves out a cd at the start, if there is one.
+func (s *script) oneLine() (line string, leftOutCD bool) {
+	var kept strings.Builder
+	from := uint(0)
+	for _, document := range s.documents {
+		if start, end := document[0], document[1]; from <= start && start <= end && end <= uint(len(s.text)) {
+			kept.WriteString(strings.TrimSuffix(s.text[from:start], "\n") + " …")
+			from = end
+		}
+	}
+	line = strings.TrimSpace(kept.String() + s.text[from:])
+	way := wayThere.FindString(line)
+	return lineEnds.Replace(trimming.ReplaceAllString(line[len(way):], "")), way != ""
 }
 
 // operands returns the arguments that are neither options nor their numbers.

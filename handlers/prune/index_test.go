@@ -1,0 +1,84 @@
+package prune
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/opencode-tare/tare/handlers"
+)
+
+// foldedIndex returns the index of some calls. With later turns, it has had to give up its notes to theirs.
+func foldedIndex(t *testing.T, laterTurns int, calls ...handlers.Call) string {
+	c := newChat(t, claude)
+	c.store(shell("ls", "a"))
+	for _, made := range append(calls, shell("make", prose("log", 60))) {
+		c.store(made)
+		c.messages[len(c.messages)-1].Thinking = 4000
+	}
+	for turn := range laterTurns {
+		c.resume()
+		for step := range 40 {
+			c.store(shell(fmt.Sprint("make test", turn, "-", step), prose("log", 5)))
+		}
+	}
+	return indexIn(c.muchLater()[0])
+}
+
+func TestEveryCallThatMayHaveActedOutsideStaysInTheIndex(t *testing.T) {
+	ticket := object{"title": "Totals are wrong"}
+	calls := []handlers.Call{
+		call("tracker_open_ticket", ticket, "OPS-481"),
+		call("tracker_open_ticket", ticket, "OPS-482"),
+		call("db_query", object{"sql": "DELETE FROM carts"}, "17 rows"),
+		call("mcp", object{"server": "billing", "tool": "sendInvoice", "params": object{"to": "acme"}}, `{"note":"`+prose("terms", 9)+`","invoiceId":"in_9034"}`),
+		call("mail_mark_read", object{}, "{}"),
+		shell("gh issue create -t Totals", "issues/77"),
+		shell("curl -s -X POST localhost/refunds", "re_55"),
+		shell("./notify.sh", "told 3 people"),
+		shell("git commit -m x && git push", "[main 12c48f6] x\nmain -> main"),
+		call("docs_search", object{"query": "carts"}, prose("manual", 40)),
+	}
+	for _, laterTurns := range []int{0, 4} {
+		index := foldedIndex(t, laterTurns, calls...)
+		for _, want := range []string{
+			`tracker_open_ticket {"title":"Totals are wrong"} → OPS-481`, "OPS-482", `"DELETE FROM carts"} → 17 rows`, `billing_sendInvoice {"to":"acme"}`,
+			"in_9034", "mail_mark_read {} → {}", "issues/77", "re_55", "told 3 people", "`git commit -m x && git push`",
+		} {
+			if !strings.Contains(index, want) {
+				t.Errorf("after %d turns the index lacks %q:\n%s", laterTurns, want, index)
+			}
+		}
+		if laterTurns > 0 && strings.Contains(index, "docs_search") {
+			t.Errorf("an old index keeps a search:\n%s", index)
+		}
+	}
+}
+
+func TestAnIndexSaysWhatBecameOfAFile(t *testing.T) {
+	edit := func(from, to string) handlers.Call {
+		return call("edit", object{"filePath": "/src/a.go", "oldString": from, "newString": to}, "ok")
+	}
+	run := func(line string) handlers.Call { return shell("cd /src && "+line, "") }
+	const reverted, edited = "Changed, then reverted: /src/a.go", "Edited: /src/a.go"
+	for name, test := range map[string]struct {
+		then []handlers.Call
+		want string
+	}{
+		"checked out":          {[]handlers.Call{run("git checkout -- a.go")}, reverted},
+		"its folder restored":  {[]handlers.Call{shell("git -C /src restore .", "")}, reverted},
+		"reset":                {[]handlers.Call{run("git reset --hard")}, reverted},
+		"edited back":          {[]handlers.Call{edit("b", "a")}, reverted},
+		"edited back in part":  {[]handlers.Call{edit("c", "d"), edit("b", "a")}, edited},
+		"stashed":              {[]handlers.Call{run("git stash")}, "Changed, then stashed: /src/a.go"},
+		"stashed and popped":   {[]handlers.Call{run("git stash"), run("git stash pop")}, edited},
+		"committed, and reset": {[]handlers.Call{run("git commit -am x"), run("git reset --hard")}, edited},
+		"only unstaged":        {[]handlers.Call{run("git restore --staged a.go")}, edited},
+		"another one restored": {[]handlers.Call{run("git restore b.go")}, edited},
+		"edited once more":     {[]handlers.Call{run("git restore a.go && sed -i s/x/y/ a.go")}, edited},
+	} {
+		if index := foldedIndex(t, 0, append([]handlers.Call{edit("a", "b")}, test.then...)...); !strings.HasSuffix(index, "\n"+test.want+"]") {
+			t.Errorf("%s: the index is\n%s", name, index)
+		}
+	}
+}
