@@ -52,6 +52,8 @@ type Request struct {
 	dropMismatched bool
 	// wantsEncrypted says that reasoning items are to carry their encrypted content.
 	wantsEncrypted bool
+	// wantsCheckpoint says that the provider is to compact the history itself.
+	wantsCheckpoint bool
 }
 
 // A ToolDefinition is a tool as it was offered.
@@ -168,6 +170,8 @@ func (r *Request) classify() Kind {
 	}
 	system := r.SystemText()
 	switch {
+	case r.wantsCheckpoint:
+		return Compaction
 	case len(r.Tools) > 0:
 		return Main
 	case strings.Contains(system, "context summarization"):

@@ -68,6 +68,8 @@ func (r *Request) addItem(it item) {
 		b = it.Output.block(it.Type + it.CallID)
 		message := r.messageOf("tool")
 		message.Results = append(message.Results, Result{CallID: it.CallID, Text: b.text, Images: b.images})
+	case "compaction_trigger":
+		r.wantsCheckpoint = true
 	case "message":
 		b = it.Content.block(it.Role)
 		if it.Role == "assistant" {
@@ -112,7 +114,9 @@ func streamResponses(w io.Writer, r *Request, step Step) {
 			object{"type": "response.reasoning_summary_text.delta", "summary_index": 0, "delta": step.Thinking},
 			object{"type": "response.reasoning_summary_part.done", "summary_index": 0, "part": summary})
 	}
-	if step.Text != "" {
+	if r.wantsCheckpoint {
+		sendItem("compaction", object{}, object{"encrypted_content": seal(string(answer))})
+	} else if step.Text != "" {
 		sendItem("message", object{"role": "assistant", "content": []object{}},
 			object{"content": []object{{"type": "output_text", "text": step.Text, "annotations": []object{}}}},
 			object{"type": "response.output_text.delta", "content_index": 0, "delta": step.Text})

@@ -63,8 +63,15 @@ func testListingsMarkIsNoPath(t *testing.T, h *host.Host, s *host.Server) {
 		files[fmt.Sprint("services/billing/testdata/case-", i, ".txt")] = "a case"
 	}
 	host.WriteFiles(t, h.Project, files)
-	turn := s.Run("", "add a case", model.Do(h.Glob("**/case-*")), model.Do(h.Write("…/note.txt", "a note"), h.Shell("mkdir -p …/case-1.txt")))
-	if listing := turn.Main[1].NewestResults()[0].Text; !strings.Contains(listing, "\n…/case-1.txt\n") {
+	turn := s.Run("", "add a case",
+		model.Do(h.Glob("**/case-*"), h.Shell("seq -f /srv/builds/nightly/shop/case-%g.txt 30")),
+		model.Do(h.Read("./services/billing/testdata/case-1.txt")),
+		model.Do(h.Shell("mkdir -p …/case-1.txt"), h.Write("…/note.txt", "a note")))
+	inProject, opened := turn.Main[1].NewestResults()[0].Text, turn.Main[2].NewestResults()[0].Text
+	if !strings.Contains(inProject, "\n./services/billing/testdata/case-1.txt\n") || !strings.Contains(opened, "a case") {
+		t.Errorf("the project's listing is sent as %q, and a path from it opens %q", inProject, opened)
+	}
+	if listing := turn.Main[1].NewestResults()[1].Text; !strings.Contains(listing, "\n…/case-1.txt\n") {
 		t.Fatalf("the listing is sent as %q", listing)
 	}
 	for _, answer := range turn.Last().NewestResults() {
