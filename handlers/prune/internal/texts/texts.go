@@ -2,7 +2,9 @@
 package texts
 
 import (
+	"bytes"
 	"embed"
+	"encoding/json"
 	"regexp"
 	"strings"
 	"sync"
@@ -70,4 +72,15 @@ func Opening(text string, limit int) string {
 	const longestCharacter = 4
 	start := strings.ToValidUTF8(text[:min(len(text), longestCharacter*(limit+1))], "")
 	return FirstLine(strings.ReplaceAll(start, "\n", " "), limit)
+}
+
+// Compacted puts indented JSON on one line. It keeps the order of keys, and
+// every digit of a number. Any other text stays as it is.
+func Compacted(output string) string {
+	var compact bytes.Buffer
+	trimmed := strings.TrimSpace(output)
+	if !strings.Contains(trimmed, "\n") || !strings.ContainsAny(trimmed[:1], "{[") || json.Compact(&compact, []byte(trimmed)) != nil {
+		return output
+	}
+	return compact.String()
 }
