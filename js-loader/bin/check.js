@@ -1,4 +1,4 @@
 #!/usr/bin/env node
-import { run } from "../src/command.js";
+import { run } from "../src/binary.js";
 
 await run("check");

@@ -1,7 +1,10 @@
 // Finds the binary: TARE_BINARY, then the platform package, then the cache, and otherwise a download.
+// The package's commands run it from here too.
+import { spawn } from "node:child_process";
+import { once } from "node:events";
 import { accessSync, constants, readFileSync } from "node:fs";
 import { createRequire } from "node:module";
-import { homedir } from "node:os";
+import { homedir, constants as os } from "node:os";
 import { dirname, join } from "node:path";
 import { manifest } from "./files.js";
 
@@ -51,4 +54,17 @@ async function fetchBinary(directory) {
   const { ensureDownloaded } = await import("./download.js");
   await ensureDownloaded({ name: platformPackage, version: manifest.version, sha256, path }, directory);
   return path;
+}
+
+/** Runs the binary with these arguments and then the user's, and exits as it does. @param {string[]} leading */
+export async function run(...leading) {
+  try {
+    const child = spawn(await findBinary(process.cwd()), [...leading, ...process.argv.slice(2)], { stdio: "inherit" });
+    for (const signal of /** @type {const} */ (["SIGINT", "SIGTERM"])) process.on(signal, () => child.kill(signal));
+    const [code, signal] = /** @type {[number | null, NodeJS.Signals]} */ (await once(child, "exit"));
+    process.exitCode = code ?? 128 + os.signals[signal];
+  } catch (error) {
+    console.error(`tare: ${Object(error).message}`);
+    process.exitCode = 1;
+  }
 }
