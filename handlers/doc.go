@@ -10,6 +10,7 @@
 // and never the bridge or another feature:
 //
 //	title   keeps other plugins' text out of the call that names a session
+//	steps   has the calls of one reply run in order, so that fewer replies are needed
 //	system  shortens the system prompt and the tools' descriptions
 //	skills  loads skills on demand
 //	mcp     offers MCP servers through one proxy tool

@@ -122,6 +122,9 @@ type Prompt struct {
 	// Final keeps the plugins that come after Tare on OpenCode 1 from changing
 	// this prompt.
 	Final bool
+	// CallsInOrder says that the calls of one reply run in the order given, so that
+	// the prompt may promise it. The feature that sees to that sets it.
+	CallsInOrder bool
 }
 
 // A Definition is what the model is told about one tool.

@@ -20,6 +20,9 @@ type Tool struct {
 	// agent that is denied it only by a rule for every tool is granted it all the
 	// same: see [Rules.Confine].
 	Restores bool `json:"restores,omitempty"`
+	// ReadOnly says that a call changes nothing that another call could see, so that
+	// it need not wait for the looks beside it.
+	ReadOnly bool `json:"readOnly,omitempty"`
 	// Dormant keeps the tool from every agent until its feature offers it. Only
 	// OpenCode 2 can add a tool after its start.
 	Dormant bool `json:"dormant,omitempty"`
@@ -38,7 +41,7 @@ type Tool struct {
 	Run func(context.Context, Invocation) (Result, error) `json:"-"`
 	// Wraps says that the tool makes calls which other plugins expect to see under
 	// other names. Unwrap then runs before Run, and returns what their hooks are
-	// shown, or nil for the call as it is. An error refuses the call.
+	// shown, or nil for a call that makes none and changes nothing. An error refuses the call.
 	Wraps  bool                                                  `json:"wraps,omitempty"`
 	Unwrap func(context.Context, Invocation) (*InnerCall, error) `json:"-"`
 }
@@ -47,6 +50,8 @@ type Tool struct {
 type InnerCall struct {
 	Tool string          `json:"tool"`
 	Args json.RawMessage `json:"args"`
+	// ReadOnly is as in [Tool].
+	ReadOnly bool `json:"readOnly,omitempty"`
 }
 
 // An Invocation is one call of a tool.

@@ -89,7 +89,8 @@ func (p *pool) unwrap(ctx context.Context, invocation handlers.Invocation) (*han
 	if c.isForResources() {
 		return c.asResourceCall(params), nil
 	}
-	return &handlers.InnerCall{Tool: c.permission(), Args: params.raw}, nil
+	tool, _ := c.listed()
+	return &handlers.InnerCall{Tool: c.permission(), Args: params.raw, ReadOnly: tool.ReadOnly}, nil
 }
 
 func (s *server) elsewhere(request handlers.Request) error {

@@ -29,7 +29,7 @@ func (c *call) asResourceCall(given params) *handlers.InnerCall {
 	if c.args.Tool == readResource {
 		tool, args["uri"] = c.pool.conventions.readTool, given.decoded["uri"]
 	}
-	return &handlers.InnerCall{Tool: tool, Args: []byte(catalog.JSON(args))}
+	return &handlers.InnerCall{Tool: tool, Args: []byte(catalog.JSON(args)), ReadOnly: true}
 }
 
 func (c *call) useResources(ctx context.Context, conn *client.Conn) (client.Reply, error) {

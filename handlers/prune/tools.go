@@ -21,7 +21,7 @@ const (
 func (p *pruner) tools() []handlers.Tool {
 	tool := func(name string, run func(context.Context, handlers.Invocation) (handlers.Result, error)) handlers.Tool {
 		schema := json.RawMessage(texts.Fill(name+" schema", nil))
-		return handlers.Tool{Name: name, Description: texts.Fill(name, nil), Schema: schema, PrimaryOnly: !p.options.Subagents, Restores: name == recallTool, Run: run}
+		return handlers.Tool{Name: name, Description: texts.Fill(name, nil), Schema: schema, PrimaryOnly: !p.options.Subagents, Restores: name == recallTool, ReadOnly: true, Run: run}
 	}
 	tools := []handlers.Tool{tool(recallTool, p.recall)}
 	if len(p.options.Strategies.OnTool) > 0 {

@@ -41,7 +41,7 @@ func definition(file string) handlers.Definition {
 
 func tool(name, file string, run func(context.Context, handlers.Invocation) (handlers.Result, error)) handlers.Tool {
 	read := definition(file)
-	return handlers.Tool{Name: name, Description: read.Description, Schema: read.Schema, Run: run}
+	return handlers.Tool{Name: name, Description: read.Description, Schema: read.Schema, ReadOnly: true, Run: run}
 }
 
 // showName writes a name that would not stand as one item of a list as a JSON

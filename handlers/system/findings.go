@@ -114,6 +114,8 @@ func hasValue(name string, major int, inTool bool) bool {
 		return false
 	case "maxLines", "maxBytes":
 		return major == 1
+	case "callOrder":
+		return !inTool
 	case "tmp":
 		return major == 1 || !inTool
 	}

@@ -139,6 +139,9 @@ func (s *slimmer) system(_ context.Context, prompt *handlers.Prompt) error {
 // user's instructions come after it and may quote anything.
 func (s *slimmer) slimPrompt(prompt *handlers.Prompt) {
 	texts := append(s.library().prompt(prompt.Model.ID), text{body: seeds.Default(seeds.PromptName(s.env.Major, seeds.DefaultPrompt))})
+	for i := range texts {
+		texts[i].body = fillCallOrder(texts[i].body, prompt.CallsInOrder)
+	}
 	for i, entry := range prompt.Entries {
 		end := stock.PromptEnd(entry)
 		head, rest := entry, ""

@@ -16,12 +16,26 @@ import (
 
 // placeholder finds the names that Tare fills in, and three from the host's own
 // template that it cannot. Any other ${name} is the user's text.
-var placeholder = regexp.MustCompile(`\$\{(os|shell|tmp|timeout|maxLines|maxBytes|year|directory|chaining|intro|workdirSection|commandSection)\}|\{\{(year)\}\}`)
+var placeholder = regexp.MustCompile(`\$\{(os|shell|tmp|timeout|maxLines|maxBytes|year|directory|chaining|callOrder|intro|workdirSection|commandSection)\}|\{\{(year)\}\}`)
 
 // chaining has a line for most shells, then one for Windows PowerShell 5.1.
 //
 //go:embed chaining.txt
 var chaining string
+
+// callOrder has a line for calls that run in order, then one for those that do not.
+//
+//go:embed callorder.txt
+var callOrder string
+
+// fillCallOrder fills in the placeholder that only a prompt has a value for.
+func fillCallOrder(prompt string, inOrder bool) string {
+	sentence, otherwise, _ := strings.Cut(strings.TrimSpace(callOrder), "\n")
+	if !inOrder {
+		sentence = otherwise
+	}
+	return strings.ReplaceAll(prompt, "${callOrder}", sentence)
+}
 
 // values holds what the host's own texts have said about this machine.
 type values struct {

@@ -47,7 +47,8 @@ func withoutTare(t *testing.T, h *host.Host, server *host.Server, models []strin
 }
 
 func defaultPrompt(major int) string {
-	return strings.TrimSpace(seeds.Default(seeds.PromptName(major, seeds.DefaultPrompt)))
+	const inOrder = "They run in order, and a failed edit stops later commands, so send edits with their tests."
+	return strings.TrimSpace(strings.Replace(seeds.Default(seeds.PromptName(major, seeds.DefaultPrompt)), "${callOrder}", inOrder, 1))
 }
 
 func TestEveryStockTextIsSlimmed(t *testing.T) {

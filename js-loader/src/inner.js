@@ -46,6 +46,12 @@ export class InnerCalls {
     return call && JSON.stringify(call.args) !== call.written ? call.args : undefined;
   }
 
+  /** A call that wraps no other only asks about them. @param {CallRef} ref */
+  changesNothing(ref) {
+    const call = this.#calls.get(keyOf(ref));
+    return !call || Boolean(call.readOnly);
+  }
+
   /** Returns the inner call of one that has ended. @param {CallRef} ref */
   take(ref) {
     const call = this.#calls.get(keyOf(ref));

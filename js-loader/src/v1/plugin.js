@@ -4,6 +4,7 @@ import { Calls } from "../calls.js";
 import { failOpen, usageOf } from "../host.js";
 import { InnerCalls } from "../inner.js";
 import { Link } from "../link.js";
+import { effectsIn, wantsSteps } from "../order.js";
 import { Relay } from "../relay.js";
 import { standbyFiles } from "../standby.js";
 import { Compactions } from "./compactions.js";
@@ -13,6 +14,8 @@ import { Grants } from "./grants.js";
 import { editHistory } from "./history.js";
 import { applyServers, mcpServices, readServers, showInnerCall, showInnerResult } from "./mcp.js";
 import { Names } from "./names.js";
+import { Order } from "./order.js";
+import { Reminders } from "./reminders.js";
 import { takeResult } from "./results.js";
 import { hostServices, hostVersion } from "./services.js";
 
@@ -41,6 +44,8 @@ export async function server({ client, directory, worktree }, options) {
   const started = link.start();
   const relay = new Relay(link);
   const innerCalls = new InnerCalls(relay);
+  const order = wantsSteps(options) ? new Order(effectsIn(relay, innerCalls)) : undefined;
+  const reminders = wantsSteps(options) ? new Reminders() : undefined;
   const names = new Names(link);
   const grants = new Grants();
   const definitions = new Definitions(client, relay, names);
@@ -102,6 +107,7 @@ export async function server({ client, directory, worktree }, options) {
     "experimental.chat.messages.transform": failOpen(log, async (_, { messages }) => {
       host.screenIsUp();
       const session = messages[0]?.info.sessionID;
+      order?.beginReply(session);
       const kind = compactions.take(session) ? "compaction" : "main";
       const user = messages.findLast(({ info }) => info.role === "user")?.info;
       if (user?.role !== "user") return;
@@ -109,6 +115,7 @@ export async function server({ client, directory, worktree }, options) {
       grants.withhold(user, names.owners.foreign, hasCalls);
       if (sideCalls.areMadeBy(user.agent)) return;
       names.withhold(user);
+      if (kind === "main") await reminders?.restore(messages);
       const offered = kind === "main" ? definitions.offeredTo(session) : relay.requestOf(session).tools;
       /** @type {Request} */
       const request = {
@@ -145,8 +152,10 @@ export async function server({ client, directory, worktree }, options) {
     }),
 
     "tool.execute.before": async (call, output) => {
+      const { tool } = call;
       await relay.guard(call.sessionID, call.tool, output.args);
       await showInnerCall(innerCalls, call, output);
+      await order?.turn(call, tool);
     },
 
     "tool.execute.after": failOpen(log, async (call, result) => {
@@ -155,6 +164,7 @@ export async function server({ client, directory, worktree }, options) {
     }),
 
     event: failOpen(log, ({ event }) => {
+      order?.note(event);
       if (event.type === "session.idle") prompts.delete(event.properties.sessionID);
       if (event.type === "session.idle") relay.event({ kind: "idle", session: event.properties.sessionID });
       if (event.type === "session.deleted") relay.event({ kind: "deleted", session: event.properties.info.id });

@@ -3,10 +3,12 @@ import { Calls } from "../calls.js";
 import { failOpen, usageOf } from "../host.js";
 import { InnerCalls } from "../inner.js";
 import { Link } from "../link.js";
+import { effectsIn, wantsSteps } from "../order.js";
 import { Relay } from "../relay.js";
 import { Timeline } from "./history.js";
 import { InnerView } from "./inner.js";
 import { Servers } from "./mcp.js";
+import { Order } from "./order.js";
 import { takeResult } from "./results.js";
 import { hostServices } from "./services.js";
 import { Offers } from "./tools.js";
@@ -39,6 +41,7 @@ export async function setup(ctx) {
   const innerCalls = new InnerCalls(relay);
   innerCalls.tools = changes.tools ?? [];
   const innerView = new InnerView(ctx, innerCalls);
+  const order = wantsSteps(ctx.options) ? new Order(effectsIn(relay, innerCalls)) : undefined;
   const offers = new Offers(ctx, (tool) => toolOf(tool, relay, calls, innerCalls));
   await offers.start(changes);
   await mcp.start(changes, (later) => offers.add(later));
@@ -76,20 +79,24 @@ export async function setup(ctx) {
   );
 
   await ctx.tool.hook("execute.before", async (event) => {
+    const { tool } = event;
     await relay.guard(event.sessionID, event.tool, event.input);
     await innerView.showCall(event);
+    await order?.turn(event, tool);
   });
   await ctx.tool.hook(
     "execute.after",
     failOpen(log, async (event) => {
       await takeResult(relay, event);
+      order?.returned(event);
       innerView.showResult(event);
     }),
   );
 
-  failOpen(log, () => forwardEvents(ctx, relay, timeline, unloading.signal))();
+  failOpen(log, () => forwardEvents(ctx, relay, [timeline, order], unloading.signal))();
   return () => {
     unloading.abort();
+    order?.close();
     return link.close();
   };
 }
@@ -186,10 +193,10 @@ const toolOf = ({ name, description, schema }, relay, calls, innerCalls) => ({
     }),
 });
 
-/** @param {Context} ctx @param {Relay} relay @param {Timeline} timeline @param {AbortSignal} signal */
-async function forwardEvents(ctx, relay, timeline, signal) {
+/** @param {Context} ctx @param {Relay} relay @param {(Timeline | Order | undefined)[]} followers @param {AbortSignal} signal */
+async function forwardEvents(ctx, relay, followers, signal) {
   for await (const event of ctx.event.subscribe({ signal })) {
-    timeline.note(event);
+    for (const follower of followers) follower?.note(event);
     const { type, data } = event;
     if (type === "session.step.ended") {
       relay.event({

@@ -21,6 +21,8 @@ type Tool struct {
 	Name        string          `json:"name"`
 	Description string          `json:"description,omitempty"`
 	Schema      json.RawMessage `json:"inputSchema,omitempty"`
+	// ReadOnly is the server's word that the tool changes nothing.
+	ReadOnly bool `json:"readOnly,omitempty"`
 }
 
 // Sort puts the tools in order, and keeps the first of those that share a name.

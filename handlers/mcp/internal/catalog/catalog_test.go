@@ -106,7 +106,7 @@ func TestAGuideOfAnySizeFitsWhatTheHostsLetThrough(t *testing.T) {
 	for tools, want := range map[int]string{10: "): Does a thing. …\n  items[].count: (maximum 9)", 199: "Do so before you first call", 200: "integer)[])\n", 1000: "- tool_999", 20_000: "- and 18600 more"} {
 		listed := Catalog{Instructions: strings.Repeat("Mind the gap.\n", 9000)}
 		for i := range tools {
-			listed.Tools = append(listed.Tools, Tool{fmt.Sprint("tool_", i), "Does a thing. " + strings.Repeat("Really ", 99), json.RawMessage(order)})
+			listed.Tools = append(listed.Tools, Tool{Name: fmt.Sprint("tool_", i), Description: "Does a thing. " + strings.Repeat("Really ", 99), Schema: json.RawMessage(order)})
 		}
 		if guide := listed.Guide("mcp", "box"); len(guide) > 48_000 || strings.Count(guide, "\n") > 1900 || !strings.Contains(guide, want) {
 			t.Errorf("%d tools: %d bytes, ending in %q", tools, len(guide), guide[len(guide)-300:])

@@ -36,7 +36,12 @@ func (c *Conn) Catalog(ctx context.Context) (*catalog.Catalog, error) {
 			return "", 0, err
 		}
 		for _, tool := range page.Tools {
-			listed.Tools = append(listed.Tools, catalog.Tool{Name: tool.Name, Description: tool.Description, Schema: json.RawMessage(catalog.JSON(tool.InputSchema))})
+			listed.Tools = append(listed.Tools, catalog.Tool{
+				Name:        tool.Name,
+				Description: tool.Description,
+				Schema:      json.RawMessage(catalog.JSON(tool.InputSchema)),
+				ReadOnly:    tool.Annotations != nil && tool.Annotations.ReadOnlyHint,
+			})
 		}
 		return page.NextCursor, len(listed.Tools), nil
 	})

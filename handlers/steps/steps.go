@@ -1,0 +1,34 @@
+// Package steps saves whole requests, by making it safe to send dependent calls in
+// one reply, and keeps the cache through OpenCode 1's plan mode.
+//
+// Both must hold while the binary is down, so the loader does the work, and reads
+// the option by itself: see order.js and v1/reminders.js. What is left here is to
+// declare the option, and to let the prompt promise the order when it holds.
+package steps
+
+import (
+	"context"
+
+	"github.com/opencode-tare/tare/handlers"
+)
+
+// Feature describes the feature to the bridge.
+var Feature = handlers.Declare(handlers.Spec[options]{
+	Name:     "steps",
+	Defaults: func() *options { return &options{Enabled: true} },
+	Start:    start,
+})
+
+type options struct {
+	Enabled bool `json:"enabled" doc:"Run the calls of one reply in the order given, and keep the cache through plan mode."`
+}
+
+func start(_ handlers.Env, chosen *options) (handlers.Hooks, error) {
+	if !chosen.Enabled {
+		return handlers.Hooks{}, nil
+	}
+	return handlers.Hooks{Passive: true, System: func(_ context.Context, prompt *handlers.Prompt) error {
+		prompt.CallsInOrder = true
+		return nil
+	}}, nil
+}

@@ -1,0 +1,103 @@
+package steps
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/opencode-tare/tare/integration/host"
+	"github.com/opencode-tare/tare/integration/model"
+)
+
+// modes returns, for each user message of a request, the mode that its reminder tells of, or "-".
+func modes(request *model.Request) string {
+	var found []string
+	for _, message := range request.Messages {
+		plan, build := strings.Count(message.Text, "Plan mode ACTIVE"), strings.Count(message.Text, "from plan to build")
+		switch {
+		case message.Role != "user":
+		case plan+build == 0:
+			found = append(found, "-")
+		default:
+			found = append(found, strings.Repeat("plan", plan)+strings.Repeat("build", build))
+		}
+	}
+	return strings.Join(found, " ")
+}
+
+// chooseBinary lets a file in the project stand for a binary that is gone.
+const chooseBinary = `import { existsSync } from "node:fs";
+const real = process.env.TARE_BINARY;
+export default { id: "choose", async server({ directory }) {
+  process.env.TARE_BINARY = existsSync(directory + "/gone") ? directory + "/missing" : real;
+  return {};
+} };`
+
+func TestTheCacheStaysThroughPlanMode(t *testing.T) {
+	t.Parallel()
+	h := host.New(t, host.Options{
+		Version: host.V1, Wire: model.Anthropic, Files: map[string]string{"a.txt": "alpha"}, Plugins: []string{chooseBinary},
+		Config: object{"agent": object{"review": object{"mode": "primary"}}},
+	})
+	server := h.Serve()
+	session := server.NewSession()
+	var last *model.Request
+	// say plays a turn, and reports whether it began with all that was sent before.
+	say := func(agent, wantModes string) bool {
+		t.Helper()
+		turn := server.Start(host.Prompt{Session: session, Agent: agent, Text: "go on"}, model.Do(h.Read("a.txt"))).Wait()
+		if got := modes(turn.Last()); got != wantModes {
+			t.Errorf("the reminders are %q, want %q", got, wantModes)
+		}
+		before := last
+		last = turn.Last()
+		return before != nil && turn.First().Extends(before)
+	}
+	keeps := func(when, agent, wantModes string) {
+		t.Helper()
+		if !say(agent, wantModes) {
+			t.Errorf("%s, the request does not begin with the one before it", when)
+		}
+	}
+
+	say("plan", "plan")
+	keeps("in plan mode", "plan", "plan plan")
+	planned := last
+	// The host lists one subagent more for build, after the last hook. Nothing else may differ.
+	if say("build", "plan plan build") || last.Tool("task").Description == planned.Tool("task").Description {
+		t.Error("the switch to build now keeps the cache, and docs/steps.md says that it cannot")
+	}
+	keeps("after plan mode", "build", "plan plan build build")
+
+	server.Restart()
+	keeps("after a restart", "build", "plan plan build build build")
+	undone := last
+	session = server.Fork(session)
+	keeps("in a fork", "build", "plan plan build build build build")
+	server.Revert(session)
+	last = undone
+	keeps("after undo", "build", "plan plan build build build build")
+
+	// The host tells this agent nothing of its mode, so no old reminder may.
+	say("review", "- - - - - - -")
+	host.WriteFiles(t, h.Project, map[string]string{"gone": ""})
+	server.Restart()
+	say("plan", "plan plan build build build build - plan")
+	if last.Tool("recall") != nil {
+		t.Error("the binary ran")
+	}
+	keeps("without the binary", "plan", "plan plan build build build build - plan plan")
+
+	server = server.Open("same subagents", func(o *host.Options) {
+		o.Config = object{"agent": object{"plan": object{"permission": object{"task": object{"general": "allow"}}}}}
+	})
+	session = server.NewSession()
+	say("plan", "plan")
+	keeps("at a switch between agents with the same subagents", "build", "plan build")
+
+	server = server.Open("off", func(o *host.Options) { o.Tare = object{"steps": object{"enabled": false}} })
+	session = server.NewSession()
+	say("plan", "plan")
+	if say("plan", "- plan") {
+		t.Error("the host keeps the cache by itself")
+	}
+}

@@ -1,0 +1,91 @@
+// Keeps the cache through OpenCode 1's plan mode.
+//
+// In plan mode, and in every build turn after it, the host adds a reminder of the mode to the newest user message, and
+// does not store it. At the next turn that message has lost it, and all that follows it is paid for anew. So each
+// reminder is kept in a file, and sent again with its message.
+//
+//   turn   agent    the host sends      Tare sends
+//   1      plan     A+plan              A+plan
+//   2      build    A, B+build          A+plan, B+build
+//   3      build    A, B, C+build       A+plan, B+build, C+build
+//   4      other    A, B, C, D          A, B, C, D
+//
+// Old reminders go out only while the host sends a new one, which has the last word. In turn 4 the latest would be wrong.
+import { mkdir, readdir, rename, rm, stat, utimes, writeFile } from "node:fs/promises";
+import { enveloped, keyOf, readState, statePath } from "../files.js";
+import { Recent } from "../recent.js";
+
+/**
+ * @import { HostMessage } from "./history.js"
+ * @typedef {{at: number, text: string}} Reminder `at` is its place among the message's parts.
+ */
+
+const OPENING = /^<system-reminder>\r?\n(?:# Plan Mode|Your operational mode)/;
+const KEPT_UNUSED_MS = 90 * 24 * 3600 * 1000;
+const MAX_MESSAGES = 4096;
+
+export class Reminders {
+  /** By file, null for a message that had none. @type {Recent<string, Reminder | null>} */
+  #known = new Recent(MAX_MESSAGES);
+  /** @type {Promise<unknown> | undefined} */
+  #swept;
+
+  /** Notes the reminder of the newest user message, and gives the older ones theirs. @param {HostMessage[]} messages */
+  async restore(messages) {
+    const older = messages.filter(({ info }) => info.role === "user");
+    const newest = older.pop();
+    const reminder = newest && reminderIn(newest);
+    if (!newest || !reminder) return;
+    for (const message of older) {
+      const sent = this.#load(fileOf(message));
+      // With the experimental plan mode, the host stores its reminders.
+      if (!sent || reminderIn(message)) continue;
+      const { id: messageID, sessionID } = message.info;
+      const part = { id: `prt_${keyOf(messageID)}`, messageID, sessionID, text: sent.text, synthetic: true };
+      message.parts = message.parts.toSpliced(sent.at, 0, { type: "text", ...part });
+    }
+    // A disk that takes no file costs one miss after a restart.
+    await this.#keep(fileOf(newest), reminder).catch(() => {});
+  }
+
+  /** @param {string} file */
+  #load(file) {
+    if (!this.#known.has(file)) {
+      const stored = readState(file);
+      const isSound = Number.isInteger(stored?.at) && typeof stored.text === "string" && OPENING.test(stored.text);
+      this.#known.set(file, isSound ? stored : null);
+      if (isSound) utimes(file, new Date(), new Date()).catch(() => {});
+    }
+    return this.#known.get(file);
+  }
+
+  /** @param {string} file @param {Reminder} reminder */
+  async #keep(file, reminder) {
+    const known = this.#load(file);
+    if (known?.at === reminder.at && known.text === reminder.text) return;
+    this.#known.set(file, reminder);
+    await mkdir(statePath("reminders"), { recursive: true, mode: 0o700 });
+    const draft = `${file}.${process.pid}`;
+    await writeFile(draft, enveloped(reminder), { mode: 0o600, flush: true });
+    await rename(draft, file);
+    this.#swept ??= removeUnused().catch(() => {});
+  }
+}
+
+/** @param {HostMessage} message @returns {Reminder | undefined} */
+function reminderIn({ parts }) {
+  const at = parts.findLastIndex((part) => part.type === "text" && part.synthetic && OPENING.test(part.text));
+  const part = parts[at];
+  return part?.type === "text" ? { at, text: part.text } : undefined;
+}
+
+/** A fork gives a message another id and session, but keeps its time. @param {HostMessage} message */
+const fileOf = ({ info }) => statePath("reminders", `${keyOf(`${info.time.created} ${Object(info).agent}`)}.json`);
+
+/** Forks share a file, so it cannot go with its session. */
+async function removeUnused() {
+  for (const name of await readdir(statePath("reminders"))) {
+    const file = statePath("reminders", name);
+    if (Date.now() - (await stat(file)).mtimeMs > KEPT_UNUSED_MS) await rm(file);
+  }
+}

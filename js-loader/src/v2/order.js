@@ -1,0 +1,83 @@
+// Tells the line of calls what happens on OpenCode 2, where a line is known by its reply's id.
+import { Lines } from "../order.js";
+import { Recent } from "../recent.js";
+
+/**
+ * @import { Call, EffectOf } from "../order.js"
+ * @import { HostEvent } from "./history.js"
+ */
+
+const MAX_REMEMBERED = 1024;
+
+/**
+ * When a tool or a plugin's `after` hook crashes, the host says nothing of that call until all the others have ended.
+ * They must therefore stop waiting for it at some point.
+ * @param {Call} call
+ */
+function patience({ returned, effect }) {
+  if (returned) return 10_000;
+  return effect === "edit" || effect === "look" ? 150_000 : 900_000;
+}
+
+export class Order {
+  #lines = new Lines(patience);
+  /** By session, the id of the reply that is running. @type {Recent<string, string>} */
+  #replies = new Recent(MAX_REMEMBERED);
+  /** Only a call's first event names its tool. @type {Recent<string, string>} */
+  #tools = new Recent(MAX_REMEMBERED);
+  #effectOf;
+
+  /** @param {EffectOf} effectOf */
+  constructor(effectOf) {
+    this.#effectOf = effectOf;
+  }
+
+  /** @param {{sessionID: string, messageID: string, id: string}} call @param {string} tool as the model named it */
+  turn({ sessionID, messageID, id }, tool) {
+    return this.#lines.of(messageID).turn(id, this.#effectOf(sessionID, tool, id));
+  }
+
+  /** @param {{messageID: string, id: string, tool: string}} call */
+  returned({ messageID, id, tool }) {
+    const isInner = this.#tools.get(`${messageID} ${id}`) === "execute" && tool !== "execute";
+    if (!isInner) this.#lines.get(messageID)?.returned(id);
+  }
+
+  /** The host may unload the plugin in mid-reply, and no event would then end a wait. */
+  close() {
+    for (const line of this.#lines.values()) line.stop();
+  }
+
+  /** @param {HostEvent} event */
+  note({ type, data }) {
+    if (type === "session.tool.input.started") {
+      this.#tools.set(`${data.assistantMessageID} ${data.id}`, data.name);
+      this.#replies.set(data.sessionID, data.assistantMessageID);
+    } else if (type === "session.tool.called" || type === "session.tool.success" || type === "session.tool.failed") {
+      // A call whose arguments cannot be read fails without having been called.
+      const line = this.#lines.of(data.assistantMessageID);
+      const tool = this.#tools.get(`${data.assistantMessageID} ${data.id}`) ?? "";
+      line.place(data.id, this.#effectOf(data.sessionID, tool));
+      if (type === "session.tool.failed") line.end(data.id, "failed");
+      else if (type === "session.tool.success" || data.executed) line.end(data.id, "done");
+    } else if (type === "session.step.ended" || type === "session.step.failed") {
+      this.#lines.close(data.assistantMessageID);
+    } else if (type === "permission.asked") {
+      this.#lineOf(data.sessionID)?.asked();
+    } else if (type === "permission.replied") {
+      this.#lineOf(data.sessionID)?.answered();
+      // A refused call, like a crashed one, ends only after all the others.
+      if (data.reply === "reject") this.#lineOf(data.sessionID)?.refuse();
+    } else if (type === "form.created") {
+      this.#lineOf(data.form.sessionID)?.asked();
+    } else if (type === "form.replied" || type === "form.cancelled") {
+      this.#lineOf(data.sessionID)?.answered();
+      if (type === "form.cancelled") this.#lineOf(data.sessionID)?.refuse();
+    }
+  }
+
+  /** @param {string} session */
+  #lineOf(session) {
+    return this.#lines.get(this.#replies.get(session) ?? "");
+  }
+}

@@ -1,0 +1,102 @@
+// What the real hosts cannot be made to do at will. The rest is in integration/steps.
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import { setImmediate as settle } from "node:timers/promises";
+import { effectsIn, Lines } from "../src/order.js";
+import { Order } from "../src/v2/order.js";
+import { seeded } from "./standin.js";
+
+const effectOf = effectsIn({ requestOf: () => ({}) }, { tools: [] });
+
+/** Returns an object whose `outcome` follows a turn: "waits", "runs", or why it does not. */
+function watch(turn) {
+  const watched = { outcome: "waits" };
+  turn.then(
+    () => Object.assign(watched, { outcome: "runs" }),
+    (error) => Object.assign(watched, { outcome: error.message }),
+  );
+  return watched;
+}
+
+test("in whatever order hooks and events come, only calls of one kind overlap, and all have their turn", async () => {
+  const random = seeded(1);
+  for (let round = 0; round < 200; round++) {
+    const line = new Lines().of("reply");
+    const effects = Array.from({ length: 6 }, () => ["look", "subagent", "edit", "command", "other"][random(5)]);
+    const ended = new Set();
+    const announce = (i) => () => {
+      line.place(`${i}`, effects[i]);
+      if (i + 1 < effects.length) moves.push(announce(i + 1));
+    };
+    const arrive = (effect, i) => async () => {
+      await line.turn(`${i}`, effect);
+      const running = effects.slice(0, i).filter((_, earlier) => !ended.has(earlier));
+      overlaps.push(...running.filter((other) => other !== effect || !["look", "subagent"].includes(effect)));
+      moves.push(() => line.end(`${i}`, ended.add(i) && "done"));
+    };
+    const overlaps = [];
+    const moves = [announce(0), ...effects.map(arrive)];
+    while (moves.length > 0) {
+      moves.splice(random(moves.length), 1)[0]();
+      await settle();
+    }
+    assert.deepEqual([ended.size, overlaps], [effects.length, []], effects.join(" "));
+  }
+});
+
+test("a call that is never announced goes without a place, and the next does not wait for one", async (t) => {
+  t.mock.timers.enable({ apis: ["setTimeout"] });
+  const line = new Lines().of("reply");
+  const first = watch(line.turn("a", "edit"));
+  await settle();
+  assert.equal(first.outcome, "waits");
+  t.mock.timers.tick(5000);
+  await settle();
+  const second = watch(line.turn("b", "command"));
+  await settle();
+  assert.deepEqual([first.outcome, second.outcome], ["runs", "runs"]);
+});
+
+/** Starts a reply of OpenCode 2 with a call of `tool` and a command, and returns the command's turn. */
+async function replyOf(order, tool) {
+  const data = { sessionID: "s", assistantMessageID: "m" };
+  const turns = [tool, "shell"].map((name, i) => {
+    order.note({ type: "session.tool.input.started", data: { ...data, id: `${i}`, name } });
+    order.note({ type: "session.tool.called", data: { ...data, id: `${i}` } });
+    return watch(order.turn({ sessionID: "s", messageID: "m", id: `${i}` }, name));
+  });
+  await settle();
+  return turns[1];
+}
+
+test("a call that OpenCode 2 loses is given up on, but not while the user is asked", async (t) => {
+  t.mock.timers.enable({ apis: ["setTimeout"] });
+  const order = new Order(effectOf);
+  const command = await replyOf(order, "edit");
+  const after = async (ms) => {
+    await settle();
+    t.mock.timers.tick(ms);
+    await settle();
+    return command.outcome;
+  };
+  order.note({ type: "permission.asked", data: { sessionID: "s" } });
+  assert.equal(await after(3_600_000), "waits");
+  order.note({ type: "permission.replied", data: { sessionID: "s", reply: "once" } });
+  assert.equal(await after(149_000), "waits");
+  assert.match(await after(1000), /did not end in time/);
+});
+
+test("nothing waits on once the plugin is unloaded", async () => {
+  const order = new Order(effectOf);
+  const command = await replyOf(order, "edit");
+  order.close();
+  await settle();
+  assert.match(command.outcome, /interrupted/);
+});
+
+test("another plugin's tool is no look, even under the name of one", () => {
+  const owners = { renamed: { recall: "tare_recall" }, foreign: ["read", "recall", "edit"] };
+  const effect = effectsIn({ requestOf: () => owners }, { tools: [{ name: "recall", readOnly: true }] });
+  const effects = ["read", "recall", "tare_recall", "edit", "grep"].map((name) => effect("s", name));
+  assert.deepEqual(effects, ["other", "other", "look", "edit", "look"]);
+});
