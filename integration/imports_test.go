@@ -106,7 +106,7 @@ func TestTheImportRuleRefusesEachWrongDirection(t *testing.T) {
 		{"handlers/mcp", "handlers/skills"},
 		{"handlers/lib/search", "handlers/skills"},
 		{"handlers", "handlers/system"},
-		{"bridge/config", "bridge/cli/install/jsonc"},
+		{"bridge/config", "bridge/cli/install"},
 		{"bridge/cli", "bridge/cmd/tare"},
 		{"handlers/opencode/stock", "handlers/prune"},
 		{"handlers/mcp/internal/client", "handlers/prune"},

@@ -3,41 +3,34 @@ package cli
 import (
 	"context"
 	"fmt"
-	"io"
 	"os"
 	"os/signal"
-	"strings"
-	"time"
+	"slices"
 
 	"github.com/opencode-tare/tare/bridge/cli/doctor"
+	"github.com/opencode-tare/tare/bridge/cli/install"
 	"github.com/opencode-tare/tare/handlers"
 	"github.com/opencode-tare/tare/handlers/lib/report"
 	"github.com/opencode-tare/tare/handlers/mcp"
-	"github.com/opencode-tare/tare/handlers/opencode/hostconfig"
-	"github.com/opencode-tare/tare/handlers/skills"
-	"github.com/opencode-tare/tare/handlers/system"
 	jsloader "github.com/opencode-tare/tare/js-loader"
 )
 
-const (
-	// surveyLimit is as long as OpenCode waits for a server.
-	surveyLimit = 30 * time.Second
-	// costlyServer is the size in tokens from which a server clearly outweighs the proxy's tools.
-	costlyServer = 500
-)
-
 type doctorCommand struct {
+	Fix         bool `xor:"output" help:"Show the fixes that are safe, and make them. In a terminal, it asks first."`
 	SkipServers bool `help:"Do not start MCP servers to measure their tools."`
-	JSON        bool `help:"Print JSON."`
+	JSON        bool `xor:"output" help:"Print JSON."`
 }
 
 func (doctorCommand) Help() string {
-	return `Run it in the folder where you use OpenCode. It changes no config file and calls no model. It starts each MCP server that it has not measured before, as OpenCode would.
+	return `Run it in the folder where you use OpenCode. It calls no model, and without --fix changes no config file. It starts each MCP server that it has not measured before, as OpenCode would.
+
+--fix lists Tare first, adds its sidebar, rewrites MCP entries that OpenCode 1 would refuse, and makes MCP servers slim where that pays. tare uninstall reverses all of that.
 
 It exits with 1 if there is a problem, and with 0 if there is only advice.
 
 Examples:
   tare doctor
+  tare doctor --fix
   tare doctor --json | jq '.findings[] | select(.level != "ok")'`
 }
 
@@ -49,100 +42,92 @@ type diagnosis struct {
 }
 
 func (c doctorCommand) Run(place handlers.Place, features []handlers.Feature) error {
-	// The servers have process groups of their own, which Ctrl-C does not reach.
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
-	defer stop()
-	exam := doctor.Examine(ctx, place, features)
-	addNames(exam, place)
-	addTexts(exam, place)
-	if !c.SkipServers {
-		addServers(ctx, exam, place)
-	}
-	exam.AddWarnings()
+	return c.run(newConsole(place), features)
+}
 
-	result := diagnosis{Version: jsloader.Version(), Findings: exam.Findings}
-	for _, finding := range exam.Findings {
-		if finding.Level == doctor.Problem {
-			result.Problems++
+func (c doctorCommand) run(con *console, features []handlers.Feature) (err error) {
+	defer con.flush()
+	var exam *doctor.Exam
+	interruptibly(func(ctx context.Context) { exam = doctor.Examine(ctx, con.place, features, !c.SkipServers) })
+	if c.JSON {
+		err = report.JSON(con.out, diagnosis{jsloader.Version(), problemsIn(exam), exam.Findings})
+	} else {
+		showFindings(con, exam.Findings)
+		if exam, err = c.offerFixes(con, exam, features); err == nil {
+			con.Line("\n%s.", report.Some(problemsIn(exam), "problem"))
 		}
 	}
-	if !c.JSON {
-		printDiagnosis(os.Stdout, report.StyleFor(os.Stdout), result)
-	} else if err := report.JSON(os.Stdout, result); err != nil {
-		return err
-	}
-	if result.Problems > 0 {
+	if err == nil && problemsIn(exam) > 0 {
 		return errFindings
 	}
-	return nil
+	return err
 }
 
-// addNames checks what only a feature can: that the folders and tools which its options name exist.
-func addNames(exam *doctor.Exam, place handlers.Place) {
-	problems, doubts := system.Audit(place, *exam.Options[system.Feature.Name].(*system.Options))
-	for _, finding := range problems {
-		exam.Add("texts", doctor.Problem, finding.Problem, finding.Fix)
-	}
-	for _, finding := range doubts {
-		exam.Add("texts", doctor.Advice, finding.Problem, finding.Fix)
-	}
-	everywhere, here := skills.MissingFolders(place, exam.Options[skills.Feature.Name])
-	for _, path := range everywhere {
-		exam.Add("options", doctor.Problem, fmt.Sprintf("The skills folder %q does not exist. Create it, or take it out of basePaths.", path), "Correct skills.basePaths, then restart OpenCode.")
-	}
-	for _, path := range here {
-		exam.Add("options", doctor.Advice, fmt.Sprintf("The skills folder %q is not in this project.", path), "If it is meant for other projects, nothing is wrong. Otherwise correct skills.basePaths.")
-	}
+// interruptibly lets work stop its MCP servers at Ctrl-C, which does not reach their process groups.
+func interruptibly(work func(context.Context)) {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
+	defer stop()
+	work(ctx)
 }
 
-func addTexts(exam *doctor.Exam, place handlers.Place) {
-	if exam.Major == hostconfig.Either {
-		return // a text fits only one host or the other
-	}
-	findings := system.Findings(place, exam.Major, exam.Host)
-	for _, finding := range findings {
-		if strings.HasPrefix(finding.Problem, "Not slimmed:") {
-			exam.Add("unrecognised", doctor.Advice, finding.Problem, finding.Fix)
-		} else {
-			exam.Add("texts", doctor.Problem, finding.Problem, finding.Fix)
+func problemsIn(exam *doctor.Exam) (count int) {
+	for _, finding := range exam.Findings {
+		if finding.Level == doctor.Problem {
+			count++
 		}
 	}
-	if len(findings) == 0 {
-		exam.Add("texts", doctor.OK, "The prompt and tool texts fit this OpenCode.", "")
-	}
+	return count
 }
 
-func addServers(ctx context.Context, exam *doctor.Exam, place handlers.Place) {
-	ctx, cancel := context.WithTimeout(ctx, surveyLimit)
-	defer cancel()
-	cost := "sent in every request"
-	if exam.Can().CodeMode {
-		cost = "of which Code Mode sends a part in every request"
-	}
-	for _, server := range mcp.Survey(ctx, place, exam.Options[mcp.Feature.Name]) {
-		name := fmt.Sprintf("The MCP server %q", server.Server)
-		size := fmt.Sprintf("%s, about %s tokens", report.Some(server.Tools, "tool"), report.Count(server.Tokens))
-		switch {
-		case server.Problem != "":
-			// The host may hold a login or variables that this command lacks.
-			exam.Add("mcp-server", doctor.Advice, name+" was not measured. "+server.Problem, "If it fails in OpenCode too, correct or disable its entry.")
-		case server.Slim:
-			exam.Add("mcp-server", doctor.OK, fmt.Sprintf("%s is slim (%s).", name, size), "")
-		case server.Tokens >= costlyServer:
-			exam.Add("mcp-server", doctor.Advice, fmt.Sprintf("%s is not slim: %s, %s.", name, size, cost),
-				fmt.Sprintf(`Add "slim": true to its entry, or %q to the option mcp.servers.`, server.Server))
+// showFindings ends with what matters most, since that stays on the screen.
+func showFindings(con *console, findings []doctor.Finding) {
+	con.Heading("Tare " + jsloader.Version())
+	con.Line("")
+	paint := map[doctor.Level]func(string) string{doctor.OK: con.Good, doctor.Advice: con.Warn, doctor.Problem: con.Bad}
+	for _, level := range []doctor.Level{doctor.OK, doctor.Advice, doctor.Problem} {
+		for _, finding := range slices.DeleteFunc(slices.Clone(findings), func(f doctor.Finding) bool { return f.Level != level }) {
+			if level != doctor.OK {
+				con.Line("")
+			}
+			con.sayAfter(paint[level](fmt.Sprintf("%-9s", level)), finding.Message)
+			if finding.Fix != "" {
+				con.sayAfter("         "+con.Bold("Fix: "), finding.Fix)
+			}
 		}
 	}
 }
 
-func printDiagnosis(w io.Writer, style report.Style, result diagnosis) {
-	paint := map[doctor.Level]func(string) string{doctor.OK: style.Good, doctor.Advice: style.Warn, doctor.Problem: style.Bad}
-	fmt.Fprintf(w, "%s\n\n", style.Bold("Tare "+result.Version))
-	for _, finding := range result.Findings {
-		fmt.Fprintf(w, "%s  %s\n", paint[finding.Level](fmt.Sprintf("%-7s", finding.Level)), report.Plain(finding.Message))
-		if finding.Fix != "" {
-			fmt.Fprintf(w, "         %s %s\n", style.Bold("Fix:"), report.Plain(finding.Fix))
-		}
+// offerFixes makes the safe fixes if the user wants them, and returns how things stand then.
+func (c doctorCommand) offerFixes(con *console, exam *doctor.Exam, features []handlers.Feature) (*doctor.Exam, error) {
+	options := exam.Options[mcp.Feature.Name]
+	plan, err := install.Fix(con.place, exam.Major, exam.Tare, nil)
+	if err == nil && len(mcp.PluginsInTheWay(options, plan.Loaded)) == 0 {
+		plan, err = install.Fix(con.place, exam.Major, exam.Tare, mcp.Selection(options, exam.Slimmable))
 	}
-	fmt.Fprintf(w, "\n%s.\n", report.Some(result.Problems, "problem"))
+	canFix := err == nil && len(plan.Changes()) > 0
+	switch {
+	case !c.Fix && canFix:
+		con.Line("\nSome of this can be fixed for you. Run: tare doctor --fix")
+		return exam, nil
+	case !c.Fix:
+		return exam, nil
+	case err != nil:
+		return nil, fmt.Errorf("nothing was changed: %w", err)
+	case !canFix:
+		con.Line("\nThere is nothing here that Tare can safely fix for you.")
+		return exam, nil
+	}
+	con.Heading("These fixes are safe:")
+	con.showPlan(plan)
+	con.flush()
+	if con.canAsk() && !con.confirm("Make them?", true) {
+		con.Line("Nothing was changed.")
+		return exam, nil
+	}
+	if err := plan.Apply(); err != nil {
+		return nil, err
+	}
+	con.Line("")
+	con.say("The fixes are made. "+restartHint(exam.Major, "to use them")+" If you ever run tare uninstall, it reverses them too.")
+	return doctor.Examine(context.Background(), con.place, features, false), nil
 }

@@ -1,107 +1,157 @@
 package cli
 
 import (
+	"context"
 	"fmt"
 	"os"
 	"strings"
 
-	"github.com/rogpeppe/go-internal/diff"
-
+	"github.com/opencode-tare/tare/bridge/cli/doctor"
 	"github.com/opencode-tare/tare/bridge/cli/install"
+	"github.com/opencode-tare/tare/bridge/config"
 	"github.com/opencode-tare/tare/handlers"
 	"github.com/opencode-tare/tare/handlers/lib/report"
+	"github.com/opencode-tare/tare/handlers/mcp"
+	"github.com/opencode-tare/tare/handlers/opencode/hostconfig"
 	jsloader "github.com/opencode-tare/tare/js-loader"
 )
 
 type installCommand struct {
 	Project bool  `help:"Register for the project in the current folder only, in a config file that git ignores."`
-	DryRun  bool  `help:"Show the changes, and make none."`
+	DryRun  bool  `help:"Show the changes, and make none. It starts no MCP server."`
 	Replace *bool `negatable:"" help:"Replace the plugins whose work Tare does, and carry their options over. In a terminal, the default is to ask."`
+	Slim    *bool `negatable:"" help:"Start your MCP servers to measure them, and make slim those where that pays. In a terminal, the default is to ask."`
 }
 
 func (installCommand) Help() string {
-	return `Copies the plugin and this binary to your data folder, and lists the copy last in OpenCode's config, for OpenCode 1 and 2. MCP entries that OpenCode 1 would refuse are rewritten. Your comments and layout stay. Run it again from a newer version to update.
+	return `Copies the plugin and this binary to your data folder, and lists the copy first in OpenCode's config, for OpenCode 1 and 2. MCP entries that OpenCode 1 would refuse are rewritten. Your comments and layout stay. Run it again from a newer version to update.
+
+OpenCode sends the tools of your MCP servers with every request. Those of a slim server are sent only when the model needs them. Run this in a project to include that project's servers.
 
 Examples:
   tare install
-  tare install --dry-run --replace
+  tare install --replace --slim
+  tare install --dry-run
   tare install --project`
 }
 
-func (c installCommand) Run(place handlers.Place) error {
-	scope := install.Scope{Place: place, Project: c.Project}
+func (c installCommand) Run(place handlers.Place, features []handlers.Feature) error {
 	binary, err := os.Executable()
 	if err != nil {
 		return err
 	}
+	return c.run(newConsole(place), features, binary)
+}
+
+func (c installCommand) run(con *console, features []handlers.Feature, binary string) error {
+	defer con.flush()
+	scope := install.Scope{Place: con.place, Project: c.Project, Major: doctor.HostMajor(context.Background(), con.place)}
+	plan, err := c.plan(con, scope, features, binary)
+	if err != nil {
+		return fmt.Errorf("nothing was changed: %w", err)
+	}
+	changed, err := con.carryOut(plan, c.DryRun, fmt.Sprintf("Tare %s is already installed.", jsloader.Version()))
+	if changed {
+		con.say(fmt.Sprintf("Tare %s is installed. %s", jsloader.Version(), restartHint(scope.Major, "to load it")))
+		con.Line("The tare command is at %s", report.Plain(install.Binary(con.place)))
+		con.Line("To check the set-up, run: tare doctor")
+		con.Line("To undo all of this, run: tare uninstall%s", map[bool]string{true: " --project"}[c.Project])
+	}
+	return err
+}
+
+// plan puts its questions, and returns what comes of the answers.
+func (c installCommand) plan(con *console, scope install.Scope, features []handlers.Feature, binary string) (*install.Plan, error) {
 	old, err := scope.Old()
 	if err != nil {
-		return fmt.Errorf("nothing was changed: %w", err)
+		return nil, err
 	}
-	replace := c.Replace != nil && *c.Replace
-	if c.Replace == nil && len(old) > 0 && report.CanAsk() {
-		replace = askToReplace(old)
+	choices := install.Choices{Replace: c.Replace != nil && *c.Replace}
+	if c.Replace == nil && len(old) > 0 && con.canAsk() {
+		con.Line("Tare does the work of these plugins:")
+		for _, entry := range old {
+			con.sayAfter("  ", entry.Package+", in "+entry.File)
+		}
+		choices.Replace = con.confirm("Replace them, and carry their options over?", true)
+		con.Line("")
 	}
-	plan, err := scope.Install(binary, replace)
-	if err != nil {
-		return fmt.Errorf("nothing was changed: %w", err)
+	plan, err := scope.Install(binary, choices)
+	if err != nil || c.Slim != nil && !*c.Slim {
+		return plan, err
 	}
-	return carryOut(plan, place, c.DryRun,
-		fmt.Sprintf("Tare %s is installed. Restart OpenCode to load it.\nThe tare command is at %s", jsloader.Version(), install.Binary(place)),
-		fmt.Sprintf("Tare %s is already installed. Nothing was changed.", jsloader.Version()))
+
+	options := config.Load(features, con.place, hostconfig.TareOptions(con.place, scope.Major)).Features[mcp.Feature.Name]
+	if len(mcp.PluginsInTheWay(options, plan.Loaded)) > 0 {
+		return plan, nil // a note says why no server can be slim
+	}
+	inventory := mcp.NewInventory(con.place, scope.Major, options)
+	if choices.Slim = mcp.Selection(options, c.chooseSlim(con, inventory, scope.Major)); choices.Slim == nil {
+		return plan, nil
+	}
+	return scope.Install(binary, choices)
 }
 
-func askToReplace(old []install.Entry) bool {
-	fmt.Println("Tare does the work of these plugins:")
-	for _, entry := range old {
-		fmt.Printf("  %s, in %s\n", entry.Package, report.Plain(entry.File))
-	}
-	return report.Ask("Replace them, and carry their options over?", true)
-}
-
-// carryOut applies a plan and shows it, ending with done, or with idle if there was nothing to do.
-func carryOut(plan *install.Plan, place handlers.Place, dryRun bool, done, idle string) error {
-	if !dryRun {
-		if err := plan.Apply(); err != nil {
-			return err
+// chooseSlim returns the servers to make slim. It starts none without the user's leave.
+func (c installCommand) chooseSlim(con *console, inventory *mcp.Inventory, major int) []string {
+	const meaning = "OpenCode sends the tools of your MCP servers with every request. Tare can make a server slim, so that its tools are sent only when the model needs them."
+	var unmeasured []string
+	for _, server := range inventory.Servers {
+		if server.Verdict == mcp.Unmeasured && server.Eligible {
+			unmeasured = append(unmeasured, server.Server)
 		}
 	}
-	style, changes := report.StyleFor(os.Stdout), plan.Changes()
-	if plan.Copy {
-		fmt.Printf("%s\n  %s\n", style.Bold(report.Plain(install.Folder(place))), style.Good("+ the plugin and its binary"))
+	if len(unmeasured)+len(inventory.With(mcp.Pays)) == 0 {
+		return nil
 	}
-	for _, change := range changes {
-		printChange(style, change)
-	}
-	if plan.Delete {
-		fmt.Printf("%s\n  %s\n", style.Bold(report.Plain(install.Folder(place))), style.Bad("- the plugin and its binary"))
-	}
-	for _, note := range plan.Notes {
-		fmt.Println(style.Warn("Note:"), report.Plain(note))
-	}
-	switch {
-	case len(changes) == 0 && !plan.Copy && !plan.Delete:
-		fmt.Println(idle)
-	case dryRun:
-		fmt.Println("This was a dry run. Nothing was changed.")
+	con.say(meaning)
+	defer con.Line("")
+	switch names := strings.Join(unmeasured, ", "); {
+	case c.Slim == nil && !con.canAsk():
+		con.say("To measure your servers, and make slim those where that pays, run: tare install --slim")
+		return nil
+	case names == "":
+	case c.DryRun:
+		con.say("A dry run starts no server, so these are not measured: " + names)
 	default:
-		fmt.Println(done)
+		con.say("To see where that pays, it has to start these once, as OpenCode would: " + names)
+		if c.Slim == nil && !con.confirm("Start and measure them now?", true) {
+			con.Line("You can do that later, with: tare doctor --fix")
+			return nil
+		}
+		con.flush()
+		interruptibly(func(ctx context.Context) { inventory.Measure(ctx, unmeasured) })
 	}
-	return nil
+	if len(inventory.With(mcp.Unmeasured)) < len(inventory.Servers) || !c.DryRun {
+		showCosts(con, inventory.Servers, major)
+	}
+
+	paying := inventory.With(mcp.Pays)
+	if len(paying) == 0 || c.Slim == nil && !con.confirm(fmt.Sprintf("Make %s slim?", report.Plain(strings.Join(paying, ", "))), true) {
+		return nil
+	}
+	return paying
 }
 
-// printChange shows only the lines that change, and of those no other settings,
-// which may hold API keys.
-func printChange(style report.Style, change install.Change) {
-	fmt.Println(style.Bold(report.Plain(change.Path)))
-	tidy := strings.NewReplacer("\r\n", "\n", "\r", "\n", "\t", "  ")
-	shown := func(text string) []byte { return []byte(tidy.Replace(install.Outline(text))) }
-	_, hunks, _ := strings.Cut(string(diff.Diff("", shown(change.Before), "", shown(change.After))), "\n@@")
-	for line := range strings.SplitSeq(hunks, "\n") {
-		if added, ok := strings.CutPrefix(line, "+"); ok {
-			fmt.Println(" ", style.Good("+ "+report.Plain(added)))
-		} else if removed, ok := strings.CutPrefix(line, "-"); ok {
-			fmt.Println(" ", style.Bad("- "+report.Plain(removed)))
+func showCosts(con *console, servers []mcp.Finding, major int) {
+	rows := [][]string{{"Server", "Tools", "Tokens", "Make it slim?"}}
+	for _, server := range servers {
+		row := []string{report.Plain(server.Server), report.Count(server.Tools), report.Count(server.Tokens), "No, " + doctor.WhyNotSlim(server.Verdict)}
+		if server.Verdict == mcp.Unmeasured {
+			row = []string{row[0], "", "", "Not measured"}
+		}
+		if server.Slim {
+			row[3] = "It already is"
+		} else if server.Verdict == mcp.Pays {
+			row[3] = con.Good("Yes, that pays")
+		}
+		rows = append(rows, row)
+	}
+	con.Line("")
+	con.Table("*rrl", rows...)
+	con.Remark("Tokens is about what the server adds to every request" + doctor.OnHost(major) + ".")
+	for _, server := range servers {
+		if server.Problem != "" {
+			con.sayAfter(con.Warn("Note: "), fmt.Sprintf("%s was not measured. %s", server.Server, server.Problem))
 		}
 	}
 }

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -9,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/opencode-tare/tare/bridge/cli/doctor"
 	"github.com/opencode-tare/tare/bridge/cli/replay"
 	"github.com/opencode-tare/tare/bridge/config"
 	"github.com/opencode-tare/tare/handlers"
@@ -141,5 +143,5 @@ func (c replayCommand) fullServers(directory string, features []handlers.Feature
 		return nil
 	}
 	place := placeOf(directory)
-	return mcp.FullServers(place, config.Load(features, place, []byte(c.Options)).Features[mcp.Feature.Name])
+	return mcp.WorthMeasuring(place, doctor.HostMajor(context.Background(), place), config.Load(features, place, []byte(c.Options)).Features[mcp.Feature.Name])
 }

@@ -99,22 +99,12 @@ func sourceOf(place handlers.Place, plugin json.RawMessage) string {
 	_ = json.Unmarshal(plugin, &wanted) // then no file has them
 	source := "opencode.jsonc"
 	for _, file := range hostconfig.Read(place, hostconfig.Either) {
-		var lists struct{ Plugin, Plugins []any }
-		_ = json.Unmarshal(file.JSON, &lists) // what is no list holds no options
-		for _, entry := range slices.Concat(lists.Plugin, lists.Plugins) {
-			if wanted != nil && reflect.DeepEqual(optionsOf(entry), wanted) {
+		for _, entry := range file.Plugins() {
+			var options any
+			if json.Unmarshal([]byte(entry.Options), &options) == nil && reflect.DeepEqual(options, wanted) {
 				source = file.Path
 			}
 		}
 	}
 	return source + " (opencode-tare options)"
-}
-
-// optionsOf reads ["name", options] and {"package": "name", "options": options}.
-func optionsOf(entry any) any {
-	if pair, ok := entry.([]any); ok && len(pair) > 1 {
-		return pair[1]
-	}
-	object, _ := entry.(map[string]any)
-	return object["options"]
 }

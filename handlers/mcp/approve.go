@@ -2,29 +2,30 @@ package mcp
 
 import (
 	"context"
+	"encoding/json"
+	"maps"
 	"slices"
+	"strings"
+	"sync"
 	"time"
 
 	"github.com/opencode-tare/tare/handlers"
 	"github.com/opencode-tare/tare/handlers/mcp/internal/catalog"
+	"github.com/opencode-tare/tare/handlers/opencode/hostconfig"
 )
 
 // The user judges a call by its line in the conversation, where the hosts leave
-// out every argument that is an object. So while the user is asked, params is
-// shown as text: in that line where a plugin can change it, and else in a toast.
+// out every argument that is an object:
 //
-//	mcp [server=tickets, tool=close]                      as the model wrote it
-//	mcp [server=tickets, tool=close, params={"id":42}]    as it is shown
-type shownArgs struct {
-	Server string `json:"server"`
-	Tool   string `json:"tool"`
-	Params string `json:"params"`
-}
-
+//	mcp [server=tickets, tool=close]
+//
+// So for as long as the user is asked, params is shown in a toast.
 const (
 	maxToast = 600
 	// unaskedWithin is how soon a call is approved if the user has said "always".
 	unaskedWithin = 300 * time.Millisecond
+	// toastRenewal is a little under the time for which the hosts show a toast.
+	toastRenewal = 4 * time.Second
 )
 
 // A denial is the host's refusal of a call.
@@ -48,18 +49,41 @@ func (c *call) approve(ctx context.Context, asked approval, given params) error 
 func (c *call) ask(ctx context.Context, asked approval, given params) error {
 	asked.Handle = c.Handle
 	if len(given.decoded) > 0 && c.Rules.Decide(asked.Permission, asked.Resource) == handlers.Ask {
-		text := catalog.Literal(catalog.JSON(given.raw))
-		if c.pool.conventions.inputIsEditable {
-			asked.ShownInput = shownArgs{c.args.Server, c.args.Tool, text}
-		} else {
-			toast := handlers.Toast{Title: asked.Permission, Message: catalog.Shorten(text, maxToast), Variant: "info"}
-			defer time.AfterFunc(unaskedWithin, func() { _ = c.pool.host.Toast(ctx, toast) }).Stop() // there may be no screen
-		}
+		// One question at a time, or the toast of one call could pass for another's.
+		turn, _ := c.pool.asking.LoadOrStore(c.Session, new(sync.Mutex))
+		turn.(*sync.Mutex).Lock()
+		defer turn.(*sync.Mutex).Unlock()
+		open, answered := context.WithCancel(ctx)
+		defer answered()
+		go c.keepShowing(open, handlers.Toast{Title: asked.Permission, Message: shownParams(given.raw), Variant: "info"})
 	}
 	if err := c.pool.host.approve(ctx, asked); err != nil {
 		return denial{err}
 	}
 	return nil
+}
+
+func (c *call) keepShowing(ctx context.Context, toast handlers.Toast) {
+	for pause := unaskedWithin; ; pause = toastRenewal {
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(pause):
+			_ = c.pool.host.Toast(ctx, toast) // there may be no screen
+		}
+	}
+}
+
+// shownParams shortens each argument by itself, so that a long one hides no other.
+func shownParams(raw json.RawMessage) string {
+	const shortest = 80
+	var lines []string
+	values := hostconfig.Members(raw)
+	for _, name := range slices.Sorted(maps.Keys(values)) {
+		line := catalog.Literal(catalog.OneLine(name) + ": " + catalog.JSON(values[name]))
+		lines = append(lines, catalog.Shorten(line, max(maxToast/len(values), shortest)))
+	}
+	return strings.Join(lines, "\n")
 }
 
 // asksByName reports an "ask" rule for one of Tare's own tools, which the hosts do

@@ -126,3 +126,5 @@ func (l *loan) Wait() error {
 }
 
 func (l *loan) Close() { l.end() }
+
+func (l *loan) Retire() { l.end() }

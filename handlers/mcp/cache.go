@@ -24,6 +24,8 @@ type record struct {
 	Manifest manifest `json:"manifest"`
 	// Catalog is nil when the server failed the last time that it was tried.
 	Catalog *catalog.Catalog `json:"catalog,omitempty"`
+	// Prompts counts those that the server offers, if it has been measured.
+	Prompts *int `json:"prompts,omitempty"`
 	// Failure is set when the next start should hand it back untried.
 	Failure *failureMark `json:"handBack,omitempty"`
 }

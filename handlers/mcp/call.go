@@ -22,30 +22,44 @@ func (c *call) run(ctx context.Context) (handlers.Result, error) {
 		refusal := c.approve(ctx, c.toolApproval(c.permission(), params{}), params{})
 		return handlers.Result{}, cmp.Or(refusal, fmt.Errorf("the user's rules deny %s", c.permission()))
 	}
-	c.wasCalled.Store(true)
+	c.noteCall(c.Request)
 	var last outcome
 	err := c.withLogin(ctx, forCall, func() error {
 		last = c.send(ctx)
-		if last.connected && errors.Is(last.err, client.ErrUnsent) {
+		if last.over != nil && errors.Is(last.err, client.ErrUnsent) {
 			last = c.send(ctx)
 		}
 		return last.err
 	})
 	last.err = err
-	return c.resultOf(ctx, last)
+	result, err := c.resultOf(ctx, last)
+	if !last.wasAnswered() || !c.noteAnswer(c.Session, last.over) {
+		return result, err
+	}
+	note := fmt.Sprintf("[The MCP server %s has restarted, so whatever it held in memory from earlier calls is gone.]", catalog.Alias(c.name))
+	if err != nil {
+		return result, fmt.Errorf("%s\n%w", note, err)
+	}
+	result.Text = note + "\n" + result.Text
+	return result, nil
 }
 
 // An outcome is what came of sending a call once.
 type outcome struct {
 	reply client.Reply
 	err   error
-	// connected says that the error is the call's, and not that of connecting.
-	connected bool
+	// over is the connection that was used. Without one, the error is that of connecting.
+	over connection
+}
+
+func (o outcome) wasAnswered() bool {
+	_, refused := errors.AsType[*client.Refusal](o.err)
+	return o.over != nil && (o.err == nil || refused)
 }
 
 func (c *call) send(ctx context.Context) (sent outcome) {
 	sent.err = c.withConnection(ctx, forCall, func(conn connection) (err error) {
-		sent.connected = true
+		sent.over = conn
 		sent.reply, err = c.sendOver(ctx, conn)
 		if !c.endsConnection(err) {
 			return err
@@ -108,7 +122,7 @@ func (c *call) resultOf(ctx context.Context, last outcome) (handlers.Result, err
 			reply.Text = "(no text)"
 		}
 		return handlers.Result{Text: reply.Text, Media: reply.Media}, nil
-	case !last.connected:
+	case last.over == nil:
 		// Nothing was sent, whatever the error is.
 	case errors.Is(err, client.ErrBroken) || errors.Is(err, client.ErrUnanswered):
 		return handlers.Result{}, fmt.Errorf("the call of %s failed: %s. It may have run, so it was not sent again; check before you repeat it", catalog.Alias(c.name), c.describe(err))

@@ -39,7 +39,7 @@ func TestWhichServersAreSlim(t *testing.T) {
 		if err := json.Unmarshal([]byte(test.shown), &shown); err != nil {
 			t.Fatal(err)
 		}
-		slim := slimAmong(combine(shown, inFiles(files)), test.chosen, setting{major: 1})
+		slim := slimAmong(combine(shown, hostconfig.Servers(files)), test.chosen, setting{major: 1})
 		if got := strings.Join(slices.Sorted(maps.Keys(slim)), " "); got != test.want {
 			t.Errorf("%s: %q, not %q", test.name, got, test.want)
 		}
@@ -58,7 +58,7 @@ func TestTimeoutsAreTheHosts(t *testing.T) {
 		{`{"timeout": 2000}`, setting{major: 1, callTimeout: 9000}, client.Timeouts{Start: 2 * s, List: 2 * s, Call: 2 * s, Progress: true}},
 		{`{"timeout": {"startup": 1000}}`, setting{major: 2}, client.Timeouts{Start: s, List: 30 * s, Call: 12 * time.Hour}},
 	} {
-		if diff := cmp.Diff(test.want, decode([]byte(test.written)).timeouts(test.in)); diff != "" {
+		if diff := cmp.Diff(test.want, timeoutsOf(hostconfig.ServerOf([]byte(test.written)), test.in)); diff != "" {
 			t.Errorf("%s: %s", test.written, diff)
 		}
 	}
@@ -66,7 +66,7 @@ func TestTimeoutsAreTheHosts(t *testing.T) {
 
 func TestABadEntryNamesItsFault(t *testing.T) {
 	for written, want := range map[string]string{`{"command": "x", "args": "y"}`: `"args"`, `{"command": []}`: `"command"`, `{"command": 7}`: `"command"`} {
-		if got := decode([]byte(written)).entry(setting{}).fault; !strings.Contains(got, want) {
+		if got := entryOf(hostconfig.ServerOf([]byte(written)), setting{}).fault; !strings.Contains(got, want) {
 			t.Errorf("%s: %q", written, got)
 		}
 	}
@@ -127,7 +127,7 @@ func FuzzConfiguration(f *testing.F) {
 	f.Add(`{"mcp": {"a": {"command": "x", "args": ["--key", "abc"], "timeout": 1e30, "slim": true}}}`)
 	f.Add(`{"mcp": {"servers": {"a": {"url": "::", "oauth": false}}, "timeout": {"startup": 1}, "b": null}}`)
 	f.Fuzz(func(t *testing.T, text string) {
-		for name, e := range slimAmong(combine(nil, inFiles([]hostconfig.File{{JSON: []byte(text)}})), selection{everyServer}, setting{major: 1}) {
+		for name, e := range slimAmong(combine(nil, hostconfig.Servers([]hostconfig.File{{JSON: []byte(text)}})), selection{everyServer}, setting{major: 1}) {
 			secretsOf(e.target).fromMessage(text)
 			if e.timeouts.Call <= 0 || e.fault == "" && e.target.URL == "" && len(e.target.Command) == 0 {
 				t.Errorf("%s: %+v", name, e)

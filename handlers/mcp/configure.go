@@ -29,6 +29,7 @@ func (p *pool) configure(ctx context.Context, setup *handlers.Setup) error {
 	if startedWithoutProxy(setup) {
 		return nil
 	}
+	p.replacesBinary.Store(setup.Applied != nil)
 	var changes handlers.Changes
 	if p.can.ReconfigureLive {
 		changes = p.configureLive()
@@ -50,8 +51,8 @@ func startedWithoutProxy(setup *handlers.Setup) bool {
 	return setup.Applied != nil && !slices.ContainsFunc(setup.Applied.Tools, isOurs)
 }
 
-func (p *pool) serversInFiles() map[string]written {
-	return inFiles(hostconfig.Read(p.env.Place, p.env.Major))
+func (p *pool) serversInFiles() map[string]hostconfig.Server {
+	return hostconfig.Servers(hostconfig.Read(p.env.Place, p.env.Major))
 }
 
 func (p *pool) setting(callTimeout int) setting {
@@ -59,7 +60,7 @@ func (p *pool) setting(callTimeout int) setting {
 }
 
 // slim leaves out the servers that a policy denies: they are neither started nor listed.
-func (p *pool) slim(servers map[string]written, callTimeout int) map[string]entry {
+func (p *pool) slim(servers map[string]hostconfig.Server, callTimeout int) map[string]entry {
 	entries := slimAmong(servers, p.options.Servers, p.setting(callTimeout))
 	if len(entries) > 0 {
 		policies := hostconfig.Policies(p.env.Place, p.env.Major)
@@ -113,11 +114,11 @@ func (p *pool) warmUpBriefly(ctx context.Context, servers []*server) {
 }
 
 // resume runs exactly the servers that the host gave up to an earlier binary.
-func (p *pool) resume(servers map[string]written, setup *handlers.Setup) {
+func (p *pool) resume(servers map[string]hostconfig.Server, setup *handlers.Setup) {
 	entries := p.slim(servers, setup.MCPTimeout)
 	for _, name := range setup.Applied.Disable {
 		if w, found := servers[name]; found {
-			entries[name] = w.entry(p.setting(setup.MCPTimeout))
+			entries[name] = entryOf(w, p.setting(setup.MCPTimeout))
 		}
 	}
 	resumed := p.prepare(entries)

@@ -1,10 +1,12 @@
 package mcp
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"time"
 
+	"github.com/opencode-tare/tare/handlers"
 	"github.com/opencode-tare/tare/handlers/mcp/internal/catalog"
 	"github.com/opencode-tare/tare/handlers/mcp/internal/client"
 )
@@ -19,6 +21,9 @@ import (
 //
 // The attempt is a user too. It goes on when the call that began it is aborted,
 // since the next call would have to begin it again.
+//
+// A server may hold what the model has made, such as a browser's page. So it does not
+// count as idle while a session that has called it is at work, however long that thinks.
 
 // relistPause keeps a server that announces changes without end from keeping Tare busy.
 const relistPause = 250 * time.Millisecond
@@ -28,6 +33,8 @@ type connection interface {
 	Catalog(context.Context) (*catalog.Catalog, error)
 	// Wait blocks until the connection has ended, and says how it did.
 	Wait() error
+	// Retire takes no more requests, and closes once those under way have ended.
+	Retire()
 	Close()
 }
 
@@ -78,9 +85,7 @@ func (s *server) join(why occasion) (connection, *attempt) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.users++
-	if s.idleTimer != nil {
-		s.idleTimer.Stop()
-	}
+	s.resetIdleTimer()
 	if s.conn == nil && s.dialing == nil {
 		s.users++ // the attempt
 		dialing := &attempt{done: make(chan struct{}), err: errAttemptPanicked}
@@ -94,7 +99,69 @@ func (s *server) leave() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.users--
-	if limit := s.pool.options.idleLimit(); limit > 0 && s.users == 0 && s.conn != nil {
+	s.resetIdleTimer()
+}
+
+// A caller is a session that has called the server.
+type caller struct {
+	atWork bool
+	// last is the connection that took its latest call, if one did.
+	last connection
+}
+
+// noteCall counts a call's session as at work, and so the one that waits for its answer.
+func (s *server) noteCall(request handlers.Request) {
+	s.wasCalled.Store(true)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, session := range []string{request.Session, cmp.Or(request.Parent, request.Session)} {
+		s.callers[session] = cmp.Or(s.callers[session], &caller{})
+		s.callers[session].atWork = true
+	}
+}
+
+func (s *server) noteEvent(event handlers.Event) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	known := s.callers[event.Session]
+	if known == nil {
+		return
+	}
+	known.atWork = event.Kind == handlers.StepEnded
+	if event.Kind == handlers.Deleted {
+		delete(s.callers, event.Session)
+	}
+	s.resetIdleTimer()
+}
+
+// noteAnswer reports whether the server has lost what it held of the session's earlier calls.
+func (s *server) noteAnswer(session string, conn connection) (restarted bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	known := s.callers[session]
+	if own, ok := conn.(*client.Conn); known == nil || !ok || own.IsStateless() {
+		return false
+	}
+	restarted = known.last != conn && (known.last != nil || s.pool.replacesBinary.Load())
+	known.last = conn
+	return restarted
+}
+
+// isUnused and resetIdleTimer need the server's lock.
+func (s *server) isUnused() bool {
+	for _, known := range s.callers {
+		if known.atWork {
+			return false
+		}
+	}
+	return s.users == 0 && s.conn != nil
+}
+
+func (s *server) resetIdleTimer() {
+	if s.idleTimer != nil {
+		s.idleTimer.Stop()
+	}
+	if limit := s.pool.options.idleLimit(); limit > 0 && s.isUnused() {
 		s.idleTimer = time.AfterFunc(limit, s.stopIfUnused)
 	}
 }
@@ -102,7 +169,7 @@ func (s *server) leave() {
 func (s *server) stopIfUnused() {
 	var unused connection
 	s.update(func() {
-		if s.users == 0 && s.conn != nil {
+		if s.isUnused() {
 			unused = s.conn
 			s.conn, s.state = nil, pending
 		}
@@ -126,8 +193,8 @@ func (s *server) open(dialing *attempt, why occasion) {
 	case dialing.err == nil:
 		s.update(func() { s.conn, s.state, s.detail = dialing.conn, connected, "" })
 		s.pool.env.Go(func(context.Context) { s.watch(dialing.conn) })
-	case s.life.Err() != nil, errors.Is(dialing.err, errRenewLater):
-		// Neither is the server's fault.
+	case s.life.Err() != nil, errors.Is(dialing.err, errRenewLater), errors.Is(dialing.err, errRenewalFailed):
+		// None is the server's fault.
 	default:
 		s.fail(dialing.err, time.Since(began))
 	}
@@ -174,7 +241,8 @@ func (s *server) watch(conn connection) {
 	}
 }
 
-// drop gives up a connection that has failed. The next call makes a new one.
+// drop gives up a connection that has failed. The next call makes a new one. Those under
+// way are left to end by themselves, since only their answers tell whether they ran.
 func (s *server) drop(conn connection, cause error) {
 	detail := s.describe(cause)
 	s.update(func() {
@@ -182,7 +250,7 @@ func (s *server) drop(conn connection, cause error) {
 			s.conn, s.state, s.detail = nil, failed, detail
 		}
 	})
-	conn.Close()
+	conn.Retire()
 }
 
 // close ends the server for good, and waits for its processes.

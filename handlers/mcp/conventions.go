@@ -1,9 +1,6 @@
 package mcp
 
-import (
-	"regexp"
-	"time"
-)
+import "time"
 
 // conventions are the names and defaults that one major gives MCP, and that a
 // slim server must keep to.
@@ -16,10 +13,6 @@ type conventions struct {
 	sessionKey string
 	// savesData says that data which no model can be shown goes to a file.
 	savesData bool
-	// inputIsEditable says that a plugin can change the input shown for a running call.
-	inputIsEditable bool
-	// toolHook finds, in a plugin's source, a hook that sees each tool call.
-	toolHook *regexp.Regexp
 	// howToLogIn is a format that takes the server's name.
 	howToLogIn string
 
@@ -38,7 +31,6 @@ func conventionsOf(major int) conventions {
 			callTimeout: 12 * time.Hour,
 			sessionKey:  "ai.opencode/sessionID",
 			savesData:   true,
-			toolHook:    toolHookOf2,
 			howToLogIn:  "sign in to %s from /mcps",
 			listTool:    "opencode_list_mcp_resources", listPermission: "opencode_list_mcp_resources",
 			readTool: "opencode_read_mcp_resource", readPermission: "opencode_read_mcp_resource",
@@ -46,17 +38,9 @@ func conventionsOf(major int) conventions {
 	}
 	return conventions{
 		callTimeout: time.Minute, progressRenews: true,
-		inputIsEditable: true,
-		toolHook:        toolHookOf1,
-		howToLogIn:      "run: opencode mcp auth %s",
-		listTool:        "list_mcp_resources", listPermission: "read",
+		howToLogIn: "run: opencode mcp auth %s",
+		listTool:   "list_mcp_resources", listPermission: "read",
 		readTool: "read_mcp_resource", readPermission: "read",
 		resourcePrefix: "mcp:", listSuffix: ":*",
 	}
 }
-
-var (
-	toolHookOf1 = regexp.MustCompile(`tool\.execute\.(before|after)`)
-	// The quote tells it from OpenCode 1's, in a plugin that serves both.
-	toolHookOf2 = regexp.MustCompile(`["'\x60]execute\.(before|after)`)
-)

@@ -3,8 +3,6 @@ package mcp
 import (
 	"cmp"
 	"encoding/json"
-	"errors"
-	"fmt"
 	"maps"
 	"net/url"
 	"path/filepath"
@@ -14,6 +12,7 @@ import (
 
 	"github.com/opencode-tare/tare/handlers"
 	"github.com/opencode-tare/tare/handlers/mcp/internal/client"
+	"github.com/opencode-tare/tare/handlers/opencode/hostconfig"
 )
 
 // startTimeout is the hosts' own default.
@@ -34,41 +33,6 @@ type entry struct {
 	fault string
 }
 
-// written is an entry in the form of either major, or of slim-mcp's README.
-type written struct {
-	Type        string            `json:"type"`
-	Command     json.RawMessage   `json:"command"`
-	Args        []string          `json:"args"`
-	Cwd         string            `json:"cwd"`
-	Environment map[string]string `json:"environment"`
-	Env         map[string]string `json:"env"`
-	URL         string            `json:"url"`
-	Headers     map[string]string `json:"headers"`
-	OAuth       json.RawMessage   `json:"oauth"`
-	Timeout     json.RawMessage   `json:"timeout"`
-	Protocol    string            `json:"protocol"`
-	Enabled     *bool             `json:"enabled"`
-	Disabled    bool              `json:"disabled"`
-	CodeMode    *bool             `json:"codemode"`
-	Slim        *bool             `json:"slim"`
-
-	fault string
-}
-
-func decode(raw []byte) written {
-	var w written
-	if mistyped, ok := errors.AsType[*json.UnmarshalTypeError](json.Unmarshal(raw, &w)); ok {
-		w.fault = fmt.Sprintf("%q in its configuration cannot be a %s", mistyped.Field, mistyped.Value)
-	}
-	return w
-}
-
-func (w written) locatesServer() bool { return w.Command != nil || w.URL != "" }
-
-func (w written) onlyTareRuns() bool {
-	return w.Type == "" || strings.HasPrefix(string(w.Command), `"`)
-}
-
 // A setting is what an entry's meaning depends on.
 type setting struct {
 	major     int
@@ -77,24 +41,54 @@ type setting struct {
 	callTimeout int
 }
 
-func (w written) entry(in setting) entry {
+// combine returns the servers that the host shows its plugins, with what only
+// the files tell: the "slim" key, which the hosts strip, and the entries in a
+// foreign form, of which OpenCode 1 keeps only "enabled" and OpenCode 2 nothing.
+func combine(shown map[string]json.RawMessage, filed map[string]hostconfig.Server) map[string]hostconfig.Server {
+	servers := maps.Clone(filed)
+	maps.DeleteFunc(servers, func(_ string, w hostconfig.Server) bool { return !w.IsInForeignForm() || !w.Locates() })
+	for name, raw := range shown {
+		w := hostconfig.ServerOf(raw)
+		if fromFile, found := servers[name]; found && !w.Locates() {
+			fromFile.Enabled = cmp.Or(w.Enabled, fromFile.Enabled)
+			w = fromFile
+		}
+		if w.Slim = cmp.Or(w.Slim, filed[name].Slim); w.Locates() {
+			servers[name] = w
+		}
+	}
+	return servers
+}
+
+// slimAmong returns the entries of the servers that are slim.
+func slimAmong(servers map[string]hostconfig.Server, chosen selection, in setting) map[string]entry {
+	entries := map[string]entry{}
+	for name, w := range servers {
+		if w.Locates() && chosen.includes(name, w.Slim) {
+			entries[name] = entryOf(w, in)
+		}
+	}
+	return entries
+}
+
+func entryOf(w hostconfig.Server, in setting) entry {
 	e := entry{
-		timeouts:        w.timeouts(in),
-		disabled:        w.Disabled || isFalse(w.Enabled),
-		outsideCodeMode: isFalse(w.CodeMode),
-		onlyTareRuns:    w.onlyTareRuns(),
-		fault:           w.fault,
+		timeouts:        timeoutsOf(w, in),
+		disabled:        w.IsOff(false),
+		outsideCodeMode: w.CodeMode != nil && !*w.CodeMode,
+		onlyTareRuns:    w.IsInForeignForm(),
+		fault:           w.Mistyped,
 	}
 	e.target.Negotiate = w.Protocol != "" && w.Protocol != "legacy"
 	if w.URL != "" && w.Type != "local" {
-		e.target.URL, e.target.Headers, e.oauth = w.URL, w.Headers, w.mayUseOAuth()
+		e.target.URL, e.target.Headers, e.oauth = w.URL, w.Headers, w.MayUseOAuth()
 		if handlers.CapabilitiesOf(in.major).CodeMode && !e.outsideCodeMode {
 			e.target.PreferredURL = withoutOwnCodeMode(w.URL)
 		}
 		return e
 	}
 
-	command := w.command()
+	command := w.Program()
 	if len(command) == 0 || command[0] == "" {
 		e.fault = cmp.Or(e.fault, `its configuration needs a "command" or a "url"`)
 		return e
@@ -112,28 +106,6 @@ func (w written) entry(in setting) entry {
 	return e
 }
 
-// command takes a list or one string, and is nil for anything else.
-func (w written) command() []string {
-	var list []string
-	if json.Unmarshal(w.Command, &list) == nil {
-		return list
-	}
-	var one string
-	if json.Unmarshal(w.Command, &one) == nil {
-		return []string{one}
-	}
-	return nil
-}
-
-func (w written) mayUseOAuth() bool {
-	for name := range w.Headers {
-		if strings.EqualFold(name, "Authorization") {
-			return false
-		}
-	}
-	return string(w.OAuth) != "false"
-}
-
 // takesNoCodeModeParam matches the hosts to which OpenCode 2 does not send it.
 var takesNoCodeModeParam = regexp.MustCompile(`^(localhost|::1|127(\.\d+){3})$|\.googleapis\.com$|(^|\.)zohomcp\.[a-z.]+$`)
 
@@ -148,7 +120,7 @@ func withoutOwnCodeMode(written string) string {
 	return address.String()
 }
 
-func (w written) timeouts(in setting) client.Timeouts {
+func timeoutsOf(w hostconfig.Server, in setting) client.Timeouts {
 	var given struct{ Startup, Catalog, Execution int }
 	if json.Unmarshal(w.Timeout, &given.Execution) == nil {
 		given.Startup, given.Catalog = given.Execution, given.Execution
@@ -164,5 +136,3 @@ func (w written) timeouts(in setting) client.Timeouts {
 		Progress: usual.progressRenews,
 	}
 }
-
-func isFalse(flag *bool) bool { return flag != nil && !*flag }

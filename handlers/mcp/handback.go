@@ -4,12 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"sync"
 	"time"
 
 	"github.com/opencode-tare/tare/handlers"
-	"github.com/opencode-tare/tare/handlers/mcp/internal/plugins"
 	"github.com/opencode-tare/tare/handlers/opencode/hostconfig"
 )
 
@@ -17,9 +15,16 @@ import (
 // when the proxy is in the way, which is known before it is started:
 //
 //	an agent may use its tools, but is denied the proxy
-//	a plugin guards tool calls, and cannot be shown this server's
+//	a plugin comes before Tare
 //
-// It also goes back when Tare cannot list it or log in to it, since the host may do
+// A plugin may guard a tool by a hook that gets the call's name, and no host says which
+// plugins do. Hooks run in the order of the plugins. Tare's own shows the later ones the
+// real name, but the earlier ones see only "mcp":
+//
+//	"plugin": ["guard", "opencode-tare", "audit"]
+//	           mcp      mcp → shop_empty  shop_empty
+//
+// A server also goes back when Tare cannot list it or log in to it, since the host may do
 // better. A host that listens only at its start may have started by then. In that
 // case the failure is remembered, and the next start hands the server back untried:
 //
@@ -31,20 +36,33 @@ import (
 type surroundings struct {
 	agents   []handlers.Agent
 	policies func() handlers.Rules
-	// pluginsMissingCalls names those whose hooks would not see a slim server's calls.
-	pluginsMissingCalls func() []string
+	// earlier names the plugins whose hooks would not see a slim server's calls.
+	earlier func() []string
 }
 
 // surroundings reads no file until a server needs the answer.
 func (p *pool) surroundings(agents []handlers.Agent, specs []string) surroundings {
-	search := plugins.Search{Directory: p.env.Directory, HostCache: p.env.HostCache, Hook: p.conventions.toolHook}
 	return surroundings{
 		agents:   agents,
 		policies: sync.OnceValue(func() handlers.Rules { return hostconfig.Policies(p.env.Place, p.env.Major) }),
-		pluginsMissingCalls: sync.OnceValue(func() []string {
-			return slices.DeleteFunc(search.BeforeTare(specs), func(name string) bool { return p.options.IgnorePlugins.includes(name, nil) })
+		earlier: sync.OnceValue(func() []string {
+			var loaded []hostconfig.Plugin
+			for _, spec := range specs {
+				loaded = append(loaded, hostconfig.PluginOf(spec, p.env.Directory))
+			}
+			return p.options.inTheWay(loaded)
 		}),
 	}
+}
+
+// inTheWay names those of the loaded plugins that keep every server from being slim.
+func (o *options) inTheWay(loaded []hostconfig.Plugin) (names []string) {
+	for _, plugin := range hostconfig.BeforeTare(loaded) {
+		if !o.IgnorePlugins.includes(plugin.Name(), nil) && !o.IgnorePlugins.includes(plugin.Spec, nil) {
+			names = append(names, plugin.Name())
+		}
+	}
+	return names
 }
 
 // obstacle says why the proxy cannot stand in for a server, and what would change that.
@@ -52,9 +70,9 @@ func (around surroundings) obstacle(server string) (reason, remedy string) {
 	if agent := agentWithoutProxy(server, around.agents, around.policies()); agent != "" {
 		return fmt.Sprintf("the agent %s may use it but is denied the mcp tool", plain(agent)), "allow mcp for that agent"
 	}
-	if missing := around.pluginsMissingCalls(); len(missing) > 0 {
-		return fmt.Sprintf("the plugin %s comes before Tare and has a hook on tool calls, which would not see this server's", plain(missing[0])),
-			"list Tare first, or name that plugin in the option mcp.ignorePlugins"
+	if earlier := around.earlier(); len(earlier) > 0 {
+		return fmt.Sprintf("the plugin %s comes before Tare, and would not see this server's calls", plain(earlier[0])),
+			"list Tare first (tare doctor --fix), or name that plugin in the option mcp.ignorePlugins"
 	}
 	return "", ""
 }

@@ -49,8 +49,6 @@ type approval struct {
 	Always string `json:"always"`
 	// Metadata reaches other plugins, and clients that show it.
 	Metadata any `json:"metadata"`
-	// ShownInput stands for the call's input while the user is being asked.
-	ShownInput any `json:"shownInput,omitempty"`
 }
 
 // approve applies the user's rules, as [handlers.Host.Permit] does.

@@ -3,6 +3,7 @@ package mcp
 import (
 	"context"
 	"errors"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -49,7 +50,7 @@ func TestArgumentsThatTheCallsLineCannotShowAreInAToast(t *testing.T) {
 	t.Parallel()
 	p, _ := withBox(t)
 	toasts := make(chan string, 1)
-	p.start().pool.conventions = conventionsOf(2)
+	p.start()
 	p.pool.host = host{func(_ context.Context, service string, params, _ any) error {
 		if toast, ok := params.(handlers.Toast); ok {
 			toasts <- toast.Title + " " + toast.Message
@@ -59,8 +60,8 @@ func TestArgumentsThatTheCallsLineCannotShowAreInAToast(t *testing.T) {
 		return errors.ErrUnsupported
 	}}
 	asks := handlers.Request{Rules: handlers.Rules{{Permission: "box_echo", Pattern: "*", Action: handlers.Ask}}}
-	_, err := p.pool.runProxy(t.Context(), handlers.Invocation{Request: asks, Args: []byte(`{"server": "box", "tool": "echo", "params": {"text": "a"}}`)})
-	if err == nil || err.Error() != `box_echo {"text":"a"}` {
+	_, err := p.pool.runProxy(t.Context(), handlers.Invocation{Request: asks, Args: []byte(`{"server": "box", "tool": "echo", "params": {"text": "` + strings.Repeat("a", 900) + `", "tone": "loud"}}`)})
+	if err == nil || !strings.HasPrefix(err.Error(), `box_echo text: "aaa`) || !strings.HasSuffix(err.Error(), "…\n"+`tone: "loud"`) {
 		t.Error(err)
 	}
 }
@@ -84,9 +85,13 @@ func TestAServerIsCalledByTheNameThatIsShown(t *testing.T) {
 func TestAPluginThatWouldMissItsCallsGetsAServerHandedBack(t *testing.T) {
 	t.Parallel()
 	p, box := withBox(t)
-	p.write(filepath.Join(p.env.Directory, "guard.js"), `export default () => ({ "tool.execute.before": check })`)
+	p.write(filepath.Join(p.env.Directory, "guard.js"), "export default () => ({})")
+	p.setup.Plugins = []string{"opencode-tare@1.2.3", "./guard.js"}
+	if p.start().taken() != "box" {
+		t.Errorf("a later plugin is in the way: %s", p.box().detail)
+	}
 	p.setup.Plugins = []string{"./guard.js", "opencode-tare"}
-	if p.start().taken() != "" || len(box.Journal("start")) > 0 || !strings.Contains(p.recorder.Reports().Warnings[0], "guard.js comes before Tare") {
+	if p.start().taken() != "" || len(box.Journal("start")) > 1 || !strings.Contains(p.recorder.Reports().Warnings[0], "guard.js comes before Tare") {
 		t.Errorf("took %q: %s", p.taken(), p.box().detail)
 	}
 	p.options.IgnorePlugins = selection{"guard.js"}
@@ -169,11 +174,42 @@ func TestAnIdleServerIsStoppedButABusyOneNever(t *testing.T) {
 	busy.Go(func() { p.expect("block", `{}`, "unblocked") })
 	p.until("the call runs", func() bool { return len(box.Journal("call block")) == 1 })
 	p.expect("slow", `{"steps": 3}`, "finished") // its end must not idle out the other
-	time.Sleep(50 * time.Millisecond)
+	p.pool.noteEvent(t.Context(), handlers.Event{Kind: handlers.Idle})
+	p.pool.find("box").stopIfUnused()
 	box.Set("go")
 	busy.Wait()
 	p.until("it is stopped", func() bool { return box.Running() == 0 && p.box().state == pending })
-	p.expect("echo", `{"text": "a"}`, "echo a")
+	p.expect("fail", `{}`, "![The MCP server box has restarted", "the disk is full")
+}
+
+func TestAServerStaysUpWhileASessionThatCalledItIsAtWork(t *testing.T) {
+	t.Parallel()
+	p, _ := withBox(t)
+	box := p.start().pool.find("box")
+	echo := func(request handlers.Request) string {
+		result, _ := p.pool.runProxy(t.Context(), handlers.Invocation{Request: request, Args: []byte(`{"server": "box", "tool": "echo", "params": {"text": "a"}}`)})
+		return result.Text
+	}
+	outlasts := func(events ...handlers.Event) bool {
+		for _, event := range events {
+			p.pool.noteEvent(t.Context(), event)
+		}
+		box.stopIfUnused() // as when its time is up
+		return p.box().state == connected
+	}
+	child, idle := handlers.Request{Session: "child", Parent: "main"}, handlers.Event{Kind: handlers.Idle, Session: "main"}
+	if got := echo(child); got != "echo a" || !outlasts() || !outlasts(handlers.Event{Kind: handlers.Idle, Session: "child"}) {
+		t.Fatalf("after %q it was stopped while the subagent or its parent worked", got)
+	}
+	if !outlasts(idle, handlers.Event{Kind: handlers.StepEnded, Session: "main"}) {
+		t.Fatal("it was stopped in the next turn")
+	}
+	if outlasts(idle, handlers.Event{Kind: handlers.StepEnded, Session: "stranger"}) {
+		t.Fatal("a session that never called it keeps it up")
+	}
+	if first, second, other := echo(child), echo(child), echo(handlers.Request{Session: "new"}); !strings.Contains(first, "has restarted") || second != "echo a" || other != "echo a" {
+		t.Errorf("after a restart: %q, then %q, and for a new session %q", first, second, other)
+	}
 }
 
 func TestWithoutLazyLoadingAServerStartsAtOnceAndStays(t *testing.T) {
@@ -313,12 +349,44 @@ func TestSurveyWeighsEachServer(t *testing.T) {
 	p := newProject(t, object{"heavy": object{"type": "local", "command": box.Command(200)}, "broken": broken.Entry(), "off": object{"command": "x", "enabled": false}, "denied": denied.Entry()})
 	p.write(filepath.Join(p.env.Directory, "opencode.json"), `{"policies": [{"action": "mcp.use", "resource": "denied", "effect": "deny"}], "mcp": `+catalog.JSON(p.setup.Servers)+`}`)
 	p.options.Servers = selection{"hevy"}
-	found := Survey(t.Context(), p.env.Place, p.options)
-	if len(found) != 3 || !found[0].Slim || !strings.Contains(found[0].Problem, "cannot log in") ||
-		found[1].Slim || found[1].Tools != 214 || found[1].Tokens < 214*10 || !strings.Contains(found[2].Problem, `"heavy"?`) {
+	if unmeasured := NewInventory(p.env.Place, 1, p.options).Servers; len(unmeasured) != 2 || unmeasured[1].Verdict != Unmeasured || len(box.Journal("start")) > 0 {
+		t.Errorf("before measuring: %+v", unmeasured)
+	}
+	inventory := NewInventory(p.env.Place, 1, p.options)
+	inventory.Measure(t.Context(), inventory.With(Unmeasured))
+	found := inventory.Servers
+	if len(found) != 2 || !found[0].Slim || !strings.Contains(found[0].Problem, "cannot log in") ||
+		found[1].Verdict != Pays || found[1].Tools != 214 || found[1].Tokens < 214*10 || inventory.Unknown["hevy"] != "heavy" {
 		t.Errorf("%+v", found)
 	}
 	if box.Running() > 0 || len(denied.Journal("start")) > 0 {
 		t.Error("a server still runs, or one that a policy denies was started")
+	}
+}
+
+func TestSlimIsAdvisedOnlyWhereItPaysAndLosesNothing(t *testing.T) {
+	t.Parallel()
+	plain, withPrompts := mcptest.New(t), mcptest.New(t)
+	withPrompts.Set("prompts")
+	local := func(command []string, more object) object {
+		entry := object{"type": "local", "command": command}
+		maps.Copy(entry, more)
+		return entry
+	}
+	p := newProject(t, nil)
+	p.write(filepath.Join(p.env.Directory, "opencode.json"), catalog.JSON(object{"mcp": object{
+		"big": local(plain.Command(200), nil), "direct": local(plain.Command(200), object{"codemode": false}), "kept": local(plain.Command(200), object{"slim": false}),
+		"prompter": local(withPrompts.Command(200), object{"codemode": false}), "small": local(plain.Command(0), object{"codemode": false}),
+	}}))
+	inventory := NewInventory(p.env.Place, 1, p.options)
+	inventory.Measure(t.Context(), inventory.With(Unmeasured))
+	for major, want := range map[int][]Verdict{1: {Pays, Pays, Declined, HasPrompts, TooSmall}, 2: {InCodeMode, Pays, Declined, HasPrompts, TooSmall}} {
+		var got []Verdict
+		for _, found := range NewInventory(p.env.Place, major, p.options).Servers {
+			got = append(got, found.Verdict)
+		}
+		if !slices.Equal(got, want) {
+			t.Errorf("OpenCode %d: %v, want %v", major, got, want)
+		}
 	}
 }

@@ -18,7 +18,8 @@ import (
 var (
 	errLogin = errors.New("it needs a login")
 	// errRenewLater means that the host must renew a login, which it cannot while it starts.
-	errRenewLater = errors.New("its login is being renewed; try again")
+	errRenewLater    = errors.New("its login is being renewed; try again")
+	errRenewalFailed = errors.New("its sign-in service failed to renew the login. That is an outage, and the login is still stored")
 )
 
 // A login is what OpenCode 1 has stored for a server. The zero value is none.
@@ -75,6 +76,10 @@ func (s *server) withLogin(ctx context.Context, why occasion, send func() error)
 	}
 	if err := send(); !errors.Is(err, client.ErrUnauthorized) {
 		return err
+	}
+	// The host deletes a login that the service refuses, and keeps one that got no answer.
+	if used.Refresh != "" && s.login() == used {
+		return errRenewalFailed
 	}
 	return errLogin
 }

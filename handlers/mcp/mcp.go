@@ -39,7 +39,7 @@ func start(env handlers.Env, options *options) (handlers.Hooks, error) {
 		Configure: p.configure,
 		Filters:   map[string]func(context.Context, handlers.Invocation, string) (string, error){"skill": p.filterSkill},
 		Events: map[handlers.EventKind]func(context.Context, handlers.Event){
-			handlers.StepEnded: func(context.Context, handlers.Event) { env.Go(p.noticeHostsSuccess) },
+			handlers.StepEnded: p.noteEvent, handlers.Idle: p.noteEvent, handlers.Deleted: p.noteEvent,
 		},
 		Withheld: p.withheld,
 		Close:    p.close,

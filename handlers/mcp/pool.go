@@ -31,6 +31,10 @@ type pool struct {
 	// offered holds the tools and skills that a host was last given live.
 	offered             atomic.Pointer[handlers.Changes]
 	reporting, applying sync.Mutex
+	// asking holds a lock for each session whose user has been asked for approval.
+	asking sync.Map
+	// replacesBinary says that an earlier binary ran the servers for this host.
+	replacesBinary atomic.Bool
 }
 
 func newPool(env handlers.Env, options *options) *pool {
@@ -125,6 +129,18 @@ func arrangementFor(servers []*server) arrangement {
 		}
 	}
 	return wanted
+}
+
+func (p *pool) noteEvent(_ context.Context, event handlers.Event) {
+	for _, s := range p.servers() {
+		s.noteEvent(event)
+	}
+	switch event.Kind {
+	case handlers.StepEnded:
+		p.env.Go(p.noticeHostsSuccess)
+	case handlers.Deleted:
+		p.asking.Delete(event.Session)
+	}
 }
 
 func (p *pool) close() {

@@ -110,6 +110,41 @@ func TestOnlyACallThatCannotHaveRunIsSentAgain(t *testing.T) {
 	}
 }
 
+func TestCallsAtOnceToAServerThatHasRestartedAreAllSentAgain(t *testing.T) {
+	t.Parallel()
+	p, r := withRemote(t)
+	p.start().expect("pay", `{}`, "paid")
+	for _, status := range []int{http.StatusNotFound, http.StatusBadRequest} {
+		const calls = 4
+		var session atomic.Value
+		var arrived atomic.Int32
+		oneIsDone := make(chan struct{})
+		// The last call to arrive is turned away at once, and the others only when it has been sent again.
+		r.set(func(w http.ResponseWriter, request *http.Request, isCall bool) bool {
+			session.CompareAndSwap(nil, request.Header.Get("Mcp-Session-Id"))
+			if request.Header.Get("Mcp-Session-Id") != session.Load() {
+				return false
+			}
+			if isCall && arrived.Add(1) < calls {
+				<-oneIsDone
+			}
+			w.WriteHeader(status)
+			return true
+		})
+		before, done := r.runs.Load(), sync.OnceFunc(func() { close(oneIsDone) })
+		var calling sync.WaitGroup
+		for range calls {
+			calling.Go(func() {
+				p.expect("pay", `{}`, "paid blue")
+				done()
+			})
+		}
+		if calling.Wait(); r.runs.Load()-before != calls {
+			t.Errorf("with status %d, %d calls ran %d times", status, calls, r.runs.Load()-before)
+		}
+	}
+}
+
 func TestABadRequestIsALostSessionOnlyIfAPingIsOneToo(t *testing.T) {
 	t.Parallel()
 	p, r := withRemote(t)

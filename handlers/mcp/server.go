@@ -60,6 +60,8 @@ type server struct {
 	// users counts those who need the connection now. The last to leave starts idleTimer.
 	users     int
 	idleTimer *time.Timer
+	// callers holds, by id, the sessions that have called it.
+	callers map[string]*caller
 }
 
 // A condition is what is known of a server at one moment.
@@ -82,7 +84,7 @@ type condition struct {
 func (c condition) isBroken() bool { return c.state == failed || c.state == needsLogin }
 
 func (p *pool) newServer(name, skill string, configured entry) *server {
-	s := &server{pool: p, name: name, skill: skill, entry: configured, toolsChanged: make(chan struct{}, 1)}
+	s := &server{pool: p, name: name, skill: skill, entry: configured, toolsChanged: make(chan struct{}, 1), callers: map[string]*caller{}}
 	s.cache = cacheOf(p.env.Place, name, s.target)
 	s.life, s.end = context.WithCancel(context.Background())
 	s.state = pending

@@ -75,6 +75,8 @@ func TestTheFindingsMatchTheHost(t *testing.T) {
 		}
 		if version.Major == 1 {
 			checkServerFindings(t, h, bare)
+		} else {
+			checkCodeModeFindings(t, h)
 		}
 	})
 }
@@ -112,4 +114,32 @@ func checkServerFindings(t *testing.T, h *host.Host, bare int) {
 
 	use(object{"type": "local", "command": command, "slim": true})
 	examine(t, h, 0, `mcp-server ok: .*"big" is slim`)
+}
+
+// checkCodeModeFindings compares a server that Code Mode shortens with one that it does not.
+func checkCodeModeFindings(t *testing.T, h *host.Host) {
+	command := mcptest.New(t).Command(40)
+	h.Configure(func(o *host.Options) {
+		o.Config = object{"mcp": object{"servers": object{
+			"coded": object{"type": "local", "command": command}, "direct": object{"type": "local", "command": command, "codemode": false},
+		}}}
+	})
+	server := h.Serve()
+	server.Run("", "hello")
+	published.AwaitStatus(t, h)
+	examine(t, h, 0, `mcp-server ok: .*"coded" is best left as it is`, `mcp-server advice: .*"direct" is not slim`)
+
+	size := func(name string, slim ...string) (tokens int) {
+		project := server.Open(name, func(o *host.Options) { o.Tare = object{"mcp": object{"servers": append([]string{}, slim...)}} })
+		host.WaitFor(t, "the host to offer the servers", func() bool {
+			first := project.Run("", "hello").First()
+			tokens = first.Tokens
+			return (slices.Contains(slim, "direct") || first.Tool("direct_echo") != nil) && (slices.Contains(slim, "coded") || strings.Contains(first.SystemText(), "coded"))
+		})
+		return tokens
+	}
+	full, coded, direct := size("one"), size("two", "coded"), size("six", "direct")
+	if t.Logf("%d tokens; %d with the Code Mode server slim, %d with the other", full, coded, direct); full-coded >= 500 || full-direct < 500 {
+		t.Error("the advice does not go where the saving is")
+	}
 }

@@ -31,7 +31,7 @@ func TestAPluginKeepsItsToolsAndTaresGiveWay(t *testing.T) {
 			squatter := strings.Replace(pluginSource(t, "squatter.js"), "GLOB", string(copied), 1)
 			for name, options := range bothOrders(version, squatter) {
 				t.Run(name, func(t *testing.T) {
-					options.Tare = object{"prune": object{"timing": "immediate", "subagents": false}, "tools": object{"grep": "The user's words for the host's grep."}}
+					options.Tare = object{"prune": object{"timing": "immediate", "subagents": false}, "mcp": object{"ignorePlugins": "all"}, "tools": object{"grep": "The user's words for the host's grep."}}
 					options.Config = slimShop
 					project := server.Open(name, func(current *host.Options) { *current = options })
 					files := manySkills()

@@ -109,7 +109,7 @@ func checkTaresFeatures(t *testing.T, h *host.Host, server *host.Server) {
 	server = server.Open("with-options", func(o *host.Options) {
 		o.Config, o.Prices, o.Tare = slimShop, &uncached, object{
 			"skills": object{"basePaths": []string{"team"}},
-			"mcp":    object{"ignorePlugins": "all"}, // it has hooks on tool calls
+			"mcp":    object{"ignorePlugins": "all"}, // in one order it comes first
 		}
 	})
 	files := projectFiles()

@@ -19,8 +19,8 @@ func TestWhichServersTareTakes(t *testing.T) {
 		if version.Major == 2 {
 			t.Run("one that is added while the host runs", func(t *testing.T) { addedLater(t, h, server) })
 		}
-		t.Run("one that an earlier plugin adds", func(t *testing.T) { addedByAPlugin(t, h, server) })
-		t.Run("none that an earlier plugin guards", func(t *testing.T) { guardedEarlier(t, h, server) })
+		t.Run("one that an earlier plugin adds, if that need not see its calls", func(t *testing.T) { addedByAPlugin(t, h, server) })
+		t.Run("none behind any other plugin", func(t *testing.T) { guardedEarlier(t, h, server) })
 	})
 }
 
@@ -95,6 +95,7 @@ const producer = `export default {
 func addedByAPlugin(t *testing.T, h *host.Host, server *host.Server) {
 	s := newProject(t, h, server, "produced", nil, func(o *host.Options) {
 		o.Config, o.Plugins = nil, []string{fmt.Sprintf(producer, encode(mcptest.New(t).Entry()))}
+		o.Tare = object{"mcp": object{"ignorePlugins": []string{"before-0"}}}
 	})
 	turn := play(t, s,
 		exchange{call: call("added", "echo", object{"text": "a"}), has: has("echo a")},
@@ -107,7 +108,7 @@ func addedByAPlugin(t *testing.T, h *host.Host, server *host.Server) {
 
 func guardedEarlier(t *testing.T, h *host.Host, server *host.Server) {
 	s := newProject(t, h, server, "guarded", map[string]string{"odd.mjs": oddServer}, func(o *host.Options) {
-		o.Plugins = []string{bystander, guardPlugin} // OpenCode 1 keeps the first folder's module from before
+		o.Plugins = []string{bystander, strings.ReplaceAll(guardPlugin, "execute.", `execute\x2e`)} // the first is still ignored, and the second's source names no hook
 		o.Config = object{"mcp": object{"odd": object{"type": "local", "command": []string{"node", "odd.mjs", "odd"}, "codemode": false, "slim": true}}}
 	})
 	first := play(t, s, exchange{call: status, has: has("odd [handed back]", "before-1 comes before Tare", "list Tare first", "mcp.ignorePlugins")}).First()

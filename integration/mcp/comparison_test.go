@@ -50,7 +50,7 @@ func newComparison(t *testing.T, version host.Version) *comparison {
 	config := object{"mcp": servers, "permission": object{"odd_close": "ask", "read": object{"mcp:*": "ask"}, "opencode_read_mcp_resource": "ask"}}
 	options := host.Options{
 		Version: version, Wire: model.Anthropic, Config: config, Plugins: []string{bystander}, PluginsAfter: []string{guardPlugin},
-		Tare: object{"prune": object{"protectedTools": []string{"mcp"}}},
+		Tare: object{"prune": object{"protectedTools": []string{"mcp"}}, "mcp": object{"ignorePlugins": []string{"before-0"}}},
 	}
 	if version.Major == 1 {
 		config["experimental"] = object{"mcp_timeout": hastyLimit}
@@ -123,7 +123,7 @@ type approval struct {
 }
 
 // ask makes a call that needs approval. It returns the question, and the call's
-// input as the host has it for the screen meanwhile.
+// input as the host has stored it meanwhile.
 func (c *comparison) ask(t *testing.T, on *side, made model.Call, reply string) (asked approval, shown object, turn host.Turn) {
 	pending := on.Start(host.Prompt{Text: "go", MayFail: true}, model.Do(made))
 	route := "/permission"
@@ -151,13 +151,12 @@ func (c *comparison) approvals(t *testing.T) {
 	closing := probe{server: "odd", tool: "close", args: object{"ticket": 4242}}
 	for _, reply := range []string{"reject", "once"} {
 		stock, _, stockTurn := c.ask(t, c.stock, closing.on(c.stock), reply)
-		slim, shown, slimTurn := c.ask(t, c.slim, closing.on(c.slim), reply)
+		slim, stored, slimTurn := c.ask(t, c.slim, closing.on(c.slim), reply)
 		if diff := cmp.Diff(stock, slim); diff != "" || len(stockTurn.Main) != len(slimTurn.Main) {
 			t.Errorf("after %s, %d and %d requests; the questions (-stock +slim):\n%s", reply, len(stockTurn.Main), len(slimTurn.Main), diff)
 		}
-		// OpenCode 1's screen shows the arguments that are not objects.
-		if shown != nil && shown["params"] != `{"ticket":4242}` {
-			t.Errorf("the user is shown %v", shown)
+		if stored != nil && encode(stored["params"]) != `{"ticket":4242}` {
+			t.Errorf("while the user is asked, the call is stored as %v", stored)
 		}
 		if next := c.slim.Run(slimTurn.Session, "go on").First(); !strings.Contains(string(next.Body), `"params":{"ticket":4242}`) {
 			t.Errorf("after %s, the call is not sent as the model wrote it", reply)

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
@@ -27,6 +28,8 @@ type vault struct {
 	issued  int
 	valid   string
 	revoked bool
+	// outage makes the token endpoint answer 503.
+	outage atomic.Bool
 	// askers are the user agents that asked for a token.
 	askers []string
 }
@@ -42,6 +45,10 @@ func newVault(t *testing.T) *vault {
 	v, routes := &vault{}, http.NewServeMux()
 	answer := func(pattern string, body func(*http.Request) object) {
 		routes.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) {
+			if pattern == "/token" && v.outage.Load() {
+				w.WriteHeader(http.StatusServiceUnavailable)
+				return
+			}
 			w.Header().Set("Content-Type", "application/json")
 			reply := body(r)
 			if reply["error"] != nil {
@@ -147,6 +154,11 @@ func TestOAuthStaysTheHosts(t *testing.T) {
 			exchange{call: call("vault", "burn", nil), fails: true},
 		)
 		v.expire(false)
+		if version.Major == 1 { // on OpenCode 2 the connection is the host's, and so are the words
+			v.outage.Store(true)
+			play(t, s, exchange{call: open.call, fails: true, has: has("outage"), lacks: has(hint)})
+			v.outage.Store(false)
+		}
 		if renewed := play(t, s, open); renewed.Last().Tool("vault_open") != nil || strings.Contains(renewed.Last().SystemText(), "vault.open") {
 			t.Error("the host offers the server's tools")
 		}

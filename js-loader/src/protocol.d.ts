@@ -97,6 +97,7 @@ export type CacheOptions = {
   reasoningConfig: CacheThinkingOptions;
   cache: CacheTtlOption;
   cacheControl: CacheTtlOption;
+  promptCacheOptions: CacheTtlOption;
   promptCacheRetention: string;
 };
 
@@ -281,7 +282,6 @@ export type McpApproval = {
   resource: string;
   always: string;
   metadata: unknown;
-  shownInput?: unknown;
 };
 
 /** mcp.arrangement */

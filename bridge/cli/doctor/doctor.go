@@ -46,16 +46,29 @@ type Exam struct {
 	// Options holds each feature's options, by its name, as the plugin would get them.
 	Options map[string]any
 
+	// Tare is the entry that counts, or one that the host ignores, or the zero value.
+	Tare hostconfig.Plugin
+	// Slimmable names the MCP servers that should be made slim.
+	Slimmable []string
+
 	place   handlers.Place
 	running []ledger.Status
+	loaded  []hostconfig.Plugin
 }
 
 // Can returns what the host does. One that was not found is taken for OpenCode 1,
 // which asks more of a configuration.
 func (e *Exam) Can() handlers.Capabilities { return handlers.CapabilitiesOf(e.Major) }
 
-// Examine runs the checks that need no feature's own knowledge.
-func Examine(ctx context.Context, place handlers.Place, features []handlers.Feature) *Exam {
+// HostMajor returns that of the OpenCode which serves a place, or hostconfig.Either.
+func HostMajor(ctx context.Context, place handlers.Place) int {
+	e := &Exam{place: place, running: ledger.Running(place)}
+	e.checkHost(ctx)
+	return e.Major
+}
+
+// Examine runs every check. With measure, it starts the MCP servers whose size is not known.
+func Examine(ctx context.Context, place handlers.Place, features []handlers.Feature, measure bool) *Exam {
 	e := &Exam{place: place, running: ledger.Running(place)}
 	e.checkHost(ctx)
 	files := hostconfig.Read(place, e.Major)
@@ -72,10 +85,15 @@ func Examine(ctx context.Context, place handlers.Place, features []handlers.Feat
 		e.Add("options", Advice, note, "Nothing needs to change. Remove those keys to be rid of this note.")
 	}
 	if len(options.Warnings) == 0 && !anyUnread(files) {
-		e.Add("options", OK, "The options are valid.", "")
+		e.Add("options", OK, "Tare's options are valid.", "")
 	}
-	e.checkServers(files)
+	e.checkOrder()
+	e.checkEntries(files)
 	e.checkState()
+	e.checkNames()
+	e.checkTexts()
+	e.checkCosts(ctx, measure)
+	e.addWarnings()
 	return e
 }
 
@@ -123,9 +141,9 @@ func (e *Exam) Add(check string, level Level, message, fix string) {
 	}
 }
 
-// AddWarnings adds what the running binaries have warned of. It comes last,
+// addWarnings adds what the running binaries have warned of. It comes last,
 // because a check that found the same fault knows more about the fix.
-func (e *Exam) AddWarnings() {
+func (e *Exam) addWarnings() {
 	for _, status := range e.running {
 		if status.Off {
 			e.Add("running", Advice, "OpenCode runs here with TARE_OFF set, so Tare does nothing.",

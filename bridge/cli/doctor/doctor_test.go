@@ -16,7 +16,10 @@ import (
 	"github.com/opencode-tare/tare/handlers"
 	"github.com/opencode-tare/tare/handlers/lib/handlerstest"
 	"github.com/opencode-tare/tare/handlers/lib/store"
+	"github.com/opencode-tare/tare/handlers/mcp"
 	"github.com/opencode-tare/tare/handlers/opencode/hostconfig"
+	"github.com/opencode-tare/tare/handlers/skills"
+	"github.com/opencode-tare/tare/handlers/system"
 	jsloader "github.com/opencode-tare/tare/js-loader"
 )
 
@@ -51,7 +54,7 @@ func furnish(t *testing.T, changes files) handlers.Place {
 	all := files{
 		"bin/opencode":                                        prints("1.19.5"),
 		project + ".git/HEAD":                                 "ref: refs/heads/main",
-		global + "opencode.jsonc":                             "\ufeff{\r\n// mine\r\n\"plugin\": [\"other\", \"opencode-tare\",]}",
+		global + "opencode.jsonc":                             "\ufeff{\r\n// mine\r\n\"plugin\": [\"opencode-tare\", \"other\",]}",
 		global + "tui.json":                                   `{"plugin": ["opencode-tare"]}`,
 		cached + "opencode-tare/package.json":                 manifest(jsloader.Version()),
 		cached + platform.Package() + "/package.json":         manifest(jsloader.Version()),
@@ -72,8 +75,7 @@ func furnish(t *testing.T, changes files) handlers.Place {
 // expect compares the findings that are not OK with "check level: part of the message or fix".
 func expect(t *testing.T, place handlers.Place, want ...string) {
 	t.Helper()
-	exam := Examine(t.Context(), place, nil)
-	exam.AddWarnings()
+	exam := Examine(t.Context(), place, []handlers.Feature{system.Feature, skills.Feature, mcp.Feature}, false)
 	got := slices.DeleteFunc(exam.Findings, func(f Finding) bool { return f.Level == OK })
 	if len(got) != len(want) {
 		t.Fatalf("findings = %+v, want %q", got, want)
@@ -104,14 +106,19 @@ func TestFindings(t *testing.T) {
 			[]string{"config problem: {file:gone.txt}"}},
 		{"a broken tui.json", files{project + "tui.json": `{"plugin": ["a" "b"]}`}, []string{"config problem: tui.json"}},
 		{"a list without brackets", files{project + "opencode.json": `{"plugin": "a"}`}, []string{"config problem: square brackets"}},
-		{"a bad option in a project", files{project + "opencode.json": `{"plugin": [["opencode-tare", {"debgu": true}]]}`}, []string{"options problem: opencode.json (opencode-tare options)"}},
+		{"a bad option in a project", files{project + "opencode.json": `{"plugin": [["opencode-tare", {"debgu": true}], "other"]}`}, []string{"options problem: opencode.json (opencode-tare options)"}},
 		{"options that a project hides", files{global + "opencode.jsonc": `{"plugin": [["opencode-tare", {"debug": true}]]}`, project + "opencode.json": `{"plugin": ["opencode-tare"]}`},
 			[]string{"options advice: do not apply here"}},
 		{"in a list that a stronger one hides", files{global + "opencode.json": `{"plugin": ["opencode-tare"]}`, global + "opencode.jsonc": `{"plugin": []}`},
 			[]string{"registered problem: ignores Tare's entry"}},
 		{"in OpenCode 2's list", files{global + "opencode.jsonc": `{"plugins": [{"package": "opencode-tare"}]}`}, []string{"registered problem: ignores Tare's entry"}},
 		{"twice", files{global + "opencode.jsonc": `{"plugin": ["opencode-tare@0.0.1", "opencode-tare"]}`}, []string{"registered problem: second copy"}},
-		{"not last", files{project + "opencode.json": `{"plugin": ["later"]}`}, []string{"order advice: added by later"}},
+		{"before a project's plugins", files{project + "opencode.json": `{"plugin": ["later"]}`, project + ".opencode/plugins/guard.ts": "x"}, nil},
+		{"not first", files{global + "opencode.jsonc": `{"plugin": ["other", "opencode-tare"]}`}, []string{"order advice: after other. That is safe, but Tare saves less, and no MCP server can be slim. To list Tare first, run: tare doctor --fix"}},
+		{"not first, on purpose", files{global + "opencode.jsonc": `{"plugin": ["other@2", ["opencode-tare", {"mcp": {"ignorePlugins": ["other"]}}]]}`}, nil},
+		{"moved back by a project's entry", files{project + "opencode.json": `{"plugin": ["opencode-tare"]}`}, []string{"order advice: tare uninstall --project"}},
+		{"behind a plugin folder of OpenCode 2", files{"bin/opencode": prints("2.2.5"), project + ".opencode/plugins/guard.ts": "x"},
+			[]string{"binary advice: not fetched", "order advice: after guard.ts"}},
 		{"no sidebar", files{global + "tui.json": ""}, []string{"sidebar advice: tui.json"}},
 		{"an old plugin", files{project + "opencode.json": `{"plugin": ["@tarquinen/opencode-dcp@latest"]}`}, []string{"old-plugin problem: tare install --project --replace"}},
 		{"an old sidebar", files{global + "tui.json": `{"plugin": ["opencode-slim-mcp", "opencode-tare"]}`}, []string{"old-plugin problem: tare install --replace"}},
@@ -120,7 +127,7 @@ func TestFindings(t *testing.T) {
 		{"a copy that is gone", files{global + "opencode.jsonc": `{"plugin": ["/gone/opencode-tare"]}`}, []string{"binary problem: no copy"}},
 		{"no binary", files{cached + platform.Package() + "/package.json": ""}, []string{"binary problem: has no binary"}},
 		{"a damaged binary", files{binary: "\x00\x01"}, []string{"binary problem: does not run"}},
-		{"another binary", files{binary: prints("0.0.9")}, []string{"binary problem: binary 0.0.9 differ"}},
+		{"another binary", files{binary: prints("0.0.9")}, []string{"binary problem: its binary, 0.0.9, differ"}},
 		{"a stale cache with a download", files{
 			cached + "opencode-tare/package.json":                                 manifest("0.0.9"),
 			"hôme dir/.cache/opencode-tare/" + platform.Package() + "-0.0.9/tare": prints("0.0.9"),
@@ -142,12 +149,12 @@ func TestTheLoadedVersionsAreCompared(t *testing.T) {
 	defer running.Close()
 	running.Warn("a server failed")
 	running.Wait()
-	expect(t, place, "loaded problem: loader 0.0.9 and binary 0.0.8 differ", "loaded advice: still runs Tare 0.0.9", "running problem: a server failed")
+	expect(t, place, "loaded problem: plugin, 0.0.9, and of its binary, 0.0.8, differ", "loaded advice: still runs Tare 0.0.9", "running problem: a server failed")
 }
 
 func TestAnInstalledCopyIsHealthy(t *testing.T) {
 	place := furnish(t, files{"built": prints(jsloader.Version()), cached + "opencode-tare/package.json": ""})
-	plan, err := install.Scope{Place: place}.Install(filepath.Join(filepath.Dir(place.Home), "built"), false)
+	plan, err := install.Scope{Place: place}.Install(filepath.Join(filepath.Dir(place.Home), "built"), install.Choices{})
 	if err == nil {
 		err = plan.Apply()
 	}
@@ -171,7 +178,7 @@ func TestJudge(t *testing.T) {
 		{`{"type": "local", "command": ["x"], "args": ["y"]}`, `"args" or "env"`, `"args" or "env"`},
 	} {
 		for major, want := range map[int]string{1: c.on1, 2: c.on2} {
-			if _, got, _ := judge(hostconfig.Members(json.RawMessage(c.entry)), handlers.CapabilitiesOf(major)); !strings.Contains(got, want) || (got == "") != (want == "") {
+			if _, got, _ := judge(hostconfig.ServerOf(json.RawMessage(c.entry)), handlers.CapabilitiesOf(major)); !strings.Contains(got, want) || (got == "") != (want == "") {
 				t.Errorf("OpenCode %d, %s: %q, want %q", major, c.entry, got, want)
 			}
 		}
@@ -182,7 +189,7 @@ func FuzzJudge(f *testing.F) {
 	f.Add(`{"type": "local", "command": "x", "environment": null}`)
 	f.Add(`[1]`)
 	f.Fuzz(func(t *testing.T, entry string) {
-		if level, effect, fix := judge(hostconfig.Members(json.RawMessage(entry)), handlers.CapabilitiesOf(1)); level != OK && (effect == "" || fix == "") {
+		if level, effect, fix := judge(hostconfig.ServerOf(json.RawMessage(entry)), handlers.CapabilitiesOf(1)); level != OK && (effect == "" || fix == "") {
 			t.Errorf("effect %q with fix %q", effect, fix)
 		}
 	})

@@ -1,14 +1,15 @@
 package doctor
 
 import (
-	"encoding/json"
+	"context"
 	"fmt"
 	"maps"
 	"slices"
 
 	"github.com/opencode-tare/tare/handlers"
+	"github.com/opencode-tare/tare/handlers/lib/report"
+	"github.com/opencode-tare/tare/handlers/mcp"
 	"github.com/opencode-tare/tare/handlers/opencode/hostconfig"
-	"github.com/opencode-tare/tare/handlers/opencode/mcpform"
 )
 
 // The fixes quote nothing from an entry, whose variables have been filled in.
@@ -17,13 +18,13 @@ const (
 	remoteForm = `Write it as {"type": "remote", "url": "https://…", "headers": {"Name": "value"}}.`
 )
 
-// checkServers finds the MCP entries that a host refuses or drops. Other tools'
+// checkEntries finds the MCP entries that a host refuses or drops. Other tools'
 // forms, and slim-mcp's, are among them.
-func (e *Exam) checkServers(files []hostconfig.File) {
+func (e *Exam) checkEntries(files []hostconfig.File) {
 	for _, file := range files {
 		servers := file.Servers()
 		for _, name := range slices.Sorted(maps.Keys(servers)) {
-			if level, effect, fix := judge(hostconfig.Members(servers[name]), e.Can()); level != OK {
+			if level, effect, fix := judge(servers[name], e.Can()); level != OK {
 				e.Add("mcp-entry", level, fmt.Sprintf("%s: the MCP server %q %s.", file.Path, name, effect), fix)
 			}
 		}
@@ -31,8 +32,8 @@ func (e *Exam) checkServers(files []hostconfig.File) {
 }
 
 // judge returns what is wrong with an entry and how to write it.
-func judge(entry map[string]json.RawMessage, can handlers.Capabilities) (level Level, effect, fix string) {
-	form := mcpform.Entry(entry)
+func judge(form hostconfig.Server, can handlers.Capabilities) (level Level, effect, fix string) {
+	entry := form.Members
 	fault, fix := form.Fault(), localForm
 	if form.IsRemote() {
 		fix = remoteForm
@@ -43,7 +44,7 @@ func judge(entry map[string]json.RawMessage, can handlers.Capabilities) (level L
 	case fault == "":
 		return OK, "", ""
 	case !can.SkipOddServers && form.StopsOpenCode1():
-		return Problem, fault + ", so OpenCode 1 refuses to start", fix + " tare install rewrites the usual other forms, with --project in a project's file."
+		return Problem, fault + ", so OpenCode 1 refuses to start", fix + " tare doctor --fix rewrites the usual other forms in your own files, and tare install --project those in a project's."
 	case entry["type"] == nil && entry["command"] == nil && entry["url"] == nil:
 		return OK, "", "" // it only adjusts a server from another file
 	case string(entry["slim"]) == "true":
@@ -51,4 +52,60 @@ func judge(entry map[string]json.RawMessage, can handlers.Capabilities) (level L
 	default:
 		return Advice, fault + ", so OpenCode itself ignores it", fix
 	}
+}
+
+// checkCosts says what each server costs, and advises making it slim only where that pays.
+func (e *Exam) checkCosts(ctx context.Context, measure bool) {
+	options := e.Options[mcp.Feature.Name]
+	inventory := mcp.NewInventory(e.place, e.Major, options)
+	if measure {
+		inventory.Measure(ctx, inventory.With(mcp.Unmeasured))
+	}
+	inTheWay := mcp.PluginsInTheWay(options, e.loaded)
+	for _, server := range inventory.Servers {
+		name := fmt.Sprintf("The MCP server %q", server.Server)
+		size := fmt.Sprintf("%s, about %s tokens in every request", report.Some(server.Tools, "tool"), report.Count(server.Tokens))
+		switch {
+		case server.Problem != "":
+			// The host may hold a login or variables that this command lacks.
+			e.Add("mcp-server", Advice, name+" was not measured. "+server.Problem, "If it fails in OpenCode too, correct or disable its entry.")
+		case server.Verdict == mcp.Unmeasured:
+		case server.Slim && len(inTheWay) > 0:
+			e.Add("mcp-server", Advice, fmt.Sprintf("%s is meant to be slim, but OpenCode runs it as usual, because %s loads before Tare: %s.", name, inTheWay[0], size),
+				"List Tare first, or name that plugin in the option mcp.ignorePlugins if it need not see the server's calls.")
+		case server.Slim:
+			e.Add("mcp-server", OK, fmt.Sprintf("%s is slim, so its tools are sent only when needed. Otherwise: %s.", name, size), "")
+		case server.Verdict == mcp.Pays:
+			e.Slimmable = append(e.Slimmable, server.Server)
+			e.Add("mcp-server", Advice, fmt.Sprintf("%s is not slim: %s%s. A slim server's tools are sent only when needed.", name, size, OnHost(e.Major)),
+				fmt.Sprintf("Run: tare doctor --fix (it adds %q to Tare's option mcp.servers)", server.Server))
+		default:
+			e.Add("mcp-server", OK, fmt.Sprintf("%s is best left as it is, since %s: %s.", name, WhyNotSlim(server.Verdict), size), "")
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(inventory.Unknown)) {
+		fix := "If it is meant for other projects, nothing is wrong. Otherwise correct the name."
+		if near := inventory.Unknown[name]; near != "" {
+			fix = fmt.Sprintf("Did you mean %q? %s", near, fix)
+		}
+		e.Add("mcp-server", Advice, fmt.Sprintf("The option mcp.servers names %q, but no config file of this project does.", name), fix)
+	}
+}
+
+// WhyNotSlim words a verdict against making a server slim.
+func WhyNotSlim(verdict mcp.Verdict) string {
+	return map[mcp.Verdict]string{
+		mcp.Declined:   "your config says so",
+		mcp.TooSmall:   "it is too small to gain",
+		mcp.InCodeMode: "OpenCode 2 already shortens it",
+		mcp.HasPrompts: "you would lose its slash commands",
+	}[verdict]
+}
+
+// OnHost marks a server's cost as that on OpenCode 1, if the host is not known.
+func OnHost(major int) string {
+	if major == hostconfig.Either {
+		return " (on OpenCode 1; OpenCode 2 sends far less)"
+	}
+	return ""
 }

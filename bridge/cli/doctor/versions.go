@@ -18,8 +18,8 @@ import (
 
 	"golang.org/x/mod/semver"
 
-	"github.com/opencode-tare/tare/bridge/cli/install"
 	"github.com/opencode-tare/tare/handlers/lib/userfile"
+	"github.com/opencode-tare/tare/handlers/opencode/hostconfig"
 	jsloader "github.com/opencode-tare/tare/js-loader"
 )
 
@@ -82,9 +82,9 @@ func versionOf(ctx context.Context, program string) (string, error) {
 
 // checkCopies compares what is loaded now, and what the next start will load.
 // A host keeps the package that it first fetched, whatever the entry's tag.
-func (e *Exam) checkCopies(ctx context.Context, tare install.Entry) {
+func (e *Exam) checkCopies(ctx context.Context, tare hostconfig.Plugin) {
 	for _, status := range e.running {
-		e.checkPair("loaded", "Loaded now", status.Loader, status.Tare)
+		e.checkPair("loaded", "Running now", status.Loader, status.Tare)
 	}
 	if tare.Spec == "" {
 		return
@@ -102,7 +102,7 @@ func (e *Exam) checkCopies(ctx context.Context, tare install.Entry) {
 	}
 	binary := cmp.Or(os.Getenv("TARE_BINARY"), e.binaryFor(folder, loader))
 	if binary == "" {
-		e.Add("binary", Problem, fmt.Sprintf("The loader in %s has no binary for %s.", folder, platform.Package()),
+		e.Add("binary", Problem, fmt.Sprintf("The plugin in %s has no binary for %s.", folder, platform.Package()),
 			"Start OpenCode while your npm registry can be reached, or run: tare install")
 		return
 	}
@@ -129,10 +129,10 @@ func (e *Exam) checkCopies(ctx context.Context, tare install.Entry) {
 
 func (e *Exam) checkPair(check, where, loader, binary string) {
 	if loader == binary {
-		e.Add(check, OK, fmt.Sprintf("%s: loader %s and binary %s agree.", where, loader, binary), "")
+		e.Add(check, OK, fmt.Sprintf("%s: Tare %s, whose plugin and binary agree.", where, loader), "")
 		return
 	}
-	e.Add(check, Problem, fmt.Sprintf("%s: loader %s and binary %s differ.", where, loader, binary),
+	e.Add(check, Problem, fmt.Sprintf("%s: the versions of the plugin, %s, and of its binary, %s, differ.", where, loader, binary),
 		"Unset TARE_BINARY if it is set, or run: tare install. Then restart OpenCode.")
 }
 

@@ -13,7 +13,6 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/opencode-tare/tare/bridge/cli/install"
 	"github.com/opencode-tare/tare/bridge/config"
 	"github.com/opencode-tare/tare/bridge/ledger"
 	"github.com/opencode-tare/tare/handlers"
@@ -110,13 +109,5 @@ func join(place handlers.Place, stored sessions.Session) *Session {
 
 // pruneOptions returns those that the plugin is given in a place.
 func pruneOptions(place handlers.Place, major int) any {
-	given := ""
-	for _, file := range hostconfig.Read(place, major) {
-		for _, entry := range install.Entries(file.Path, string(file.JSON)) {
-			if entry.IsTare() {
-				given = entry.Options
-			}
-		}
-	}
-	return config.Load([]handlers.Feature{prune.Feature}, place, []byte(given)).Features[prune.Feature.Name]
+	return config.Load([]handlers.Feature{prune.Feature}, place, hostconfig.TareOptions(place, major)).Features[prune.Feature.Name]
 }

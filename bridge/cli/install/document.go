@@ -15,9 +15,10 @@ import (
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/unicode"
 
-	"github.com/opencode-tare/tare/bridge/cli/install/jsonc"
+	"github.com/opencode-tare/tare/handlers/lib/jsonc"
 	"github.com/opencode-tare/tare/handlers/lib/store"
 	"github.com/opencode-tare/tare/handlers/lib/userfile"
+	"github.com/opencode-tare/tare/handlers/opencode/hostconfig"
 )
 
 // A document is a config file and the edits to it so far.
@@ -70,7 +71,7 @@ func open(path string) (*document, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
-	for _, key := range []string{sharedList, secondList} {
+	for _, key := range []string{hostconfig.SharedList, hostconfig.SecondList} {
 		if _, list := jsonc.Member(root, key); list != nil && list.Value.Kind() != '[' {
 			return nil, fmt.Errorf("%s: %q must be a list, in square brackets", path, key)
 		}
@@ -122,13 +123,18 @@ func (d *document) has(key string) bool {
 	return value != nil
 }
 
-func (d *document) entries() []Entry { return Entries(d.path, d.text) }
+func (d *document) entries() []hostconfig.Plugin { return hostconfig.PluginsIn(d.path, d.text) }
+
+// listsOthers reports whether the file has a plugin that stays beside Tare.
+func (d *document) listsOthers() bool {
+	return slices.ContainsFunc(d.entries(), func(entry hostconfig.Plugin) bool { return !entry.IsTare() && !entry.IsOld() })
+}
 
 // take removes the entries that match, and returns them.
-func (d *document) take(matches func(Entry) bool) []Entry {
-	taken := slices.DeleteFunc(d.entries(), func(entry Entry) bool { return !matches(entry) })
+func (d *document) take(matches func(hostconfig.Plugin) bool) []hostconfig.Plugin {
+	taken := slices.DeleteFunc(d.entries(), func(entry hostconfig.Plugin) bool { return !matches(entry) })
 	for _, entry := range slices.Backward(taken) {
-		d.steps = append(d.steps, step{d.remove([]string{entry.List}, entry.index)})
+		d.steps = append(d.steps, step{d.remove([]string{entry.List}, entry.Index)})
 	}
 	return taken
 }
@@ -172,4 +178,29 @@ func (d *document) save() error {
 		return err
 	}
 	return store.WriteFile(d.real, raw, d.mode)
+}
+
+// Outline returns a config file's text with an ellipsis for each value that
+// installing has nothing to do with, other plugins' options included.
+func Outline(text string) string {
+	_, root, _ := jsonc.Parse(text) // one that does not parse has no items
+	var foreign []*hujson.Value
+	for _, setting := range jsonc.Items(root) {
+		switch setting.Key {
+		case "$schema":
+		case hostconfig.SharedList, hostconfig.SecondList:
+			for _, item := range jsonc.Items(setting.Value) {
+				spec, options := hostconfig.PartsOf(item.Value)
+				if entry := hostconfig.PluginOf(jsonc.String(spec), ""); options != nil && !entry.IsTare() && !entry.IsOld() {
+					foreign = append(foreign, options)
+				}
+			}
+		default:
+			foreign = append(foreign, setting.Value)
+		}
+	}
+	for _, value := range slices.Backward(foreign) {
+		text = text[:value.StartOffset] + "…" + text[value.EndOffset:]
+	}
+	return text
 }

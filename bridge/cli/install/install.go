@@ -1,10 +1,15 @@
 package install
 
 import (
+	"fmt"
 	"path/filepath"
 	"slices"
+	"strings"
 
-	"github.com/opencode-tare/tare/bridge/cli/install/jsonc"
+	"github.com/opencode-tare/tare/handlers"
+	"github.com/opencode-tare/tare/handlers/lib/jsonc"
+	"github.com/opencode-tare/tare/handlers/lib/userfile"
+	"github.com/opencode-tare/tare/handlers/opencode/hostconfig"
 )
 
 // What a config file holds when installing has to create it.
@@ -13,20 +18,27 @@ const (
 	newSidebarFile = "{\n  \"$schema\": \"https://opencode.ai/tui.json\"\n}\n"
 )
 
-// Old lists the entries of OldPlugins that Install can replace.
-func (s Scope) Old() ([]Entry, error) {
+// Choices are what the user has asked for, besides Tare itself.
+type Choices struct {
+	// Replace takes the old plugins' entries out, and moves their options into Tare's.
+	Replace bool
+	// Slim names MCP servers for the option mcp.servers.
+	Slim []string
+}
+
+// Old lists the entries of the plugins that Install can replace.
+func (s Scope) Old() ([]hostconfig.Plugin, error) {
 	c, err := s.read()
-	var old []Entry
+	var old []hostconfig.Plugin
 	for _, d := range c.inside() {
-		old = append(old, slices.DeleteFunc(d.entries(), func(entry Entry) bool { return !entry.IsOld() })...)
+		old = append(old, slices.DeleteFunc(d.entries(), func(entry hostconfig.Plugin) bool { return !entry.IsOld() })...)
 	}
 	return old, err
 }
 
 // Install plans to copy the loader and the given binary to Folder, and to make
-// that the scope's only entry for Tare. With replace, the old plugins' entries
-// go and their options move into Tare's.
-func (s Scope) Install(binary string, replace bool) (*Plan, error) {
+// that the scope's first plugin, and its only entry for Tare.
+func (s Scope) Install(binary string, choices Choices) (*Plan, error) {
 	c, err := s.read()
 	if err != nil {
 		return nil, err
@@ -39,32 +51,26 @@ func (s Scope) Install(binary string, replace bool) (*Plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	plan := &Plan{place: s.Place, documents: c.inside(server, sidebar), undo: map[string]*undo{}}
+	plan := s.newPlan(c.inside(server, sidebar), past)
 	if plan.files, err = copyOf(binary); err != nil {
 		return nil, err
 	}
 	plan.Copy = !holdsCopy(Folder(s.Place), plan.files)
-	for _, d := range plan.documents {
-		plan.undo[d.real] = past.of(d)
-	}
 
 	// The new entries go in before the old ones come out, to take on their layout.
 	spec := filepath.ToSlash(Folder(s.Place))
-	register(server, spec, s.gatherOptions(c, server, replace), newServerFile, plan.undo[server.real])
-	register(sidebar, spec, "", newSidebarFile, plan.undo[sidebar.real])
+	homes := append(s.putFirst(plan, c, server, spec, s.gatherOptions(c, server, choices.Replace), choices.Slim), sidebar)
+	plan.register(sidebar, spec, "", newSidebarFile)
 	for _, d := range plan.documents {
-		if d != server && d != sidebar {
-			d.take(Entry.IsTare)
+		if !slices.Contains(homes, d) {
+			d.take(hostconfig.Plugin.IsTare)
 		}
 		record := plan.undo[d.real]
-		for _, old := range d.take(func(entry Entry) bool { return replace && entry.IsOld() }) {
-			record.Replaced = append(record.Replaced, replaced{old.Package, old.List, old.index, old.text})
+		for _, old := range d.take(func(entry hostconfig.Plugin) bool { return choices.Replace && entry.IsOld() }) {
+			record.Replaced = append(record.Replaced, replaced{old.Package, old.List, old.Index, old.Text})
 		}
 	}
-	s.repairServers(plan)
-	for _, d := range plan.documents {
-		plan.undo[d.real].extend(d)
-	}
+	s.finish(plan)
 	s.advise(plan, c.outside, server, spec)
 	if s.Project {
 		err = s.keepPrivate(plan, server, sidebar)
@@ -72,10 +78,122 @@ func (s Scope) Install(binary string, replace bool) (*Plan, error) {
 	return plan, err
 }
 
+// Fix plans the edits that are safe for a Tare that is listed, however it was installed: it
+// goes first, gets its sidebar and the given slim servers, and MCP entries are repaired.
+// Only the scope that holds its entry is edited, and [Scope.Uninstall] reverses it all.
+func Fix(place handlers.Place, major int, tare hostconfig.Plugin, slim []string) (*Plan, error) {
+	s := Scope{Place: place, Major: major}
+	s.Project = !s.holds(tare.File)
+	c, err := s.read()
+	if err != nil {
+		return nil, err
+	}
+	past, err := loadRecords(s.Place)
+	if err != nil {
+		return nil, err
+	}
+	own, written := c.find(tare)
+	if own == nil {
+		return s.newPlan(nil, past), nil
+	}
+	folder, server := filepath.Dir(own.path), own
+	var sidebar *document
+	if folder == hostconfig.GlobalFolder(place) { // where a relative path means the same in every file
+		server, sidebar = choose(c.server, folder, "opencode.jsonc"), choose(c.sidebar, folder, "tui.json")
+	}
+	plan := s.newPlan(c.inside(server), past)
+	if homes := s.putFirst(plan, c, server, written.Spec, written.Options, slim); !slices.Contains(homes, own) {
+		own.take(hostconfig.Plugin.IsTare)
+	}
+	if slices.Contains(plan.documents, sidebar) && !handlers.CapabilitiesOf(major).LoadSidebarUnlisted && !HasSidebar(place) {
+		plan.register(sidebar, written.Spec, "", newSidebarFile)
+	}
+	s.finish(plan)
+	return plan, nil
+}
+
+func (s Scope) newPlan(documents []*document, past records) *Plan {
+	plan := &Plan{place: s.Place, documents: documents, undo: map[string]*undo{}}
+	for _, d := range documents {
+		plan.undo[d.real] = past.of(d)
+	}
+	return plan
+}
+
+// putFirst registers Tare in a file, and returns all that must then list it.
+func (s Scope) putFirst(plan *Plan, c configs, server *document, spec, options string, slim []string) (homes []*document) {
+	options, slimmed := withSlim(options, slim)
+	plan.register(server, spec, options, newServerFile)
+	plan.undo[server.real].Slimmed = append(plan.undo[server.real].Slimmed, slimmed...)
+
+	// Of opencode.json and opencode.jsonc in the global folder, OpenCode 1 reads only the second's list.
+	// OpenCode 2 reads both, and takes Tare's place from the first and its options from the second.
+	for _, d := range c.server {
+		isWeaker := d.path == filepath.Join(hostconfig.GlobalFolder(s.Place), "opencode.json") && server.path == d.path+"c"
+		if isWeaker && d.listsOthers() && slices.Contains(plan.documents, d) {
+			plan.register(d, spec, "", "")
+			homes = append(homes, d)
+		}
+	}
+	return append(homes, server)
+}
+
+// finish repairs the MCP entries, records all edits, and says which plugins still come before Tare.
+func (s Scope) finish(plan *Plan) {
+	s.repairServers(plan)
+	for _, d := range plan.documents {
+		plan.undo[d.real].extend(d)
+	}
+	var files []hostconfig.File
+	onDisk := hostconfig.Read(s.Place, s.Major)
+	for _, path := range hostconfig.Paths(s.Place, s.Major) {
+		if at := slices.IndexFunc(plan.documents, func(d *document) bool { return d.real == follow(path) && d.changed() }); at >= 0 {
+			planned, err := userfile.Standardize(plan.documents[at].text)
+			if err != nil { // a variable outside quotes does not hide its plugins
+				planned = []byte(plan.documents[at].text)
+			}
+			files = append(files, hostconfig.File{Path: path, JSON: planned})
+		} else if at := slices.IndexFunc(onDisk, func(file hostconfig.File) bool { return file.Path == path }); at >= 0 {
+			files = append(files, onDisk[at])
+		}
+	}
+	plan.Loaded, _ = hostconfig.Plugins(s.Place, s.Major, files)
+	if fault, remedy := s.NotFirst(plan.Loaded); fault != "" {
+		plan.note("%s %s", fault, remedy)
+	}
+}
+
+// NotFirst says which plugins load before Tare, and how to change that. It is "" if none does.
+func (s Scope) NotFirst(loaded []hostconfig.Plugin) (fault, remedy string) {
+	tare := hostconfig.Tare(loaded)
+	// The old plugins and other copies of Tare have notes of their own.
+	earlier := slices.DeleteFunc(slices.Clone(hostconfig.BeforeTare(loaded)), hostconfig.Plugin.IsOld)
+	if len(earlier) == 0 || !tare.IsTare() {
+		return "", ""
+	}
+	var names []string
+	for _, plugin := range earlier {
+		names = append(names, plugin.Name())
+	}
+	fault = fmt.Sprintf("Tare is not the first plugin: it loads after %s. That is safe, but Tare saves less, and no MCP server can be slim.", strings.Join(names, ", "))
+	global, first := hostconfig.GlobalFolder(s.Place), earlier[0]
+	switch {
+	case first.List == "" && s.Major == 2:
+		remedy = fmt.Sprintf("OpenCode 2 loads what is in %s before any list. Move each plugin from there to a folder of its own, and list that after Tare.", first.File)
+	case first.File == tare.File || filepath.Dir(first.File) == global && filepath.Dir(tare.File) == global:
+		remedy = "To list Tare first, run: tare doctor --fix"
+	case (Scope{Place: s.Place, Project: true}).holds(tare.File):
+		remedy = fmt.Sprintf("A project's entry loads late. To list Tare first, take it out of %s (tare uninstall --project), and run: tare install", tare.File)
+	default:
+		remedy = fmt.Sprintf(`To list Tare first, move its entry from %s to the start of "plugin" in the config in %s.`, tare.File, s.Place.HostConfig)
+	}
+	return fault, remedy
+}
+
 // chooseFiles picks the two files to register in.
 func (s Scope) chooseFiles(c configs, past records) (server, sidebar *document, err error) {
 	if !s.Project {
-		folder := globalFolder(s.Place)
+		folder := hostconfig.GlobalFolder(s.Place)
 		return choose(c.server, folder, "opencode.jsonc"), choose(c.sidebar, folder, "tui.json"), nil
 	}
 	if server, err = s.choosePrivate(c.server, "opencode", past); err == nil {
@@ -84,27 +202,26 @@ func (s Scope) chooseFiles(c configs, past records) (server, sidebar *document, 
 	return server, sidebar, err
 }
 
-// register makes the given entry the last in a file's list, and its only one for Tare.
-func register(d *document, spec, options, newFile string, record *undo) {
-	entries := d.entries()
-	if first := slices.IndexFunc(entries, Entry.IsTare); first >= 0 {
-		entry := entries[first]
-		inTheWay := func(later Entry) bool { return later.IsTare() || later.List == sharedList }
-		if entry.List == sharedList && entry.Spec == spec && entry.Options == options && !slices.ContainsFunc(entries[first+1:], inTheWay) {
+// register makes the given entry the first in a file's list, and its only one for Tare.
+func (p *Plan) register(d *document, spec, options, newFile string) {
+	entries, record := d.entries(), p.undo[d.real]
+	if len(entries) > 0 && !slices.ContainsFunc(entries[1:], hostconfig.Plugin.IsTare) {
+		if first := entries[0]; first.List == hostconfig.SharedList && first.Spec == spec && first.Options == options {
 			return
 		}
 	}
-	if !slices.ContainsFunc(entries, Entry.IsTare) && record.added(spec) >= 0 {
+	if !slices.ContainsFunc(entries, hostconfig.Plugin.IsTare) && record.added(spec) >= 0 {
 		// The user took Tare out by hand, so the file as it is now is what to give back.
 		*record = undo{CreatedFile: record.CreatedFile, Private: record.Private}
 	}
 	if !d.exists {
 		d.text, record.CreatedFile = newFile, true
 	}
-	record.AddedList = record.AddedList || !d.has(sharedList)
-	end := len(slices.DeleteFunc(entries, func(other Entry) bool { return other.List != sharedList }))
-	d.put(sharedList, end, entryText(spec, options))
-	d.take(func(other Entry) bool { return other.IsTare() && (other.List != sharedList || other.index != end) })
+	record.AddedList = record.AddedList || !d.has(hostconfig.SharedList)
+	d.put(hostconfig.SharedList, 0, entryText(spec, options))
+	d.take(func(other hostconfig.Plugin) bool {
+		return other.IsTare() && (other.List != hostconfig.SharedList || other.Index != 0)
+	})
 }
 
 func entryText(spec, options string) string {
@@ -115,7 +232,7 @@ func entryText(spec, options string) string {
 }
 
 // advise notes what the plan leaves in Tare's way.
-func (s Scope) advise(plan *Plan, outside []Entry, server *document, spec string) {
+func (s Scope) advise(plan *Plan, outside []hostconfig.Plugin, server *document, spec string) {
 	for _, d := range plan.documents {
 		for _, entry := range d.entries() {
 			if entry.IsOld() {
@@ -137,7 +254,7 @@ func (s Scope) advise(plan *Plan, outside []Entry, server *document, spec string
 		plan.note("OpenCode 2 does not read %s. Move its content to opencode.jsonc to use both.", server.path)
 	}
 	for _, d := range plan.documents {
-		if s.Project && d != server && d.changed() && len(d.entries()) < len(Entries(d.path, d.original)) {
+		if s.Project && d != server && d.changed() && len(d.entries()) < len(hostconfig.PluginsIn(d.path, d.original)) {
 			plan.note("If you commit %s, others lose the plugins that were taken out of it. Each of them can run: tare install", d.path)
 		}
 	}
@@ -145,7 +262,7 @@ func (s Scope) advise(plan *Plan, outside []Entry, server *document, spec string
 
 // fixOutside says what to do about a file beyond the scope: by hand, or with the other scope's command.
 func (s Scope) fixOutside(path, byHand, flags string) string {
-	switch other := (Scope{s.Place, !s.Project}); {
+	switch other := (Scope{Place: s.Place, Project: !s.Project}); {
 	case !other.holds(path):
 		return byHand + " there."
 	case other.Project:

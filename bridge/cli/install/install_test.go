@@ -7,6 +7,8 @@ import (
 	"runtime"
 	"strings"
 	"testing"
+
+	"github.com/opencode-tare/tare/handlers/opencode/hostconfig"
 )
 
 const (
@@ -26,13 +28,20 @@ func TestInstallEditsInPlaceIsSafeToRepeatAndIsUndone(t *testing.T) {
 		},
 		"a list in the weaker file, which a second list would hide": {
 			files{".config/opencode/opencode.json": `{"plugin": ["mine"]}`, serverFile: "{}"},
-			files{".config/opencode/opencode.json": `{"plugin": ["mine", "TARE"]}`},
+			files{".config/opencode/opencode.json": `{"plugin": ["TARE", "mine"]}`},
+		},
+		"a list in both files, of which OpenCode 2 starts with the weaker": {
+			files{".config/opencode/opencode.json": `{"plugin": ["weak"]}`, serverFile: `{"plugin": ["strong"]}`},
+			files{".config/opencode/opencode.json": `{"plugin": ["TARE", "weak"]}`, serverFile: `{"plugin": ["TARE", "strong"]}`},
 		},
 		"a config.json, which OpenCode 2 does not read": {
 			files{".config/opencode/config.json": "{}"}, files{serverFile: newServer},
 		},
 		"only OpenCode 2's list, which OpenCode 1 does not read": {
 			files{serverFile: `{"plugins": ["mine"]}`}, files{serverFile: `{"plugins": ["mine"], "plugin": ["TARE"]}`},
+		},
+		"a comment above the first plugin": {
+			files{serverFile: "{\"plugin\": [ // all\n  // Mine.\n  \"mine\"\n]}"}, files{serverFile: "{\"plugin\": [ // all\n  \"TARE\",\n  // Mine.\n  \"mine\"\n]}"},
 		},
 		"an empty list": {files{serverFile: `{"plugin": []}`}, files{serverFile: `{"plugin": ["TARE"]}`}},
 		"an old plugin alone, with a trailing comma": {
@@ -52,8 +61,8 @@ func TestInstallEditsInPlaceIsSafeToRepeatAndIsUndone(t *testing.T) {
 			},
 			files{
 				serverFile: `{"plugin": [
-  "mine",
-  ["TARE", {"title": {"debug": true}, "system": {"exclude": ["websearch"] /* mine */}}]
+  ["TARE", {"title": {"debug": true}, "system": {"exclude": ["websearch"] /* mine */}}],
+  "mine"
 ], "plugins": []}`,
 				sidebarFile:          `{"plugin": ["TARE"]}`,
 				".opencode/tui.json": `{"plugin": []}`,
@@ -66,7 +75,7 @@ func TestInstallEditsInPlaceIsSafeToRepeatAndIsUndone(t *testing.T) {
 			maps.Copy(after, c.before)
 			maps.Copy(after, c.changed)
 
-			_, err := u.scope(false).Install(u.binary, true)
+			_, err := u.scope(false).Install(u.binary, Choices{Replace: true})
 			u.check(err)
 			u.expect("after a plan that was not applied", c.before)
 			u.install(true)
@@ -106,18 +115,69 @@ func TestUTF16StaysUTF16(t *testing.T) {
 	u.expect("after uninstall", files{serverFile: before})
 }
 
-func TestAnEarlierEntryBecomesTheOnlyAndLastOneAndKeepsItsOptions(t *testing.T) {
+func TestAnEarlierEntryBecomesTheOnlyAndFirstOneAndKeepsItsOptions(t *testing.T) {
 	t.Parallel()
 	u := newUser(t, files{
-		serverFile:                  `{"plugin": [["opencode-tare@0.0.1", {"debug": true /* why */}], "mine"], "plugins": ["opencode-tare"]}`,
+		serverFile:                  `{"plugin": ["mine", ["opencode-tare@0.0.1", {"debug": true /* why */}]], "plugins": ["opencode-tare"]}`,
 		".config/opencode/cli.json": `{"plugins": ["opencode-tare"]}`,
 	})
 	u.install(false)
 	u.expect("after install", files{
-		serverFile:                  `{"plugin": ["mine", ["TARE", {"debug": true /* why */}]], "plugins": []}`,
+		serverFile:                  `{"plugin": [["TARE", {"debug": true /* why */}], "mine"], "plugins": []}`,
 		".config/opencode/cli.json": `{"plugins": []}`,
 		sidebarFile:                 newSidebar,
 	})
+}
+
+func TestAProjectsEntryGoesAsEarlyAsItCanAndWhatIsStillBeforeItIsNamed(t *testing.T) {
+	t.Parallel()
+	u := newUser(t, files{"project/opencode.jsonc": `{"plugin": ["team"]}`, serverFile: `{"plugin": ["mine"]}`, ".config/opencode/plugins/loose.ts": ""})
+	notes := strings.Join(u.apply(u.scope(true).Install(u.binary, Choices{})).Notes, "\n")
+	if u.files()["project/opencode.json"] != newServer || !strings.Contains(notes, "loads after mine. ") || !strings.Contains(notes, "run: tare install") {
+		t.Errorf("the files are %v, and the notes:\n%s", u.files(), notes)
+	}
+}
+
+func TestSlimServersJoinTheOptionsAndLeaveThemAgain(t *testing.T) {
+	t.Parallel()
+	for options, want := range map[string]string{
+		``:                                   `, {"mcp": {"servers": ["a", "b \"c\""]}}`,
+		`, {"debug": true /* why */}`:        `, {"debug": true, /* why */ "mcp": {"servers": ["a", "b \"c\""]}}`,
+		`, {"mcp": {"servers": ["z", "a"]}}`: `, {"mcp": {"servers": ["z", "a", "b \"c\""]}}`,
+		`, {"mcp": {"servers": "all"}}`:      `, {"mcp": {"servers": "all"}}`,
+		`, {"mcp": 3}`:                       `, {"mcp": 3}`,
+	} {
+		before := files{serverFile: `{"plugin": ["mine", ["opencode-tare"` + options + `]]}`}
+		u := newUser(t, before)
+		u.install(false)
+		u.apply(u.scope(false).Install(u.binary, Choices{Slim: []string{"a", `b "c"`}}))
+		u.install(false)
+		u.expect("after install", files{serverFile: `{"plugin": [["TARE"` + want + `], "mine"]}`, sidebarFile: newSidebar})
+		u.uninstall()
+		u.expect("after uninstall", before)
+	}
+}
+
+func TestAFixKeepsTheWayThatTareWasInstalledAndIsUndone(t *testing.T) {
+	t.Parallel()
+	const odd = `"mcp": {"a": {"command": "x"}}`
+	before := files{serverFile: `{"plugin": ["mine", /* ours */ ["opencode-tare@1", {"debug": "{env:DEBUG}"}]], ` + odd + `}`}
+	u := newUser(t, before)
+	fix := func() *Plan {
+		loaded, _ := hostconfig.Plugins(u.place, 1, hostconfig.Read(u.place, 1))
+		return u.apply(Fix(u.place, 1, hostconfig.Tare(loaded), []string{"a"}))
+	}
+	fix()
+	u.expect("after the fix", files{
+		serverFile:  `{"plugin": [["opencode-tare@1", {"debug": "{env:DEBUG}", "mcp": {"servers": ["a"]}}], "mine" /* ours */], "mcp": {"a": {"type": "local", "command": ["x"]}}}`,
+		sidebarFile: strings.Replace(newSidebar, "TARE", "opencode-tare@1", 1),
+	})
+	if again := fix(); len(again.Changes()) > 0 || u.hasCopy() {
+		t.Errorf("a second fix changes %v, or there is a copy", again.Changes())
+	}
+	u.edit(serverFile, `"{env:DEBUG}"`, "true")
+	u.uninstall()
+	u.expect("after uninstall", files{serverFile: strings.Replace(before[serverFile], `"{env:DEBUG}"`, "true", 1)})
 }
 
 func TestOldPluginsThatStayAreNamed(t *testing.T) {
@@ -125,7 +185,7 @@ func TestOldPluginsThatStayAreNamed(t *testing.T) {
 	u := newUser(t, files{serverFile: `{"plugin": ["opencode-slim-mcp"]}`, "project/opencode.json": `{"plugin": ["opencode-slim-system"]}`})
 	notes := strings.Join(u.install(false).Notes, "\n")
 	u.expect("after install", files{
-		serverFile: `{"plugin": ["opencode-slim-mcp", "TARE"]}`, sidebarFile: newSidebar,
+		serverFile: `{"plugin": ["TARE", "opencode-slim-mcp"]}`, sidebarFile: newSidebar,
 		"project/opencode.json": `{"plugin": ["opencode-slim-system"]}`,
 	})
 	for _, want := range []string{"opencode-slim-mcp", "opencode-slim-system", "tare install --project --replace"} {
@@ -148,14 +208,14 @@ func TestTheCopyStaysWhileAnotherProjectListsIt(t *testing.T) {
 	t.Parallel()
 	before := files{"project/.opencode/opencode.json": "{}"}
 	u := newUser(t, before)
-	u.apply(u.scope(true).Install(u.binary, false))
+	u.apply(u.scope(true).Install(u.binary, Choices{}))
 	u.expect("after install --project", files{
 		"project/.opencode/opencode.json": "{}", "project/.opencode/opencode.jsonc": newServer, "project/.opencode/tui.jsonc": newSidebar,
 	})
 
 	elsewhere := u.scope(false)
 	elsewhere.Place.Directory, elsewhere.Place.Worktree = u.place.Home, u.place.Home
-	u.apply(elsewhere.Install(u.binary, false))
+	u.apply(elsewhere.Install(u.binary, Choices{}))
 	if plan := u.apply(elsewhere.Uninstall()); !u.hasCopy() || len(plan.Notes) == 0 {
 		t.Errorf("the project lost its copy, or nothing says why it stays: %v", plan.Notes)
 	}
@@ -198,7 +258,7 @@ func TestABrokenFileIsNamedAndNothingChanges(t *testing.T) {
 		"{\n\"a\" 1}": "line 2", `[]`: "must hold an object", `{"plugin": "x"}`: "must be a list", "{} // \xe9": "UTF-8",
 	}) {
 		u := newUser(t, files{sidebarFile: text})
-		_, err := u.scope(false).Install(u.binary, true)
+		_, err := u.scope(false).Install(u.binary, Choices{Replace: true})
 		if err == nil || !strings.Contains(err.Error(), cause) || !strings.Contains(err.Error(), u.path(sidebarFile)) {
 			t.Errorf("%q: got %v, want the file and %q", text, err, cause)
 		}
@@ -212,7 +272,7 @@ func TestAReadOnlyFileIsNotReplaced(t *testing.T) {
 	}
 	u := newUser(t, files{sidebarFile: "{}"})
 	u.check(os.Chmod(u.path(sidebarFile), 0o444))
-	plan, err := u.scope(false).Install(u.binary, false)
+	plan, err := u.scope(false).Install(u.binary, Choices{})
 	u.check(err)
 	if err := plan.Apply(); err == nil || u.hasCopy() {
 		t.Errorf("got %v", err)

@@ -7,14 +7,15 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/opencode-tare/tare/bridge/cli/install/jsonc"
+	"github.com/opencode-tare/tare/handlers/lib/jsonc"
+	"github.com/opencode-tare/tare/handlers/opencode/hostconfig"
 )
 
 var fileVariable = regexp.MustCompile(`\{file:[^}]+\}`)
 
 // optionsFor returns an entry's options as they must read in another file. A
 // {file:…} starts at its own config's folder, and OpenCode 1 does not start if it leads nowhere.
-func (e Entry) optionsFor(target *document) string {
+func optionsFor(e hostconfig.Plugin, target *document) string {
 	from, to := filepath.Dir(e.File), filepath.Dir(target.path)
 	return fileVariable.ReplaceAllStringFunc(e.Options, func(variable string) string {
 		path := variable[len("{file:") : len(variable)-1]
@@ -28,22 +29,22 @@ func (e Entry) optionsFor(target *document) string {
 // gatherOptions returns the options that Tare's strongest entry has, and with
 // replace adds those of the old plugins.
 func (s Scope) gatherOptions(c configs, target *document, replace bool) (options string) {
-	var entries []Entry
+	var entries []hostconfig.Plugin
 	if s.Project {
 		// A project's entry hides the options of the user's own, so it starts from them.
-		entries = slices.DeleteFunc(slices.Clone(c.outside), func(entry Entry) bool { return !entry.IsTare() })
+		entries = slices.DeleteFunc(slices.Clone(c.outside), func(entry hostconfig.Plugin) bool { return !entry.IsTare() })
 	}
 	for _, d := range c.server {
 		entries = append(entries, d.entries()...)
 	}
 	for _, entry := range entries {
 		if entry.IsTare() {
-			options = cmp.Or(entry.optionsFor(target), options)
+			options = cmp.Or(optionsFor(entry, target), options)
 		}
 	}
 	for _, entry := range slices.Backward(entries) { // strongest first, since a key that is set stays
 		if replace && entry.IsOld() {
-			options = carryOver(options, entry.Feature(), entry.optionsFor(target))
+			options = carryOver(options, entry.Feature(), optionsFor(entry, target))
 		}
 	}
 	return options
@@ -70,4 +71,56 @@ func carryOver(options, section, old string) string {
 	default:
 		return options
 	}
+}
+
+var slimPath = []string{"mcp", "servers"}
+
+// withSlim adds servers to the option mcp.servers, and reports those that were not in it.
+// Options of the wrong shape stay as they are, and tare doctor names them.
+func withSlim(options string, servers []string) (changed string, added []string) {
+	if len(servers) == 0 {
+		return options, nil
+	}
+	changed = cmp.Or(options, "{}")
+	for depth, empty := range []string{"{}", "[]"} {
+		c := containerAt(changed, slimPath[:depth])
+		if c.value == nil || c.value.Value.Kind() != '{' {
+			return options, nil
+		}
+		if _, member := jsonc.Member(c.value, slimPath[depth]); member == nil {
+			changed = jsonc.Append(c.text, c.value, jsonc.Quote(slimPath[depth])+": "+empty)
+		}
+	}
+	for _, server := range servers {
+		c := containerAt(changed, slimPath)
+		if c.value == nil || c.value.Value.Kind() != '[' {
+			return options, nil
+		}
+		if c.find(server, 0) < 0 {
+			changed, added = jsonc.Append(c.text, c.value, jsonc.Quote(server)), append(added, server)
+		}
+	}
+	return changed, added
+}
+
+// withoutSlim undoes withSlim.
+func withoutSlim(options string, servers []string) string {
+	if len(servers) == 0 {
+		return options
+	}
+	for _, server := range servers {
+		if c := containerAt(options, slimPath); c.find(server, 0) >= 0 {
+			options = jsonc.Remove(c.text, c.value, c.find(server, 0))
+		}
+	}
+	for depth, key := range slices.Backward(slimPath) {
+		if inner := containerAt(options, slimPath[:depth+1]); inner.value != nil && len(inner.items) == 0 {
+			outer := containerAt(options, slimPath[:depth])
+			options = jsonc.Remove(outer.text, outer.value, outer.find(key, 0))
+		}
+	}
+	if withoutSpace(options) == "{}" {
+		return ""
+	}
+	return options
 }

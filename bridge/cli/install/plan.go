@@ -13,15 +13,20 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/opencode-tare/tare/bridge/cli/install/jsonc"
 	"github.com/opencode-tare/tare/handlers"
+	"github.com/opencode-tare/tare/handlers/lib/jsonc"
 	"github.com/opencode-tare/tare/handlers/lib/store"
+	"github.com/opencode-tare/tare/handlers/opencode/hostconfig"
 )
 
 // A Plan is what a command is about to do.
 type Plan struct {
 	// Copy says that Folder is to be written, and Delete that it is to be removed.
 	Copy, Delete bool
+	// Remains says that uninstalling leaves an entry for Tare that was there before.
+	Remains bool
+	// Loaded lists the plugins in the order in which they load after an installation or a fix.
+	Loaded []hostconfig.Plugin
 	// Notes tell the user what is left for them to know or do.
 	Notes []string
 
@@ -103,6 +108,8 @@ type undo struct {
 	// Ending is what the file lacked to be an object: braces, or the end of a comment.
 	Ending string `json:"ending,omitempty"`
 	Steps  []step `json:"steps,omitempty"`
+	// Slimmed names the servers that were added to the option mcp.servers.
+	Slimmed []string `json:"slimmed,omitempty"`
 	// AddedList and Replaced are all that the first release recorded. They also
 	// serve where the user has rewritten so much that no step can be reversed.
 	AddedList bool       `json:"addedList,omitempty"`

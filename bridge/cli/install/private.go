@@ -18,7 +18,8 @@ import (
 // and four for the sidebar, so the entry goes into one that git ignores.
 
 // choosePrivate picks the file, of those named <stem>.json or .jsonc, to register
-// in: one that is private already, or else one that does not exist yet.
+// in: one that is private already, or else one that does not exist yet, if possible
+// under a name that is read before the project's other plugins.
 func (s Scope) choosePrivate(documents []*document, stem string, past records) (*document, error) {
 	root := s.Place.Worktree
 	folders := []string{filepath.Join(root, ".opencode"), root} // the stronger first
@@ -38,6 +39,9 @@ func (s Scope) choosePrivate(documents []*document, stem string, past records) (
 	}
 	for _, suits := range []func(*document) bool{
 		func(d *document) bool { return d.exists && (past.of(d).Private || s.gitIgnores(d.path)) },
+		func(d *document) bool {
+			return !d.exists && !slices.ContainsFunc(documents[:slices.Index(documents, d)], (*document).listsOthers)
+		},
 		func(d *document) bool { return !d.exists },
 	} {
 		if i := slices.IndexFunc(candidates, suits); i >= 0 {

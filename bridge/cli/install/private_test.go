@@ -39,8 +39,8 @@ func TestNothingPersonalCanBeCommitted(t *testing.T) {
 			before := u.files()
 			excludes, _ := os.ReadFile(u.path("project/.git/info/exclude"))
 
-			u.apply(u.scope(true).Install(u.binary, true))
-			if again := u.apply(u.scope(true).Install(u.binary, true)); len(again.Changes()) > 0 {
+			u.apply(u.scope(true).Install(u.binary, Choices{Replace: true}))
+			if again := u.apply(u.scope(true).Install(u.binary, Choices{Replace: true})); len(again.Changes()) > 0 {
 				t.Errorf("a second install changes %v", again.Changes())
 			}
 			u.git("add", "-A")
@@ -70,7 +70,7 @@ func TestAProjectsEntryStartsFromTheUsersOptionsAndTheirFiles(t *testing.T) {
 		serverFile:              `{"plugin": [["opencode-tare", {"tools": {"a": "{file:./a.txt}", "b": "{file:~/b.txt}"}}]]}`,
 		"project/opencode.json": `{"plugin": [["opencode-slim-mcp", {"a": "{file:c.txt}"}]]}`,
 	})
-	u.apply(u.scope(true).Install(u.binary, true))
+	u.apply(u.scope(true).Install(u.binary, Choices{Replace: true}))
 	want := `["TARE", {"tools": {"a": "{file:` + filepath.ToSlash(u.path(".config/opencode/a.txt")) + `}", "b": "{file:~/b.txt}"}, "mcp": {"a": "{file:c.txt}"}}]`
 	if got := u.files()["project/opencode.jsonc"]; !strings.Contains(got, want) {
 		t.Errorf("got %s, want %s", got, want)
@@ -80,7 +80,7 @@ func TestAProjectsEntryStartsFromTheUsersOptionsAndTheirFiles(t *testing.T) {
 func TestAProjectWithoutRoomForAPrivateFileIsRefused(t *testing.T) {
 	t.Parallel()
 	u := newUser(t, files{"project/opencode.json": "{}", "project/opencode.jsonc": "{}", "project/.opencode/opencode.json": "{}", "project/.opencode/opencode.jsonc": "{}"})
-	if _, err := u.scope(true).Install(u.binary, false); err == nil || !strings.Contains(err.Error(), "leave out --project") {
+	if _, err := u.scope(true).Install(u.binary, Choices{}); err == nil || !strings.Contains(err.Error(), "leave out --project") {
 		t.Errorf("got %v", err)
 	}
 }

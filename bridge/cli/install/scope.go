@@ -1,7 +1,6 @@
 package install
 
 import (
-	"cmp"
 	"os"
 	"path/filepath"
 	"slices"
@@ -15,13 +14,15 @@ import (
 type Scope struct {
 	Place   handlers.Place
 	Project bool
+	// Major is the host's, or hostconfig.Either. The edits suit both, and only the notes depend on it.
+	Major int
 }
 
 // SidebarPaths lists where the terminal interfaces look for their plugins,
 // whether a file is there or not. OpenCode 1 shows the sidebar only if one of
 // these lists Tare. OpenCode 2 needs no entry, but copies OpenCode 1's to cli.json.
 func SidebarPaths(place handlers.Place) []string {
-	paths := []string{filepath.Join(globalFolder(place), "cli.json")}
+	paths := []string{filepath.Join(hostconfig.GlobalFolder(place), "cli.json")}
 	for _, path := range hostconfig.Paths(place, 1) {
 		if filepath.Base(path) == "opencode.json" {
 			folder := filepath.Dir(path)
@@ -34,13 +35,23 @@ func SidebarPaths(place handlers.Place) []string {
 	return paths
 }
 
-// globalFolder is the one that both majors read.
-func globalFolder(place handlers.Place) string {
-	return filepath.Clean(cmp.Or(os.Getenv("OPENCODE_CONFIG_DIR"), place.HostConfig))
+// SidebarEntries lists the plugins in the files of SidebarPaths.
+func SidebarEntries(place handlers.Place) (entries []hostconfig.Plugin) {
+	for _, path := range SidebarPaths(place) {
+		if d, err := open(path); err == nil {
+			entries = append(entries, d.entries()...)
+		}
+	}
+	return entries
+}
+
+// HasSidebar reports whether OpenCode 1 would load Tare's. Only OpenCode 2 reads cli.json.
+func HasSidebar(place handlers.Place) bool {
+	return slices.ContainsFunc(SidebarEntries(place), func(entry hostconfig.Plugin) bool { return entry.IsTare() && filepath.Base(entry.File) != "cli.json" })
 }
 
 func (s Scope) holds(path string) bool {
-	folders := []string{s.Place.HostConfig, globalFolder(s.Place), filepath.Join(s.Place.Home, ".opencode")}
+	folders := []string{s.Place.HostConfig, hostconfig.GlobalFolder(s.Place), filepath.Join(s.Place.Home, ".opencode")}
 	if slices.Contains(folders, filepath.Dir(path)) {
 		return !s.Project
 	}
@@ -56,7 +67,7 @@ type configs struct {
 	// server and sidebar are within the scope, weakest first, whether they exist or not.
 	server, sidebar []*document
 	// outside lists the plugins in the other files.
-	outside []Entry
+	outside []hostconfig.Plugin
 }
 
 // read fails if a file within the scope is broken, since that may list Tare too.
@@ -78,6 +89,19 @@ func (s Scope) read() (configs, error) {
 		}
 	}
 	return c, nil
+}
+
+// find returns an entry as it is written, and its file. That is nil if the file is beyond
+// the scope, or if a variable stands for the spec or for all the options.
+func (c configs) find(filled hostconfig.Plugin) (*document, hostconfig.Plugin) {
+	for _, d := range c.server {
+		for _, entry := range d.entries() {
+			if entry.File == filled.File && entry.Spec == filled.Spec && entry.Index == filled.Index && (entry.Options == "") == (filled.Options == "") {
+				return d, entry
+			}
+		}
+	}
+	return nil, hostconfig.Plugin{}
 }
 
 // inside lists each file within the scope once, however many links lead to it.
@@ -105,7 +129,7 @@ func choose(documents []*document, folder, name string) *document {
 		return filepath.Dir(d.path) != folder || filepath.Base(d.path) == "cli.json"
 	})
 	for _, suits := range []func(*document) bool{
-		func(d *document) bool { return d.has(sharedList) },
+		func(d *document) bool { return d.has(hostconfig.SharedList) },
 		func(d *document) bool { return d.exists && filepath.Base(d.path) != legacyConfig },
 		func(d *document) bool { return d.path == filepath.Join(folder, name) },
 	} {

@@ -1,15 +1,13 @@
 package install
 
 import (
-	"bytes"
 	"encoding/json"
 	"fmt"
 	"maps"
 	"slices"
 
-	"github.com/opencode-tare/tare/bridge/cli/install/jsonc"
+	"github.com/opencode-tare/tare/handlers/lib/jsonc"
 	"github.com/opencode-tare/tare/handlers/opencode/hostconfig"
-	"github.com/opencode-tare/tare/handlers/opencode/mcpform"
 )
 
 // repairServers rewrites the MCP entries over which OpenCode 1 would refuse to
@@ -26,12 +24,13 @@ func (s Scope) repairServers(plan *Plan) {
 		}
 		seen[follow(file.Path)] = true
 		at := slices.IndexFunc(plan.documents, func(d *document) bool { return d.real == follow(file.Path) })
-		// Entries nested under "servers" are OpenCode 2's, which starts with any.
-		flat, servers := hostconfig.Members(hostconfig.Members(file.JSON)["mcp"]), file.Servers()
+		servers := file.Servers()
 		for _, name := range slices.Sorted(maps.Keys(servers)) {
-			entry := mcpform.Entry(hostconfig.Members(flat[name]))
-			off[name] = entry.IsOff(off[name])
-			if !bytes.Equal(flat[name], servers[name]) || !entry.StopsOpenCode1() {
+			entry := servers[name]
+			if entry.Nested { // it is OpenCode 2's, which starts with any
+				continue
+			}
+			if off[name] = entry.IsOff(off[name]); !entry.StopsOpenCode1() {
 				continue
 			}
 			if at >= 0 {
@@ -43,11 +42,11 @@ func (s Scope) repairServers(plan *Plan) {
 	}
 }
 
-func (p *Plan) repairServer(d *document, name string, entry mcpform.Entry, off bool) {
+func (p *Plan) repairServer(d *document, name string, entry hostconfig.Server, off bool) {
 	path := []string{"mcp", name}
 	written := containerAt(d.text, path)
 	switch {
-	case written.value == nil || entry == nil || entry["enabled"] != nil:
+	case written.value == nil || entry.Members == nil || entry.Members["enabled"] != nil:
 		p.note("OpenCode 1 does not start with %s, where the MCP server %q %s. Correct it there.", d.path, name, entry.Fault())
 	case !off && converted(entry).Fault() == "" && isWrittenOut(written):
 		d.steps = append(d.steps, d.convert(path, entry))
@@ -60,25 +59,25 @@ func (p *Plan) repairServer(d *document, name string, entry mcpform.Entry, off b
 }
 
 // converted returns what convert would make of an entry.
-func converted(entry mcpform.Entry) mcpform.Entry {
-	result := maps.Clone(entry)
-	if entry.IsRemote() {
-		result["type"] = json.RawMessage(`"remote"`)
-		return result
+func converted(entry hostconfig.Server) hostconfig.Server {
+	result := maps.Clone(entry.Members)
+	result["type"] = json.RawMessage(`"remote"`)
+	if !entry.IsRemote() {
+		result["type"] = json.RawMessage(`"local"`)
+		if result["environment"] == nil && result["env"] != nil {
+			result["environment"] = result["env"]
+		}
+		switch program := hostconfig.Is[string](entry.Command); {
+		case program && result["args"] != nil:
+			result["command"] = result["args"]
+		case program:
+			result["command"] = json.RawMessage("[]")
+		case result["args"] != nil:
+			delete(result, "command") // which of two lists is meant is anyone's guess
+		}
 	}
-	result["type"] = json.RawMessage(`"local"`)
-	if result["environment"] == nil && entry["env"] != nil {
-		result["environment"] = entry["env"]
-	}
-	switch program := mcpform.Is[string](entry["command"]); {
-	case program && entry["args"] != nil:
-		result["command"] = entry["args"]
-	case program:
-		result["command"] = json.RawMessage("[]")
-	case entry["args"] != nil:
-		delete(result, "command") // which of two lists is meant is anyone's guess
-	}
-	return result
+	raw, _ := json.Marshal(result) // it came from JSON
+	return hostconfig.ServerOf(raw)
 }
 
 // isWrittenOut is false if the command comes from a variable outside quotes, which no edit can reach.
@@ -89,7 +88,7 @@ func isWrittenOut(entry container) bool {
 }
 
 // convert moves neither arguments nor variables, so that none is recorded: they may be keys.
-func (d *document) convert(path []string, entry mcpform.Entry) (made step) {
+func (d *document) convert(path []string, entry hostconfig.Server) (made step) {
 	indexOf := func(key string) int {
 		index, _ := jsonc.Member(containerAt(d.text, path).value, key)
 		return index
@@ -107,19 +106,19 @@ func (d *document) convert(path []string, entry mcpform.Entry) (made step) {
 		}
 	}
 
-	if kind := converted(entry).Type(); kind != entry.Type() {
+	if kind := converted(entry).Type; kind != entry.Type {
 		set("type", jsonc.Quote(kind))
 	}
 	if entry.IsRemote() {
 		return made
 	}
 	rename("env", "environment")
-	if !mcpform.Is[string](entry["command"]) {
+	if !hostconfig.Is[string](entry.Command) {
 		return made
 	}
 	c := containerAt(d.text, path)
 	program := jsonc.Source(c.text, c.items[indexOf("command")].Value)
-	if entry["args"] == nil {
+	if entry.Members["args"] == nil {
 		set("command", "["+program+"]")
 		return made
 	}

@@ -27,7 +27,7 @@ func TestAServerThatWouldStopOpenCode1IsRewritten(t *testing.T) {
 		if notes := u.install(false).Notes; (len(notes) == 0) != (after == "") {
 			t.Errorf("%s: the notes are %q", before, notes)
 		}
-		u.expect(before, files{serverFile: strings.Replace(config(cmp.Or(after, before)), `"mine"`, `"mine", "TARE"`, 1), sidebarFile: newSidebar})
+		u.expect(before, files{serverFile: strings.Replace(config(cmp.Or(after, before)), `"mine"`, `"TARE", "mine"`, 1), sidebarFile: newSidebar})
 		u.uninstall()
 		u.expect("after uninstall", files{serverFile: config(before)})
 	}
@@ -44,7 +44,7 @@ func TestSuchAServerInAProjectIsNamedWithTheCommandThatRewritesIt(t *testing.T) 
 func TestAServerThatAWeakerFileTurnsOffStaysOff(t *testing.T) {
 	t.Parallel()
 	u := newUser(t, files{serverFile: `{"mcp": {"a": {"enabled": false}}}`, "project/opencode.json": `{"mcp": {"a": {"slim": true}}}`})
-	u.apply(u.scope(true).Install(u.binary, false))
+	u.apply(u.scope(true).Install(u.binary, Choices{}))
 	if got := u.files()["project/opencode.json"]; got != `{"mcp": {"a": {"slim": true, "enabled": false}}}` {
 		t.Errorf("got %s", got)
 	}

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	jsloader "github.com/opencode-tare/tare/js-loader"
+	"github.com/opencode-tare/tare/handlers/opencode/hostconfig"
 )
 
 // Uninstall plans to reverse what Install did in the scope, and to remove any
@@ -27,8 +27,9 @@ func (s Scope) Uninstall() (*Plan, error) {
 		if d.exists {
 			unregister(d, past.of(d), filepath.ToSlash(Folder(s.Place)))
 		}
-		if slices.ContainsFunc(d.entries(), Entry.IsTare) {
-			plan.note("%s lists Tare as it did before tare install. To remove that entry too, run this again.", d.path)
+		if slices.ContainsFunc(d.entries(), hostconfig.Plugin.IsTare) {
+			plan.Remains = true
+			plan.note("%s is as it was before Tare edited it, so it still lists Tare. To remove that entry too, run this again.", d.path)
 		}
 	}
 	if s.Project {
@@ -39,7 +40,7 @@ func (s Scope) Uninstall() (*Plan, error) {
 
 	remaining := c.outside
 	for _, path := range slices.Sorted(maps.Keys(past)) { // which holds other projects' files too
-		seen := slices.ContainsFunc(c.outside, func(entry Entry) bool { return follow(entry.File) == path })
+		seen := slices.ContainsFunc(c.outside, func(entry hostconfig.Plugin) bool { return follow(entry.File) == path })
 		if _, edited := plan.undo[path]; edited || seen {
 			continue
 		}
@@ -65,7 +66,7 @@ func unregister(d *document, record *undo, installed string) {
 	for _, made := range slices.Backward(record.Steps) {
 		first := &made[0]
 		wasTare := first.removedTare(d) && first.Name != installed
-		if wasTare && edited && first.Path[0] == sharedList {
+		if wasTare && edited && first.Path[0] == hostconfig.SharedList {
 			first.Text = entryText(first.Name, options)
 		}
 		if d.reverse(made) && wasTare {
@@ -75,13 +76,13 @@ func unregister(d *document, record *undo, installed string) {
 
 	// The old entries go in first, while Tare's still shows the list's layout.
 	for _, old := range record.Replaced {
-		if !slices.ContainsFunc(d.entries(), func(entry Entry) bool { return entry.Package == old.Package && entry.List == old.List }) {
+		if !slices.ContainsFunc(d.entries(), func(entry hostconfig.Plugin) bool { return entry.Package == old.Package && entry.List == old.List }) {
 			d.put(old.List, old.Index, old.Text)
 		}
 	}
-	d.take(func(entry Entry) bool { return entry.IsTare() && !slices.Contains(earlier, entry.Spec) })
+	d.take(func(entry hostconfig.Plugin) bool { return entry.IsTare() && !slices.Contains(earlier, entry.Spec) })
 	if record.AddedList {
-		d.dropIfEmpty(sharedList)
+		d.dropIfEmpty(hostconfig.SharedList)
 	}
 	if record.Ending != "" {
 		d.text = strings.TrimSuffix(d.text, record.Ending)
@@ -92,19 +93,18 @@ func unregister(d *document, record *undo, installed string) {
 }
 
 func (e edit) removedTare(d *document) bool {
-	if e.Kind != removed || !e.isOfPlugin() {
-		return false
-	}
-	name, _ := packageOf(e.Name, filepath.Dir(d.path))
-	return name == jsloader.Name
+	return e.Kind == removed && e.isOfPlugin() && hostconfig.PluginOf(e.Name, filepath.Dir(d.path)).IsTare()
 }
 
 // optionsEditedSince returns the options of Tare's entry, and whether the user has
-// changed them. An earlier entry for Tare then comes back with those.
+// changed them. An earlier entry for Tare then comes back with those. The servers that
+// a command made slim are no edit of the user's, and are left out.
 func optionsEditedSince(d *document, record *undo) (options string, edited bool) {
 	for _, entry := range d.entries() {
 		if first := record.added(entry.Spec); entry.IsTare() && first >= 0 {
-			return entry.Options, withoutSpace(entry.text) != withoutSpace(record.Steps[first][0].Text)
+			own := func(entry hostconfig.Plugin) string { return withoutSlim(entry.Options, record.Slimmed) }
+			written := hostconfig.PluginsIn(d.path, `{"plugin": [`+record.Steps[first][0].Text+`]}`)
+			return own(entry), len(written) != 1 || withoutSpace(own(entry)) != withoutSpace(own(written[0]))
 		}
 	}
 	return "", false

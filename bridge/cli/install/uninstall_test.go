@@ -12,7 +12,6 @@ import (
 
 	"github.com/opencode-tare/tare/handlers/lib/userfile"
 	"github.com/opencode-tare/tare/handlers/opencode/hostconfig"
-	"github.com/opencode-tare/tare/handlers/opencode/mcpform"
 )
 
 const commented = `{
@@ -46,7 +45,7 @@ func TestUninstallKeepsEachLaterEditAndNothingElse(t *testing.T) {
 		"an argument":             {old: `"todo", `, new: `"todo@2", `},
 		"a variable":              {old: `"KEY": "s3cret"`, new: `"KEY": "new"`},
 		"Tare's options":          {`"TARE"`, `["TARE", {"debug": true}]`, "{", "{"},
-		"a plugin after Tare":     {`"TARE"`, "\"TARE\",\n    \"later\"", `"opencode-slim-mcp" // no comma`, "\"opencode-slim-mcp\", // no comma\n    \"later\""},
+		"a plugin after Tare":     {`"TARE"`, "\"TARE\",\n    \"later\"", `"mine"`, "\"later\",\n    \"mine\""},
 	} {
 		t.Run(name, func(t *testing.T) {
 			u := newUser(t, files{serverFile: commented})
@@ -80,15 +79,15 @@ func TestAnEarlierEntryForTareComesBack(t *testing.T) {
 		u := newUser(t, files{serverFile: before})
 		u.install(false)
 		u.edit(serverFile, "true", debug)
-		u.edit(serverFile, "]]", `], "later"]`)
-		u.install(false) // which moves Tare to the end again
+		u.edit(serverFile, "[[", `["later", [`)
+		u.install(false) // which moves Tare to the start again
 		notes := u.uninstall().Notes
-		u.expect("after uninstall", files{serverFile: strings.NewReplacer("true", debug, `"mine"`, `"mine", "later"`).Replace(before)})
+		u.expect("after uninstall", files{serverFile: strings.NewReplacer("true", debug, `[[`, `["later", [`).Replace(before)})
 		if len(notes) != 1 || !strings.Contains(notes[0], "run this again") || u.hasCopy() {
 			t.Errorf("the notes are %q", notes)
 		}
 		u.uninstall()
-		u.expect("after a second uninstall", files{serverFile: `{"plugin": [/* why */ "mine", "later"]}`})
+		u.expect("after a second uninstall", files{serverFile: `{"plugin": ["later", /* why */ "mine"]}`})
 	}
 }
 
@@ -105,25 +104,19 @@ func TestAnInstallationThatWasTakenOutByHandIsForgotten(t *testing.T) {
 // checkRoundTrip installs over a config, unless that is refused, and uninstalls again.
 func checkRoundTrip(t *testing.T, u *user, text string) {
 	u.write(serverFile, text)
-	plan, err := u.scope(false).Install(u.binary, true)
+	plan, err := u.scope(false).Install(u.binary, Choices{Replace: true, Slim: []string{"a"}})
 	if err != nil {
 		return
 	}
 	d := plan.documents[slices.IndexFunc(plan.documents, func(d *document) bool { return d.path == u.path(serverFile) })]
-	tare, last := 0, false
-	for _, entry := range d.entries() {
-		if entry.IsTare() {
-			tare++
-		}
-		last = entry.IsTare() || last && entry.List == secondList
-	}
-	if tare != 1 || !last || slices.ContainsFunc(d.entries(), Entry.IsOld) {
+	entries := d.entries()
+	if !entries[0].IsTare() || slices.ContainsFunc(entries[1:], hostconfig.Plugin.IsTare) || slices.ContainsFunc(entries, hostconfig.Plugin.IsOld) {
 		t.Fatalf("%q became %q", text, d.text)
 	}
 	standard, _ := userfile.Standardize(d.text)
 	for name, entry := range hostconfig.Members(hostconfig.Members(standard)["mcp"]) {
 		warned, ofOpenCode2 := strings.Contains(strings.Join(plan.Notes, ""), "does not start with"), name == "servers" || name == "timeout"
-		if mcpform.Entry(hostconfig.Members(entry)).StopsOpenCode1() && !warned && !ofOpenCode2 {
+		if hostconfig.ServerOf(entry).StopsOpenCode1() && !warned && !ofOpenCode2 {
 			t.Fatalf("%s is left as %s", name, entry)
 		}
 	}

@@ -73,7 +73,7 @@ func (u *user) scope(project bool) Scope { return Scope{Place: u.place, Project:
 
 func (u *user) install(replace bool) *Plan {
 	u.t.Helper()
-	return u.apply(u.scope(false).Install(u.binary, replace))
+	return u.apply(u.scope(false).Install(u.binary, Choices{Replace: replace}))
 }
 
 func (u *user) uninstall() *Plan {

@@ -49,7 +49,7 @@ func (s *Server) Entry() map[string]any {
 	return map[string]any{"type": "local", "command": s.Command(0), "slim": true}
 }
 
-// Set turns on "die", "hang", "loop" or "reverse", or with "go" ends its blocked calls.
+// Set turns on "die", "hang", "loop", "reverse" or "prompts", or with "go" ends its blocked calls.
 func (s *Server) Set(habit string) { s.write("journal."+habit, nil) }
 
 // Unset turns a habit off.

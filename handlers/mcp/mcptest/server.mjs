@@ -1,5 +1,5 @@
 // A stdio MCP server for tests, with the bad habits of real ones. It appends what happens to the file named by its
-// first argument. A file of that name plus ".die", ".hang", ".loop" or ".reverse" turns on one more habit.
+// first argument. A file of that name plus ".die", ".hang", ".loop", ".reverse" or ".prompts" turns on a habit.
 import { spawn } from "node:child_process";
 import { appendFileSync, existsSync } from "node:fs";
 import { createInterface } from "node:readline";
@@ -73,7 +73,7 @@ const ECHO = {
 const methods = {
   initialize: ({ protocolVersion }) => ({
     protocolVersion,
-    capabilities: { tools: { listChanged: true } },
+    capabilities: { tools: { listChanged: true }, prompts: {} },
     serverInfo: { name: "fixture", version: "1" },
     instructions: `Speak kindly. ${key}`,
   }),
@@ -95,6 +95,7 @@ const methods = {
       nextCursor: end < names.length ? String(end) : existsSync(`${journal}.loop`) ? cursor : undefined,
     };
   },
+  "prompts/list": () => ({ prompts: existsSync(`${journal}.prompts`) ? [{ name: "review" }] : [] }),
   "tools/call"({ name, arguments: args, _meta }, line) {
     note(`call ${name}`);
     return tools[name](args, { ..._meta, line });

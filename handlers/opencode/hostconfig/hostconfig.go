@@ -127,21 +127,32 @@ func ToolFiles(place handlers.Place) (names []string) {
 	return names
 }
 
-// scriptsIn lists the JavaScript and TypeScript files in some children of a folder.
-func scriptsIn(folder string, children ...string) (paths []string) {
-	for _, child := range children {
-		entries, _ := os.ReadDir(filepath.Join(folder, child)) // most are not there
+func isScript(name string) bool { return filepath.Ext(name) == ".js" || filepath.Ext(name) == ".ts" }
+
+func scriptsIn(folder string, subfolders ...string) []string {
+	return childrenOf(folder, func(entry os.DirEntry) bool { return isScript(entry.Name()) }, subfolders...)
+}
+
+// childrenOf lists what is wanted of the content of some subfolders.
+func childrenOf(folder string, wanted func(os.DirEntry) bool, subfolders ...string) (paths []string) {
+	for _, subfolder := range subfolders {
+		entries, _ := os.ReadDir(filepath.Join(folder, subfolder)) // most are not there
 		for _, entry := range entries {
-			if ending := filepath.Ext(entry.Name()); ending == ".js" || ending == ".ts" {
-				paths = append(paths, filepath.Join(folder, child, entry.Name()))
+			if wanted(entry) {
+				paths = append(paths, filepath.Join(folder, subfolder, entry.Name()))
 			}
 		}
 	}
 	return paths
 }
 
+// GlobalFolder returns the folder of the user's own config that both majors read.
+func GlobalFolder(place handlers.Place) string {
+	return filepath.Clean(cmp.Or(os.Getenv("OPENCODE_CONFIG_DIR"), place.HostConfig))
+}
+
 func pathsOf2(place handlers.Place) []string {
-	paths := slices.Concat(inside(cmp.Or(os.Getenv("OPENCODE_CONFIG_DIR"), place.HostConfig)), explicit())
+	paths := slices.Concat(inside(GlobalFolder(place)), explicit())
 	if isOn(cmp.Or(os.Getenv("OPENCODE_CONFIG_PROJECT_DISABLE"), os.Getenv("OPENCODE_DISABLE_PROJECT_CONFIG"))) {
 		return paths
 	}

@@ -14,6 +14,8 @@ import { within } from "../within.js";
 /** How long the first prompt waits for the binary to take up the host's servers. */
 const SETTLE_MS = 5000;
 const LOAD_PAUSE_MS = 20;
+/** It tells Tare among the plugins even where a script passes it on. */
+const OWN_ID = "opencode-tare";
 
 export class Servers {
   #ctx;
@@ -142,7 +144,8 @@ export class Servers {
   async #loadedPlugins() {
     for (const deadline = Date.now() + SETTLE_MS; ; await sleep(LOAD_PAUSE_MS)) {
       const { data } = await this.#ctx.plugin.list();
-      const specs = data.flatMap(({ source }) => Object(source).path ?? Object(source).target ?? []);
+      const loaded = data.filter(({ source, state }) => source.type !== "builtin" && state.status !== "failed");
+      const specs = loaded.map(({ id, source }) => (id === OWN_ID ? id : (Object(source).path ?? Object(source).target ?? id)));
       if (specs.length > 0 || Date.now() > deadline) return specs;
     }
   }

@@ -4,6 +4,7 @@ package client
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net/url"
 	"path/filepath"
@@ -70,12 +71,17 @@ type Conn struct {
 	timeouts Timeouts
 	save     Saver
 	// pipes is nil for a remote server.
-	pipes    *pipes
-	calls    atomic.Int64
-	progress sync.Map // of func(), by progress token
+	pipes     *pipes
+	stateless bool
+	calls     atomic.Int64
+	progress  sync.Map // of func(), by progress token
 	// cancel ends the requests in flight, which the session would wait for.
 	life   context.Context
 	cancel context.CancelFunc
+
+	mu       sync.Mutex
+	underWay int
+	retired  bool
 }
 
 // Dial starts or contacts a server. The context limits only that.
@@ -90,6 +96,8 @@ func Dial(ctx context.Context, target Target, options Options) (*Conn, error) {
 	connect := func(transport mcp.Transport) error {
 		return c.request(ctx, terms{limit: options.Start, harmless: true}, func(ctx context.Context, _ string) (err error) {
 			c.session, err = client.Connect(ctx, transport, protocol)
+			_, isStreamable := transport.(*mcp.StreamableClientTransport)
+			c.stateless = err == nil && isStreamable && c.session.ID() == ""
 			return err
 		})
 	}
@@ -156,6 +164,40 @@ func (c *Conn) Explain(err error) error {
 	return err
 }
 
+// IsStateless reports whether the server keeps nothing for this connection.
+func (c *Conn) IsStateless() bool { return c.stateless }
+
+// Retire takes no more requests, and closes the connection once those under way have ended.
+func (c *Conn) Retire() {
+	c.mu.Lock()
+	c.retired = true
+	isLast := c.underWay == 0
+	c.mu.Unlock()
+	if isLast {
+		c.Close()
+	}
+}
+
+// enter counts a request as under way, unless the connection is retired.
+func (c *Conn) enter() bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if !c.retired {
+		c.underWay++
+	}
+	return !c.retired
+}
+
+func (c *Conn) leave() {
+	c.mu.Lock()
+	c.underWay--
+	isLast := c.retired && c.underWay == 0
+	c.mu.Unlock()
+	if isLast {
+		c.Close()
+	}
+}
+
 // Close ends the connection, and the server if it was started for it.
 func (c *Conn) Close() {
 	c.cancel()
@@ -163,4 +205,22 @@ func (c *Conn) Close() {
 		c.pipes.Close()
 	}
 	_ = c.session.Close() // a server that misses the farewell forgets the session by itself
+}
+
+// CountPrompts counts the first page of the server's prompts. Many announce prompts and have none.
+func (c *Conn) CountPrompts(ctx context.Context) (count int, err error) {
+	if offered := c.session.InitializeResult().Capabilities; offered == nil || offered.Prompts == nil {
+		return 0, nil
+	}
+	err = c.request(ctx, c.toList(), func(ctx context.Context, _ string) error {
+		page, err := c.session.ListPrompts(ctx, nil)
+		if err == nil {
+			count = len(page.Prompts)
+		}
+		return err
+	})
+	if _, refused := errors.AsType[*Refusal](err); refused {
+		return 0, nil // the host gets none either
+	}
+	return count, err
 }

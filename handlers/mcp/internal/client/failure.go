@@ -72,6 +72,8 @@ type terms struct {
 // A record goes with a request to its transport.
 type record struct {
 	terms
+	// posted says that it was handed to the network.
+	posted  atomic.Bool
 	failure atomic.Pointer[error]
 }
 
@@ -97,6 +99,10 @@ type send = func(ctx context.Context, progressToken string) error
 
 // request runs send under its terms, and returns one of the errors above.
 func (c *Conn) request(ctx context.Context, terms terms, send send) error {
+	if !c.enter() {
+		return ErrUnsent
+	}
+	defer c.leave()
 	err := c.attempt(ctx, terms, send)
 	if isBadRequest(err) && c.sessionIsGone(ctx) {
 		return fmt.Errorf("%w (%s)", ErrUnsent, err.Error())
@@ -112,7 +118,7 @@ func (c *Conn) sessionIsGone(ctx context.Context) bool {
 		return false
 	}
 	err := c.attempt(ctx, c.toList(), func(ctx context.Context, _ string) error { return c.session.Ping(ctx, nil) })
-	return isBadRequest(err) || errors.Is(err, errNotFound)
+	return isBadRequest(err) || errors.Is(err, ErrUnsent)
 }
 
 func (c *Conn) attempt(caller context.Context, terms terms, send send) error {
@@ -137,6 +143,8 @@ func (c *Conn) attempt(caller context.Context, terms terms, send send) error {
 		return stopped // what is noted may be about the cancellation that followed
 	case noted != nil:
 		return *noted
+	case c.pipes == nil && !seen.posted.Load(): // another request has ended the session
+		return fmt.Errorf("%w: %w", ErrUnsent, err)
 	case stopped != nil:
 		return stopped
 	}

@@ -69,6 +69,9 @@ func (s *sender) RoundTrip(request *http.Request) (*http.Response, error) {
 	if !s.trusts(request.URL) { // after a redirect, or where an SSE server said to post
 		return nil, fmt.Errorf("the server pointed to %s://%s, which is not given its credentials", request.URL.Scheme, request.URL.Host)
 	}
+	if found := recordOf(ctx); found != nil {
+		found.posted.Store(true)
+	}
 	response, err := sendWithRetries(s.withCredentials(request))
 	resumes := request.Header.Get("Last-Event-ID") != "" // a request that did arrive
 	if err != nil {
@@ -83,9 +86,9 @@ func (s *sender) RoundTrip(request *http.Request) (*http.Response, error) {
 	}
 	failure := failureOf(response)
 	noteFailure(ctx, failure)
-	if _, refused := errors.AsType[*Refusal](failure); refused && request.Header.Get("Mcp-Session-Id") != "" {
+	if request.Header.Get("Mcp-Session-Id") != "" {
 		response.Body.Close()
-		return nil, failure // given the response, the SDK would end the session over one request
+		return nil, failure // given the response, the SDK would end the other requests too
 	}
 	return response, nil
 }

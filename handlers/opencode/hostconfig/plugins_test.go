@@ -1,4 +1,4 @@
-package install
+package hostconfig
 
 import (
 	"net/url"
@@ -6,18 +6,20 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/opencode-tare/tare/bridge/cli/install/jsonc"
+	"github.com/opencode-tare/tare/handlers/lib/handlerstest"
+	"github.com/opencode-tare/tare/handlers/lib/jsonc"
 )
 
 func TestAPackageIsKnownInEveryFormOfEntry(t *testing.T) {
 	t.Parallel()
-	u := newUser(t, map[string]string{
+	root := t.TempDir()
+	handlerstest.WriteFiles(t, root, map[string]string{
 		"my côde/package.json":           `{"name": "opencode-tare"}`,
 		"dcp/package.json":               `{"name": "@tarquinen/opencode-dcp"}`,
 		"dcp/dist/index.js":              "",
 		"opencode-slim-mcp/package.json": `{"name": "my-own"}`,
 	})
-	asURL := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(u.path("my côde")), "/")}
+	asURL := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(filepath.Join(root, "my côde")), "/")}
 	for spec, want := range map[string]string{
 		"opencode-tare":                                     "opencode-tare",
 		"opencode-tare@^1.2":                                "opencode-tare",
@@ -32,14 +34,14 @@ func TestAPackageIsKnownInEveryFormOfEntry(t *testing.T) {
 		"github:Tarquinen/opencode-dynamic-context-pruning": "@tarquinen/opencode-dcp",
 		"~/gone/opencode-slim-mcp/dist/index.js":            "opencode-slim-mcp",
 		"./my côde":                                         "opencode-tare",
-		u.path("my côde"):                                   "opencode-tare",
+		filepath.Join(root, "my côde"):                      "opencode-tare",
 		asURL.String():                                      "opencode-tare",
 		"./dcp/dist/index.js":                               "@tarquinen/opencode-dcp",
 		"./opencode-slim-mcp":                               "my-own",
 		"-opencode-tare":                                    "-opencode-tare", // OpenCode 2's way to turn a plugin off
 	} {
 		quoted := jsonc.Quote(spec)
-		entries := Entries(u.path("opencode.json"), `{"plugins": [{"package": `+quoted+`, "options": {"a": 1}}], "plugin": [`+quoted+`, [`+quoted+`, {"a": 1}]]}`)
+		entries := PluginsIn(filepath.Join(root, "opencode.json"), `{"plugins": [{"package": `+quoted+`, "options": {"a": 1}}], "plugin": [`+quoted+`, [`+quoted+`, {"a": 1}]]}`)
 		if len(entries) != 3 || entries[1].Options != `{"a": 1}` || entries[2].Options != `{"a": 1}` || entries[2].List != "plugins" {
 			t.Fatalf("%s: got %+v", spec, entries)
 		}
@@ -53,34 +55,12 @@ func TestAPackageIsKnownInEveryFormOfEntry(t *testing.T) {
 
 func TestAnOddEntryIsNotTakenForThePackageBesideTheConfig(t *testing.T) {
 	t.Parallel()
-	u := newUser(t, map[string]string{"package.json": `{"name": "opencode-tare"}`})
-	for _, entry := range Entries(u.path("opencode.json"), `{"plugin": [null, 1, [], {}, ""]}`) {
+	root := t.TempDir()
+	handlerstest.WriteFiles(t, root, map[string]string{"package.json": `{"name": "opencode-tare"}`})
+	for _, entry := range PluginsIn(filepath.Join(root, "opencode.json"), `{"plugin": [null, 1, [], {}, ""]}`) {
 		if entry.IsTare() {
-			t.Errorf("%s is taken for Tare", entry.text)
+			t.Errorf("%s is taken for Tare", entry.Text)
 		}
-	}
-}
-
-func TestCarryOverKeepsWhatTaresOptionsAlreadySet(t *testing.T) {
-	for _, c := range []struct{ options, section, old, want string }{
-		{"", "system", "", ""},
-		{"", "system", "{}", ""},
-		{"", "system", "{\n  // why\n  \"reset\": true\n}", "{\"system\": {\n  // why\n  \"reset\": true\n}}"},
-		{`{"debug": true}`, "mcp", `{"a": 1, /* why */ "b": 2}`, `{"debug": true, "mcp": {"a": 1, /* why */ "b": 2}}`},
-		{`{"mcp": {"a": 9}}`, "mcp", `{"a": 1, "b": 2}`, `{"mcp": {"a": 9, "b": 2}}`},
-		{`{"exclude": []}`, "system", `{"exclude": ["x"], "reset": true}`, `{"exclude": [], "system": {"reset": true}}`},
-		{`{"debug": false}`, "title", `{"debug": true}`, `{"debug": false, "title": {"debug": true}}`},
-	} {
-		if got := carryOver(c.options, c.section, c.old); got != c.want {
-			t.Errorf("%s into %s: got %s, want %s", c.old, c.options, got, c.want)
-		}
-	}
-}
-
-func TestAnOutlineHoldsNoOtherSettings(t *testing.T) {
-	got := Outline(`{"provider": {"a": {"apiKey": "one"}}, "plugin": [["mine", {"key": "two"}], ["opencode-tare", {"debug": true}]], "b": "three"}`)
-	if want := `{"provider": …, "plugin": [["mine", …], ["opencode-tare", {"debug": true}]], "b": …}`; got != want {
-		t.Errorf("got %s", got)
 	}
 }
 
@@ -89,8 +69,32 @@ func TestAForkOfAnOldPluginIsOneToo(t *testing.T) {
 		"opencode-dcp": "prune", "@someone/opencode-dcp": "prune", "opencode-dynamic-context-pruning": "prune",
 		"opencode-lazy-skills": "skills", "@someone/opencode-slim-mcp": "mcp", "opencode-dcp-extras": "", "": "",
 	} {
-		if got := (Entry{Package: name}).Feature(); got != want {
+		if got := (Plugin{Package: name}).Feature(); got != want {
 			t.Errorf("%q: got %q, want %q", name, got, want)
+		}
+	}
+}
+
+func TestThePluginsBeforeTareAreNamed(t *testing.T) {
+	t.Parallel()
+	root := t.TempDir()
+	handlerstest.WriteFiles(t, root, map[string]string{"package.json": `{"name": "my-app"}`, "guard.ts": "", "shim.js": "", "vet/package.json": `{"name": "vet"}`, "vet/dist/index.js": ""})
+	for specs, want := range map[string]string{
+		"./guard.ts @a/net@1 ./vet/dist/index.js opencode-tare later": "guard.ts @a/net vet",
+		"opencode-tare@1.2.3 ./guard.ts":                              "",
+		"./shim.js":                                                   "",
+		"./guard.ts ./shim.js":                                        "guard.ts",
+	} {
+		var loaded []Plugin
+		for spec := range strings.FieldsSeq(specs) {
+			loaded = append(loaded, PluginOf(spec, root))
+		}
+		var names []string
+		for _, plugin := range BeforeTare(loaded) {
+			names = append(names, plugin.Name())
+		}
+		if got := strings.Join(names, " "); got != want {
+			t.Errorf("%s: %q, not %q", specs, got, want)
 		}
 	}
 }

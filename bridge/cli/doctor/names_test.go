@@ -1,11 +1,9 @@
-package cli
+package doctor
 
 import (
-	"slices"
 	"strings"
 	"testing"
 
-	"github.com/opencode-tare/tare/bridge/cli/doctor"
 	"github.com/opencode-tare/tare/bridge/config"
 	"github.com/opencode-tare/tare/handlers"
 	"github.com/opencode-tare/tare/handlers/lib/handlerstest"
@@ -44,25 +42,15 @@ func TestDoctorNamesWhatLeadsNowhere(t *testing.T) {
 		if c.file != "" {
 			handlerstest.WriteFiles(t, string(folder), map[string]string{c.file: "Mine."})
 		}
-		exam := &doctor.Exam{Options: config.Load([]handlers.Feature{system.Feature, skills.Feature}, place, []byte(c.options)).Features}
-		addNames(exam, place)
+		exam := &Exam{place: place, Options: config.Load([]handlers.Feature{system.Feature, skills.Feature}, place, []byte(c.options)).Features}
+		exam.checkNames()
 
 		level, part, _ := strings.Cut(c.want, ": ")
-		matches := func(f doctor.Finding) bool {
+		matches := func(f Finding) bool {
 			return string(f.Level) == level && strings.Contains(f.Message+" "+f.Fix, part)
 		}
 		if len(exam.Findings) != min(len(c.want), 1) || c.want != "" && !matches(exam.Findings[0]) {
 			t.Errorf("%+v: found %+v", c, exam.Findings)
-		}
-	}
-}
-
-func TestHelpAndVersionWorkAsWords(t *testing.T) {
-	for words, want := range map[string]string{
-		"": "--help", "help": "--help", "help install": "install --help", "version": "--version", "import help": "import help",
-	} {
-		if got := withFlagsForWords(strings.Fields(words)); !slices.Equal(got, strings.Fields(want)) {
-			t.Errorf("tare %s became %q", words, got)
 		}
 	}
 }

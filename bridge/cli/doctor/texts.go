@@ -1,0 +1,45 @@
+package doctor
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/opencode-tare/tare/handlers/opencode/hostconfig"
+	"github.com/opencode-tare/tare/handlers/skills"
+	"github.com/opencode-tare/tare/handlers/system"
+)
+
+// checkNames checks what only a feature can: that the folders and tools which its options name exist.
+func (e *Exam) checkNames() {
+	problems, doubts := system.Audit(e.place, *e.Options[system.Feature.Name].(*system.Options))
+	for _, finding := range problems {
+		e.Add("texts", Problem, finding.Problem, finding.Fix)
+	}
+	for _, finding := range doubts {
+		e.Add("texts", Advice, finding.Problem, finding.Fix)
+	}
+	everywhere, here := skills.MissingFolders(e.place, e.Options[skills.Feature.Name])
+	for _, path := range everywhere {
+		e.Add("options", Problem, fmt.Sprintf("The skills folder %q does not exist. Create it, or take it out of basePaths.", path), "Correct skills.basePaths, then restart OpenCode.")
+	}
+	for _, path := range here {
+		e.Add("options", Advice, fmt.Sprintf("The skills folder %q is not in this project.", path), "If it is meant for other projects, nothing is wrong. Otherwise correct skills.basePaths.")
+	}
+}
+
+func (e *Exam) checkTexts() {
+	if e.Major == hostconfig.Either {
+		return // a text fits only one host or the other
+	}
+	findings := system.Findings(e.place, e.Major, e.Host)
+	for _, finding := range findings {
+		if strings.HasPrefix(finding.Problem, "Not slimmed:") {
+			e.Add("unrecognised", Advice, finding.Problem, finding.Fix)
+		} else {
+			e.Add("texts", Problem, finding.Problem, finding.Fix)
+		}
+	}
+	if len(findings) == 0 {
+		e.Add("texts", OK, "Tare's shorter prompt and tool descriptions fit this OpenCode.", "")
+	}
+}
