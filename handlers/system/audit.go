@@ -53,7 +53,9 @@ type audit struct {
 	problems, doubts []Finding
 }
 
-func (a *audit) problem(problem, fix string) { a.problems = append(a.problems, Finding{problem, fix}) }
+func (a *audit) problem(problem, fix string) {
+	a.problems = append(a.problems, Finding{Problem: problem, Fix: fix})
+}
 
 // checkFolder has check look at the id of each text that the user wrote in a folder.
 func (a *audit) checkFolder(folder string, check func(path, id string)) {
@@ -88,7 +90,7 @@ func (a *audit) checkName(where, tool string) {
 	if meant := search.Misspelt(tool, a.tools); meant != "" {
 		a.problem(unknown, fmt.Sprintf("Did you mean %q?", meant))
 	} else {
-		a.doubts = append(a.doubts, Finding{unknown, "If another plugin adds that tool, nothing is wrong. Otherwise correct the name."})
+		a.doubts = append(a.doubts, Finding{Problem: unknown, Fix: "If another plugin adds that tool, nothing is wrong. Otherwise correct the name."})
 	}
 }
 

@@ -51,25 +51,30 @@ func (s *skipped) add(subject, reason string) {
 }
 
 // A Finding is a problem, and what the user can do about it.
-type Finding struct{ Problem, Fix string }
+type Finding struct {
+	Problem, Fix string
+	// LeftAlone says that it concerns a text that was sent unslimmed, which may be as it should.
+	LeftAlone bool
+}
 
 // Findings lists the user's edited texts that do not fit the host, and what its
 // latest run in this project sent unslimmed. The version may be empty.
 func Findings(place handlers.Place, major int, version string) (findings []Finding) {
 	files, err := seeds.In(place.HostConfig).Read(major)
 	if err != nil {
-		findings = append(findings, Finding{err.Error(), "Make the folder readable."})
+		findings = append(findings, Finding{Problem: err.Error(), Fix: "Make the folder readable."})
 	}
 	for _, name := range slices.Sorted(maps.Keys(files)) {
 		if problem := misfit(name, files[name], major, version); problem != "" {
-			findings = append(findings, Finding{problem, "Correct the file, or delete it to get the default back."})
+			findings = append(findings, Finding{Problem: problem, Fix: "Correct the file, or delete it to get the default back."})
 		}
 	}
 	reasons, _ := store.Load[map[string]string](skippedPath(place, major), skippedVersion) // no file, no findings
 	for _, subject := range slices.Sorted(maps.Keys(reasons)) {
 		findings = append(findings, Finding{
-			fmt.Sprintf("Not slimmed: %s %s.", subject, reasons[subject]),
-			"If another plugin replaces it, nothing is wrong. Otherwise run tare check, and update Tare.",
+			Problem:   fmt.Sprintf("Not slimmed: %s %s.", subject, reasons[subject]),
+			Fix:       "If another plugin replaces it, nothing is wrong. Otherwise run tare check, and update Tare.",
+			LeftAlone: true,
 		})
 	}
 	return findings

@@ -153,11 +153,11 @@ func TestFindingsNameTextsThatDoNotFit(t *testing.T) {
 	findings := Findings(f.env.Place, 1, "1.19.9")
 	want := []string{"bash.txt names description,", "no value for ${intro}", "grep.txt is empty", "describes shell", "Not slimmed: tool edit"}
 	if !slices.EqualFunc(findings, want, func(finding Finding, part string) bool { return strings.Contains(finding.Problem, part) }) {
-		t.Errorf("got %q", findings)
+		t.Errorf("got %+v", findings)
 	}
 	f.describe(Options{}, "pty", unknown)
 	if later := Findings(f.env.Place, 1, "1.15.13"); !slices.Equal(later, findings[1:4]) {
-		t.Errorf("on a host whose bash takes a description, after a run with nothing left alone: %q", later)
+		t.Errorf("on a host whose bash takes a description, after a run with nothing left alone: %+v", later)
 	}
 }
 

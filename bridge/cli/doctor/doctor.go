@@ -92,6 +92,7 @@ func Examine(ctx context.Context, place handlers.Place, features []handlers.Feat
 	e.checkState()
 	e.checkNames()
 	e.checkTexts()
+	e.checkRefusals()
 	e.checkCosts(ctx, measure)
 	e.addWarnings()
 	return e

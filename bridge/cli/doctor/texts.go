@@ -2,7 +2,6 @@ package doctor
 
 import (
 	"fmt"
-	"strings"
 
 	"github.com/opencode-tare/tare/handlers/opencode/hostconfig"
 	"github.com/opencode-tare/tare/handlers/skills"
@@ -33,7 +32,7 @@ func (e *Exam) checkTexts() {
 	}
 	findings := system.Findings(e.place, e.Major, e.Host)
 	for _, finding := range findings {
-		if strings.HasPrefix(finding.Problem, "Not slimmed:") {
+		if finding.LeftAlone {
 			e.Add("unrecognised", Advice, finding.Problem, finding.Fix)
 		} else {
 			e.Add("texts", Problem, finding.Problem, finding.Fix)

@@ -1,0 +1,16 @@
+package doctor
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/opencode-tare/tare/handlers/lib/route"
+)
+
+func (e *Exam) checkRefusals() {
+	for _, refusal := range route.Open(e.place).Refusals() {
+		message := fmt.Sprintf("%s goes without %s until %s, because of this: %s",
+			refusal.Route, refusal.Savings, refusal.Until.Local().Format(time.DateOnly), refusal.Reason)
+		e.Add("refused", Advice, message, "Nothing needs to change. To try again sooner, run: tare doctor --forget-refusals")
+	}
+}
