@@ -3,16 +3,21 @@ package skills
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"fmt"
 	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 
 	"github.com/opencode-tare/tare/handlers"
+	"github.com/opencode-tare/tare/handlers/lib/search"
 )
+
+// This file knows every skill, and finds the one that the model names.
 
 // A library is the skills that can be loaded: the host's list, amended by what
 // was found in Tare's own folders.
@@ -146,4 +151,48 @@ func lookUp(skills []handlers.Skill, name string) (handlers.Skill, bool) {
 func within(folder, path string) bool {
 	relative, err := filepath.Rel(folder, path)
 	return err == nil && filepath.IsLocal(relative)
+}
+
+const maxNearest = 5
+
+// listItem matches one name of several, as the note and a search write them.
+var listItem = regexp.MustCompile(`"(?:[^"\\]|\\.)*"|[^,\s][^,\n]*`)
+
+// namesIn splits `tea, "cocoa, hot"` into its two names.
+func namesIn(list string) []string {
+	names := listItem.FindAllString(list, -1)
+	for i, item := range names {
+		if json.Unmarshal([]byte(item), &names[i]) != nil {
+			names[i] = strings.TrimSpace(item)
+		}
+	}
+	return names
+}
+
+// pick finds a skill for an agent. A denied skill gets the answer of one that
+// does not exist.
+func pick(skills []handlers.Skill, name string, request handlers.Request) (handlers.Skill, error) {
+	if skill, found := lookUp(skills, name); found && !denied(name, request.Rules) {
+		return skill, nil
+	}
+	return handlers.Skill{}, unknownSkill{name, skills, request}
+}
+
+// An unknownSkill is an error that suggests other names.
+type unknownSkill struct {
+	name    string
+	skills  []handlers.Skill
+	request handlers.Request
+}
+
+func (e unknownSkill) Error() string {
+	var names []string
+	for _, skill := range offered(e.skills, e.request.Rules) {
+		names = append(names, skill.Name)
+	}
+	return say("unknown", map[string]any{
+		"Name":          e.name,
+		"Nearest":       showNames(search.Nearest(e.name, names, maxNearest)),
+		"ForeignLoader": e.request.IsForeign(loadTool),
+	})
 }
