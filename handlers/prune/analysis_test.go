@@ -9,6 +9,7 @@ import (
 	"testing/synctest"
 
 	"github.com/opencode-tare/tare/handlers"
+	"github.com/opencode-tare/tare/handlers/opencode/hostconfig"
 )
 
 var (
@@ -73,7 +74,7 @@ func TestWhichModelsAreAsked(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		for name, test := range map[string]struct {
 			own           handlers.Model
-			model         string
+			model, small  string
 			strict, quiet bool
 			lines         int
 			failing       []handlers.Model
@@ -84,15 +85,16 @@ func TestWhichModelsAreAsked(t *testing.T) {
 			"too little to gain":  {own: claude, lines: 100},
 			"the configured one":  {own: claude, lines: 500, model: "openai/gpt-5.2", want: "gpt-5.2"},
 			"an unknown one":      {own: claude, lines: 500, model: "x/y", want: "claude-sonnet-4-5", toasts: 1},
-			"fallback":            {own: claude, lines: 500, model: "openai/gpt-5.2", failing: []handlers.Model{gpt, claude}, want: "gpt-5.2 claude-sonnet-4-5 claude-haiku-4-5", toasts: 2},
-			"strict and quiet":    {own: claude, lines: 500, strict: true, quiet: true, failing: []handlers.Model{claude}, want: "claude-sonnet-4-5"},
-			"no other provider":   {own: gpt, lines: 500, failing: []handlers.Model{gpt}, want: "gpt-5.2", toasts: 1},
+			"fallback":            {own: claude, lines: 500, model: "openai/gpt-5.2", small: "anthropic/claude-haiku-4-5", failing: []handlers.Model{gpt, claude}, want: "gpt-5.2 claude-sonnet-4-5 claude-haiku-4-5", toasts: 2},
+			"strict and quiet":    {own: claude, lines: 500, small: "anthropic/claude-haiku-4-5", strict: true, quiet: true, failing: []handlers.Model{claude}, want: "claude-sonnet-4-5"},
+			"none that is unnamed":   {own: claude, lines: 500, failing: []handlers.Model{claude}, want: "claude-sonnet-4-5", toasts: 1},
 			"per-request billing": {own: copilot, lines: 500},
 			"that, with a model":  {own: copilot, lines: 500, model: "anthropic/claude-haiku-4-5", failing: []handlers.Model{haiku}, want: "claude-haiku-4-5", toasts: 1},
 		} {
 			c := newChat(t, test.own, analysingWhenIdle, func(o *options) {
 				o.Model, o.StrictModelSelection, o.ShowModelErrorToasts = test.model, test.strict, !test.quiet
 			})
+			t.Setenv(hostconfig.Inline, `{"small_model": "`+test.small+`"}`)
 			asked := strings.Join(analysed(c, test.lines, "[]", test.failing...), " ")
 			if toasts := c.shownToasts(); asked != test.want || len(toasts) != test.toasts {
 				t.Errorf("%s: asked %q, with the toasts %q", name, asked, toasts)

@@ -1,7 +1,6 @@
 package prune
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -11,6 +10,7 @@ import (
 
 	"github.com/opencode-tare/tare/handlers"
 	"github.com/opencode-tare/tare/handlers/lib/tokens"
+	"github.com/opencode-tare/tare/handlers/opencode/hostconfig"
 	"github.com/opencode-tare/tare/handlers/prune/internal/normal"
 	"github.com/opencode-tare/tare/handlers/prune/internal/texts"
 )
@@ -62,33 +62,42 @@ func (p *pruner) reportFailure(model, reason string) {
 	}
 }
 
-// analysts lists the models to try: the configured one, the session's, and the
-// cheapest other one of its provider. No other provider is sent the conversation.
-func (p *pruner) analysts(q inquiry, listed []handlers.Model) []handlers.Model {
-	own := q.model
-	var models []handlers.Model
-	if at := slices.IndexFunc(listed, func(m handlers.Model) bool { return modelName(m) == p.options.Model }); at >= 0 {
-		models = append(models, listed[at])
+// analysts lists the models to try, all of which the user has named: the configured
+// one, the session's, and OpenCode's small_model. A gateway lists many vendors'
+// models as its own, so sharing the session's provider is no consent.
+func (p *pruner) analysts(q inquiry, listed []handlers.Model) (models []handlers.Model) {
+	find := func(name string) int {
+		return slices.IndexFunc(listed, func(m handlers.Model) bool { return modelName(m) == name })
+	}
+	add := func(model handlers.Model) {
+		if !slices.ContainsFunc(models, func(earlier handlers.Model) bool { return earlier.ModelRef == model.ModelRef }) {
+			models = append(models, model)
+		}
+	}
+	if at := find(p.options.Model); at >= 0 {
+		add(listed[at])
 	} else if p.options.Model != "" {
 		p.reportFailure(p.options.Model, "it is not among those that `opencode models` lists.")
 	}
 	if !suitsSideCalls(q.route) {
 		return models
 	}
-	tried := func(m handlers.Model) bool {
-		return slices.ContainsFunc(models, func(earlier handlers.Model) bool { return earlier.ModelRef == m.ModelRef })
-	}
-	if !tried(own) {
-		models = append(models, own)
-	}
-	siblings := slices.DeleteFunc(slices.Clone(listed), func(m handlers.Model) bool {
-		// A model with no price for output, such as one for embeddings, writes no answer.
-		return m.Provider != own.Provider || tried(m) || own.Price.Output > 0 && m.Price.Output == 0
-	})
-	if len(siblings) > 0 && !p.options.StrictModelSelection {
-		models = append(models, slices.MinFunc(siblings, func(a, b handlers.Model) int { return cmp.Compare(a.Price.Input, b.Price.Input) }))
+	add(q.model)
+	if at := find(p.smallModel()); at >= 0 && !p.options.StrictModelSelection {
+		add(listed[at])
 	}
 	return models
+}
+
+// smallModel returns the model that the user has named for OpenCode's own side calls, or "".
+func (p *pruner) smallModel() string {
+	var config struct {
+		SmallModel string `json:"small_model"`
+	}
+	for _, file := range hostconfig.Read(p.env.Place, p.env.Major) {
+		_ = json.Unmarshal(file.JSON, &config) // a file that cannot be read names none
+	}
+	return config.SmallModel
 }
 
 // parseAnswer returns the keys for a JSON array of ids, which may be fenced. One
