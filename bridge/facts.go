@@ -28,16 +28,17 @@ type requestParams struct {
 	Turn string `json:"turn"`
 	// Tools may still hold those that the agent's rules hide.
 	Tools []string `json:"tools"`
-	// Renamed and Foreign are those of handlers.Request.
-	Renamed map[string]string `json:"renamed,omitempty"`
-	Foreign []string          `json:"foreign,omitempty"`
+	// Renamed, Foreign and Neighbours are those of handlers.Request.
+	Renamed    map[string]string   `json:"renamed,omitempty"`
+	Foreign    []string            `json:"foreign,omitempty"`
+	Neighbours handlers.Neighbours `json:"neighbours,omitempty"`
 }
 
 // bare returns the request without the facts that only the host has.
 func (r requestParams) bare() handlers.Request {
 	return handlers.Request{
 		Session: r.Session, Agent: r.Agent, Kind: r.Kind, Model: handlers.Model{ModelRef: r.Model},
-		Renamed: r.Renamed, Foreign: r.Foreign,
+		Renamed: r.Renamed, Foreign: r.Foreign, Neighbours: r.Neighbours,
 	}
 }
 

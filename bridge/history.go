@@ -99,6 +99,18 @@ func foldedBy(edits []handlers.Edit) (messages []int) {
 	return messages
 }
 
+// readBack shows the features what later plugins have made of a session's latest history.
+func (p *plugin) readBack(ctx context.Context, back handlers.ReadBack) (any, error) {
+	ctx, cancel := context.WithTimeout(ctx, hookLimit)
+	defer cancel()
+	for _, f := range p.features {
+		if f.ReadBack != nil {
+			f.ReadBack(ctx, back)
+		}
+	}
+	return nil, nil
+}
+
 // brief answers with what a summariser must be told besides the history, or "".
 func (p *plugin) brief(ctx context.Context, params requestParams) (string, error) {
 	request, err := p.facts.resolve(ctx, params)

@@ -124,6 +124,7 @@ var methods = map[string]func(*plugin, context.Context, json.RawMessage) (any, e
 	"define":     method((*plugin).define),
 	"system":     method((*plugin).system),
 	"history":    method((*plugin).history),
+	"readBack":   method((*plugin).readBack),
 	"brief":      method((*plugin).brief),
 	"tool":       method((*plugin).runTool),
 	"unwrap":     method((*plugin).unwrap),

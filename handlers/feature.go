@@ -107,6 +107,9 @@ type Hooks struct {
 	// of that compaction.
 	Brief func(context.Context, Request) (string, error)
 
+	// ReadBack comes after a call of History that other plugins may follow, once they have.
+	ReadBack func(context.Context, ReadBack)
+
 	// Tools are offered to the model. Configure can add more.
 	Tools []Tool
 

@@ -2,6 +2,7 @@ package handlers
 
 import (
 	"encoding/json"
+	"strings"
 	"time"
 )
 
@@ -20,6 +21,34 @@ type History struct {
 	HeadSaving int
 	// Cache is the provider's prompt cache, as this request will find it.
 	Cache Cache
+}
+
+// Neighbours says where other plugins stand that may change a request's history.
+type Neighbours string
+
+// The kinds of Neighbours.
+const (
+	NoNeighbours Neighbours = ""
+	// NeighboursBefore says that there are other plugins, and that Tare's is the last turn.
+	NeighboursBefore Neighbours = "before"
+	// NeighboursUnsure holds until a request has shown which of the other two does.
+	NeighboursUnsure Neighbours = "unsure"
+	// NeighboursAfter says that a plugin looks at the history after Tare has edited it.
+	NeighboursAfter Neighbours = "after"
+)
+
+// MayFollow reports whether the model may get something else than a hook sees and leaves.
+func (n Neighbours) MayFollow() bool { return n == NeighboursUnsure || n == NeighboursAfter }
+
+// A ReadBack is what later plugins have made of a session's latest history. Each
+// message is reported once after a start.
+type ReadBack struct {
+	Session    string     `json:"session"`
+	Neighbours Neighbours `json:"neighbours"`
+	// Messages are as they went out, with Tare's edits. Dropped holds the ids of
+	// those that a later plugin left out.
+	Messages []Message `json:"messages"`
+	Dropped  []string  `json:"dropped"`
 }
 
 // A Cache is what is known of a model's prompt cache. The zero value is none.
@@ -50,6 +79,31 @@ type Transcript struct {
 	All []Message
 	// Current is the history that the next request will carry.
 	Current []Message
+}
+
+// WithoutInsertions returns a request's messages without what a plugin has put in
+// for the request alone: messages of its own, and text before the user's words.
+// It takes no text from stored, which are the host's and may be nil.
+func WithoutInsertions(messages, stored []Message) (own []Message) {
+	const opening = 16
+	if stored == nil {
+		return messages
+	}
+	texts := map[string]string{}
+	for _, message := range stored {
+		texts[message.ID] = message.Text
+	}
+	for _, message := range messages {
+		if text, isStored := texts[message.ID]; isStored {
+			at := strings.LastIndex(message.Text, text)
+			if at < 0 { // a part of it is masked
+				at = strings.Index(message.Text, text[:min(len(text), opening)])
+			}
+			message.Text = message.Text[max(at, 0):]
+			own = append(own, message)
+		}
+	}
+	return own
 }
 
 // A Message is the user's prompt or one step of the assistant. Times are Unix

@@ -26,7 +26,9 @@ type Request struct {
 	// Foreign names the tools that are known to be other plugins'. Such a tool may
 	// have the name of one of the host's, and then has taken its place.
 	Foreign []string
-	Route   Route
+	// Neighbours says whether other plugins have their turn with the history, and when.
+	Neighbours Neighbours
+	Route      Route
 }
 
 // NameOf returns the name under which one of Tare's tools is offered.

@@ -45,8 +45,8 @@ type inquiry struct {
 	worth float64
 }
 
-func (p *pruner) idle(_ context.Context, event handlers.Event) {
-	s, loaded := p.sessions.Peek(event.Session)
+func (p *pruner) analyseWhenIdle(session string) {
+	s, loaded := p.sessions.Peek(session)
 	if !loaded {
 		return
 	}
@@ -59,28 +59,36 @@ func (p *pruner) idle(_ context.Context, event handlers.Event) {
 			return
 		case <-time.After(idleDelay):
 		}
-		// No request has carried the turn's final answer, which says best what is done with.
-		stored, err := p.transcript(ctx, event.Session)
+		stored, _ := p.transcript(ctx, session) // the latest request will do without it
 		s.mu.Lock()
 		defer s.mu.Unlock()
-		if err != nil {
-			stored.Current = s.messages
-		}
 		if s.view != nil && len(s.messages) == ended && s.request.Kind == handlers.Main && s.request.Parent == "" {
 			p.startAnalysis(s, stored.Current)
 		}
 	})
 }
 
-// startAnalysis reports whether one is running now. The caller holds the lock.
-func (p *pruner) startAnalysis(s *session, conversation []handlers.Message) bool {
+// analyseInMidTurn reports whether an analysis is running now. The caller holds the lock.
+func (p *pruner) analyseInMidTurn(ctx context.Context, s *session) bool {
+	if s.request.Neighbours == handlers.NoNeighbours {
+		return p.startAnalysis(s, nil)
+	}
+	if !p.env.Can().GenerateUnseen {
+		return false // other plugins would see a session end, and tell the user that the work is done
+	}
+	stored, _ := p.transcript(ctx, s.request.Session) // the latest request will do without it
+	return p.startAnalysis(s, stored.Current)
+}
+
+// startAnalysis reports whether one is running now. Stored is the history as the host has it, or nil.
+func (p *pruner) startAnalysis(s *session, stored []handlers.Message) bool {
 	if s.analysing {
 		return true
 	}
 	if s.journal.Paused() || s.view.Thinking && s.routeCannotBatch() || !suitsSideCalls(s.request.Route) && p.options.Model == "" {
 		return false
 	}
-	q := s.inquire(conversation)
+	q := s.inquire(stored)
 	// The price of a configured model is looked up later, off the request path.
 	if len(q.keys) == 0 || p.options.Model == "" && !q.pays(q.model) {
 		return false
@@ -113,10 +121,11 @@ func (p *pruner) conclude(s *session, q inquiry, named []string, asked bool) {
 }
 
 // inquire describes the largest results that are not candidates already.
-func (s *session) inquire(conversation []handlers.Message) inquiry {
+func (s *session) inquire(stored []handlers.Message) inquiry {
+	sent := s.asSent(s.view.History)
 	pool := slices.DeleteFunc(slices.Clone(s.view.Results), func(r *normal.Result) bool {
 		gain := s.uses.Gain(r)
-		return gain == 0 || s.examined[r.Key] || s.pinned[r] || s.uses.IsCandidate(r, gain)
+		return gain == 0 || sent.ByKey[r.Key] == nil || s.examined[r.Key] || s.pinned[r] || s.uses.IsCandidate(r, gain)
 	})
 	slices.SortStableFunc(pool, func(a, b *normal.Result) int { return cmp.Compare(s.uses.Gain(b), s.uses.Gain(a)) })
 
@@ -125,13 +134,27 @@ func (s *session) inquire(conversation []handlers.Message) inquiry {
 	for _, r := range pool[:min(len(pool), maxExamined)] {
 		q.keys[r.ID] = r.Key
 		q.worth += float64(s.uses.Gain(r)) * namedShare * requestsGained * s.cache.Read
+		quoted := sent.ByKey[r.Key]
 		results = append(results, texts.Facts{
-			"ID": r.ID, "Tool": r.Name, "Subject": r.Subject, "Age": s.view.Steps - r.Message.Step,
-			"Tokens": s.view.Form(r).Tokens, "Excerpt": texts.Opening(r.Output, excerptLength),
+			"ID": r.ID, "Tool": quoted.Name, "Subject": quoted.Subject, "Age": s.view.Steps - r.Message.Step,
+			"Tokens": s.view.Form(r).Tokens, "Excerpt": texts.Opening(quoted.Output, excerptLength),
 		})
+	}
+	// No request has carried the turn's final answer, which says best what is done
+	// with. So it is known only where no other plugin could change it.
+	conversation := stored
+	if stored == nil || s.request.Neighbours != handlers.NoNeighbours {
+		conversation = handlers.WithoutInsertions(messagesOf(sent), stored)
 	}
 	q.prompt = texts.Fill("analysis", texts.Facts{"Messages": gistOf(conversation), "Results": results})
 	return q
+}
+
+func messagesOf(history *normal.History) (messages []handlers.Message) {
+	for _, m := range history.Messages {
+		messages = append(messages, m.Message)
+	}
+	return messages
 }
 
 // gistOf returns the first and the latest task, and the latest messages.

@@ -20,9 +20,11 @@ var (
 func analysingWhenIdle(o *options) { o.Strategies.OnIdle = []string{"ai-analysis"} }
 
 func TestNothingIsSpentAfterATurnUnlessTheUserAsks(t *testing.T) {
-	if newChat(t, claude).hooks.Events[handlers.Idle] != nil {
-		t.Error("the end of a turn can start an analysis by default")
-	}
+	synctest.Test(t, func(t *testing.T) {
+		if asked := analysed(newChat(t, claude), 500, "[]"); len(asked) > 0 {
+			t.Errorf("by default the end of a turn asks %v", asked)
+		}
+	})
 }
 
 // analysed ends a turn of two reads, and returns the models that were asked. Those
@@ -81,15 +83,15 @@ func TestWhichModelsAreAsked(t *testing.T) {
 			want          string
 			toasts        int
 		}{
-			"the session's":       {own: claude, lines: 500, want: "claude-sonnet-4-5"},
-			"too little to gain":  {own: claude, lines: 100},
-			"the configured one":  {own: claude, lines: 500, model: "openai/gpt-5.2", want: "gpt-5.2"},
-			"an unknown one":      {own: claude, lines: 500, model: "x/y", want: "claude-sonnet-4-5", toasts: 1},
-			"fallback":            {own: claude, lines: 500, model: "openai/gpt-5.2", small: "anthropic/claude-haiku-4-5", failing: []handlers.Model{gpt, claude}, want: "gpt-5.2 claude-sonnet-4-5 claude-haiku-4-5", toasts: 2},
-			"strict and quiet":    {own: claude, lines: 500, small: "anthropic/claude-haiku-4-5", strict: true, quiet: true, failing: []handlers.Model{claude}, want: "claude-sonnet-4-5"},
-			"none that is unnamed":   {own: claude, lines: 500, failing: []handlers.Model{claude}, want: "claude-sonnet-4-5", toasts: 1},
-			"per-request billing": {own: copilot, lines: 500},
-			"that, with a model":  {own: copilot, lines: 500, model: "anthropic/claude-haiku-4-5", failing: []handlers.Model{haiku}, want: "claude-haiku-4-5", toasts: 1},
+			"the session's":        {own: claude, lines: 500, want: "claude-sonnet-4-5"},
+			"too little to gain":   {own: claude, lines: 100},
+			"the configured one":   {own: claude, lines: 500, model: "openai/gpt-5.2", want: "gpt-5.2"},
+			"an unknown one":       {own: claude, lines: 500, model: "x/y", want: "claude-sonnet-4-5", toasts: 1},
+			"fallback":             {own: claude, lines: 500, model: "openai/gpt-5.2", small: "anthropic/claude-haiku-4-5", failing: []handlers.Model{gpt, claude}, want: "gpt-5.2 claude-sonnet-4-5 claude-haiku-4-5", toasts: 2},
+			"strict and quiet":     {own: claude, lines: 500, small: "anthropic/claude-haiku-4-5", strict: true, quiet: true, failing: []handlers.Model{claude}, want: "claude-sonnet-4-5"},
+			"none that is unnamed": {own: claude, lines: 500, failing: []handlers.Model{claude}, want: "claude-sonnet-4-5", toasts: 1},
+			"per-request billing":  {own: copilot, lines: 500},
+			"that, with a model":   {own: copilot, lines: 500, model: "anthropic/claude-haiku-4-5", failing: []handlers.Model{haiku}, want: "claude-haiku-4-5", toasts: 1},
 		} {
 			c := newChat(t, test.own, analysingWhenIdle, func(o *options) {
 				o.Model, o.StrictModelSelection, o.ShowModelErrorToasts = test.model, test.strict, !test.quiet

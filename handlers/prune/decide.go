@@ -30,7 +30,7 @@ func (p *pruner) decide(s *session, headSaving int) {
 		going, why = s.obey(situation), plan.WhyOrdered
 	case s.journal.Paused():
 		why = "pruning is paused"
-	case len(s.journal.Batches(s.view.Last().Anchor)) > 0:
+	case len(s.journal.Batches(s.view.Last().Anchors()...)) > 0:
 		why = "this request has been made before, with its batch"
 	default:
 		if going, why = situation.Batch(); len(going) > 0 {
@@ -46,7 +46,7 @@ func (p *pruner) decide(s *session, headSaving int) {
 }
 
 func (s *session) batchOf(going []choose.Candidate, situation plan.Situation) *journal.Batch {
-	made := batch.Of(s.view, going, situation.Kept(going[0].Offset))
+	made := batch.Of(s.view, s.asSent(s.view.History), going, situation.Kept(going[0].Offset))
 	made.Rewritten = situation.Rewritten(going[0].Offset, choose.GainOf(going))
 	return made
 }
@@ -94,7 +94,7 @@ func (s *session) situation(headSaving int) plan.Situation {
 // has shrunk since.
 func (s *session) reportedFor(step int) int {
 	message, summary := s.messages[step], compactedAt(s.messages)
-	hasBatch := func(m *normal.Message) bool { return len(s.journal.Batches(m.Anchor)) > 0 }
+	hasBatch := func(m *normal.Message) bool { return len(s.journal.Batches(m.Anchors()...)) > 0 }
 	if summary != nil && message.Created <= summary.Created || slices.ContainsFunc(s.view.Messages[step:], hasBatch) {
 		return 0
 	}

@@ -17,7 +17,7 @@ import (
 func inherited(relatives []*journal.File, history *normal.History) (best []journal.Record) {
 	byAnchor := map[string]*normal.Message{}
 	for _, m := range history.Messages {
-		byAnchor[m.Anchor] = m
+		byAnchor[m.Anchor], byAnchor[m.Former.Anchor] = m, m
 	}
 	bestReach := 0
 	for _, file := range relatives {
@@ -26,7 +26,7 @@ func inherited(relatives []*journal.File, history *normal.History) (best []journ
 		reach := 0
 		for _, record := range records {
 			covered := messagesCovered(record, history, byAnchor)
-			if standingOrder := record.Order != nil && record.Order.Verb != journal.PruneNow; covered > 0 || standingOrder {
+			if standingOrder := record.Order != nil && record.Order.Verb != journal.PruneNow; covered > 0 || standingOrder || record.Sent != nil {
 				shared, reach = append(shared, record), max(reach, covered)
 			}
 		}
@@ -39,7 +39,7 @@ func inherited(relatives []*journal.File, history *normal.History) (best []journ
 
 // messagesCovered counts a history's messages up to the last that a record concerns.
 func messagesCovered(record journal.Record, history *normal.History, byAnchor map[string]*normal.Message) (count int) {
-	if m := byAnchor[record.At]; m != nil {
+	if m := byAnchor[record.At]; m != nil && record.At != "" {
 		return m.Index + 1
 	}
 	for key := range record.Entries {

@@ -123,7 +123,7 @@ func (in *Inspector) sight() Sight {
 	if len(s.messages) == 0 {
 		return sight
 	}
-	for _, made := range s.journal.Batches(s.view.Last().Anchor) {
+	for _, made := range s.journal.Batches(s.view.Last().Anchors()...) {
 		// An order that changes nothing, such as a pause, is noted in an empty batch.
 		if len(made.Hidden)+len(made.Folds)+len(made.Restored)+len(made.Unfolded) > 0 {
 			sight.Why = made.Why

@@ -13,6 +13,7 @@ import (
 	"github.com/opencode-tare/tare/handlers"
 	"github.com/opencode-tare/tare/handlers/lib/store"
 	"github.com/opencode-tare/tare/handlers/prune/internal/journal"
+	"github.com/opencode-tare/tare/handlers/prune/internal/normal"
 )
 
 func must(t *testing.T, errs ...error) {
@@ -142,13 +143,15 @@ func TestAForkGoesOnFromItsSourceAndNotFromABusierRelative(t *testing.T) {
 	expectSentAsBefore(t, "in the fork", c.fork())
 }
 
-func TestAPinHoldsForEveryResultWithItsID(t *testing.T) {
+func TestAPinOfAFormerIDHoldsForEveryResultThatHadIt(t *testing.T) {
 	for _, restarts := range []bool{false, true} {
 		c := newChat(t, claude, immediately)
 		twin := shell("make", prose("log", 90))
 		twin.ID = "call_0"
+		c.step(twin)
+		id := normal.Of(normal.Setup{}, c.messages).Results[0].Former.ID
 		file, _ := c.folder().Open(c.Session)
-		must(t, file.Append(journal.Record{Order: &journal.Order{Name: "1", Verb: journal.Pin, ID: idIn(c.step(twin)[0])}}))
+		must(t, file.Append(journal.Record{Order: &journal.Order{Name: "1", Verb: journal.Pin, ID: id}}))
 		c.idle(1)
 		if c.step(twin); restarts {
 			c.restart()

@@ -67,16 +67,15 @@ func start(env handlers.Env, options *options) (handlers.Hooks, error) {
 		Configure: p.configure,
 		Define:    p.describeNumbering,
 		History:   p.history,
+		ReadBack:  p.readBack,
 		Brief:     p.brief,
 		Tools:     p.tools(),
 		Guards:    p.guards(),
 		Events: map[handlers.EventKind]func(context.Context, handlers.Event){
 			handlers.Failed:  p.liftIfRefused,
+			handlers.Idle:    p.idle,
 			handlers.Deleted: p.forget,
 		},
-	}
-	if len(options.Strategies.OnIdle) > 0 {
-		hooks.Events[handlers.Idle] = p.idle
 	}
 	return hooks, nil
 }
@@ -120,10 +119,14 @@ func (p *pruner) history(ctx context.Context, history handlers.History) ([]handl
 	s.needsLoading = true // until the end, in case a panic leaves the session half changed
 	s.request, s.cache = history.Request, history.Cache
 	s.takeIn(history.Messages)
-	if history.Kind == handlers.Main {
+	if history.Kind == handlers.Main && !s.withdraw() {
 		p.decide(s, history.HeadSaving)
 	}
 	p.save(s)
+	p.saveSent(s)
+	if history.Kind == handlers.Compaction && !history.Neighbours.MayFollow() {
+		p.keepCopies(ctx, s)
+	}
 	edits := s.view.Edits(len(history.Messages))
 	s.needsLoading = false
 	return edits, nil
@@ -134,6 +137,13 @@ func (p *pruner) lock(id string) *session {
 	s := p.sessions.Use(id, func() *session { return &session{options: p.options, examined: map[string]bool{}} })
 	s.mu.Lock()
 	return s
+}
+
+func (p *pruner) idle(_ context.Context, event handlers.Event) {
+	p.copyWhenIdle(event.Session)
+	if len(p.options.Strategies.OnIdle) > 0 {
+		p.analyseWhenIdle(event.Session)
+	}
 }
 
 func (p *pruner) forget(_ context.Context, event handlers.Event) {

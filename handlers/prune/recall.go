@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/opencode-tare/tare/handlers"
+	"github.com/opencode-tare/tare/handlers/prune/internal/batch"
 	"github.com/opencode-tare/tare/handlers/prune/internal/journal"
 	"github.com/opencode-tare/tare/handlers/prune/internal/legacy"
 	"github.com/opencode-tare/tare/handlers/prune/internal/normal"
@@ -20,10 +21,18 @@ import (
 func (p *pruner) recall(ctx context.Context, call handlers.Invocation) (handlers.Result, error) {
 	args := normal.RecallOf(call.Args)
 	id := args.ID.Plain()
-	if id == "" {
-		return p.search(ctx, call.Request, string(args.Pattern))
+	if id == "" && args.Pattern == "" {
+		return handlers.Result{}, errors.New(texts.Fill("no id", nil))
 	}
-	document, media, err := p.open(ctx, call.Request, id)
+	s, err := p.loaded(ctx, call.Request)
+	if err != nil {
+		return handlers.Result{}, err
+	}
+	defer s.mu.Unlock()
+	if id == "" {
+		return p.search(ctx, s, call.Request, string(args.Pattern))
+	}
+	document, media, err := p.find(ctx, s, call.Request, id, args.Whole())
 	if err != nil {
 		return handlers.Result{}, err
 	}
@@ -35,37 +44,58 @@ func (p *pruner) recall(ctx context.Context, call handlers.Invocation) (handlers
 	return answer, err
 }
 
-// open looks in memory, and then in all that the host has stored. Of steps whose
-// results the host has cleared, only the store has the whole.
+// open serves a caller that does not hold the session.
 func (p *pruner) open(ctx context.Context, request handlers.Request, id string) (recall.Document, []handlers.Media, error) {
-	s := p.lock(request.Session)
-	defer s.mu.Unlock()
-	inMemory, root := normal.New(normal.Setup{}), ""
-	if s.view != nil {
-		inMemory, root = s.view.History, journal.Root(s.messages[0].Created)
+	s, err := p.loaded(ctx, request)
+	if err != nil {
+		return recall.Document{}, nil, err
 	}
-	confined := isConfined(request)
-	if inMemory.ByID[id] != nil || !hostKeepsMore(s.messages) || confined {
-		if document, media, found := recall.Open(inMemory, id); found {
-			return document, media, nil
-		}
+	defer s.mu.Unlock()
+	return p.find(ctx, s, request, id, true)
+}
+
+// find looks in memory, and then in all that the host has stored. Of steps whose
+// results the host has cleared, only the store has the whole.
+func (p *pruner) find(ctx context.Context, s *session, request handlers.Request, id string, whole bool) (recall.Document, []handlers.Media, error) {
+	holds := func(history *normal.History) bool { return history.ByID[id] != nil || history.StepsOf(id) != nil }
+	present, confined := s.view.History, isConfined(request)
+	if present.ByID[id] != nil || holds(present) && (!hostKeepsMore(s.messages) || confined) {
+		return s.open(present, id, whole)
+	}
+	if confined {
+		return recall.Document{}, nil, errors.New(texts.Fill("unknown id", id))
 	}
 	stored, err := p.transcript(ctx, request.Session)
-	if confined {
-		stored.All = stored.Current
+	for _, history := range []*normal.History{normal.Of(present.Setup, stored.All), present} {
+		if holds(history) {
+			return s.open(history, id, whole)
+		}
 	}
-	for _, history := range []*normal.History{normal.Of(p.setupFor(request), stored.All), inMemory} {
-		if document, media, found := recall.Open(history, id); found {
+	original, found := legacy.Archived(p.folder, request.Session, journal.Root(s.messages[0].Created), id)
+	switch {
+	case found && (request.Neighbours == handlers.NoNeighbours || whole && recall.FitsHost(original.Text)):
+		return recall.Document{Text: original.Text}, original.Media, nil
+	case found:
+		return recall.Document{}, nil, errors.New(texts.Fill("withheld", nil))
+	case err != nil && hostKeepsMore(s.messages):
+		return recall.Document{}, nil, errors.New(texts.Fill("unreadable", err))
+	default:
+		return recall.Document{}, nil, errors.New(texts.Fill("unknown id", id))
+	}
+}
+
+// open returns what the model got of something that the history holds.
+func (s *session) open(history *normal.History, id string, whole bool) (recall.Document, []handlers.Media, error) {
+	if whole {
+		if document, media, found := recall.Open(s.asSentWhole(history), id); found && recall.FitsHost(document.Warning+document.Text) {
 			return document, media, nil
 		}
 	}
-	if original, found := legacy.Archived(p.folder, request.Session, root, id); found && !confined {
-		return recall.Document{Text: original.Text}, original.Media, nil
+	document, media, found := recall.Open(s.asSent(history), id)
+	if !found {
+		return document, nil, errors.New(texts.Fill("withheld", nil))
 	}
-	if err != nil && (s.view == nil || hostKeepsMore(s.messages)) {
-		return recall.Document{}, nil, errors.New(texts.Fill("unreadable", err))
-	}
-	return recall.Document{}, nil, errors.New(texts.Fill("unknown id", id))
+	return document, media, nil
 }
 
 // isConfined reports whether the agent may open only its present history.
@@ -76,19 +106,13 @@ func isConfined(request handlers.Request) bool {
 // hostKeepsMore reports whether the host has stored something that a history lacks.
 func hostKeepsMore(messages []handlers.Message) bool {
 	return wasCompacted(messages) || slices.ContainsFunc(messages, func(m handlers.Message) bool {
-		return slices.ContainsFunc(m.Calls, func(call handlers.Call) bool { return call.Fixed && !call.Failed })
+		return slices.ContainsFunc(m.Calls, isCleared)
 	})
 }
 
-func (p *pruner) search(ctx context.Context, request handlers.Request, pattern string) (handlers.Result, error) {
-	if pattern == "" {
-		return handlers.Result{}, errors.New(texts.Fill("no id", nil))
-	}
-	s, err := p.loaded(ctx, request)
-	if err != nil {
-		return handlers.Result{}, err
-	}
-	defer s.mu.Unlock()
+func isCleared(call handlers.Call) bool { return call.Fixed && !call.Failed }
+
+func (p *pruner) search(ctx context.Context, s *session, request handlers.Request, pattern string) (handlers.Result, error) {
 	history, caveat := s.view.History, ""
 	if hostKeepsMore(s.messages) && !isConfined(request) {
 		if stored, err := p.transcript(ctx, request.Session); err == nil {
@@ -96,6 +120,10 @@ func (p *pruner) search(ctx context.Context, request handlers.Request, pattern s
 		} else {
 			caveat = "\n" + texts.Fill("unreadable", err)
 		}
+	}
+	history = s.asSent(history)
+	if slices.ContainsFunc(history.Messages, func(m *normal.Message) bool { return m.Withheld }) {
+		caveat += "\n" + texts.Fill("not all searched", nil)
 	}
 	hits, err := recall.Search(history, sightOf(s.view), pattern)
 	return handlers.Result{Title: texts.FirstLine(pattern, 60), Text: hits + caveat}, err
@@ -164,7 +192,10 @@ func (p *pruner) brief(ctx context.Context, request handlers.Request) (string, e
 	}
 	var indexes []string
 	for _, gap := range s.view.Gaps() {
-		indexes = append(indexes, gap.Index)
+		// No plugin's mask gets to see the brief.
+		if !batch.MayShowMore(s.view, gap, request.Neighbours) {
+			indexes = append(indexes, gap.Index)
+		}
 	}
 	if len(indexes) == 0 {
 		return "", nil

@@ -31,6 +31,9 @@ type session struct {
 	request  handlers.Request
 	cache    handlers.Cache
 	messages []handlers.Message
+	// inRequest counts the leading messages that came in a request. The others are
+	// from the host's store, where no plugin has had its turn with them.
+	inRequest int
 	// needsLoading says that the next request cannot build on the view.
 	needsLoading bool
 
@@ -38,6 +41,8 @@ type session struct {
 	journal journal.Journal
 	// draft is the record of the request that is being made.
 	draft journal.Record
+	// unsaved holds how messages went out, until that is in the journal.
+	unsaved map[string]journal.Sent
 
 	// view is nil until the session is loaded.
 	view                 *render.View
@@ -55,7 +60,10 @@ type session struct {
 func (s *session) isContinuedBy(history handlers.History) bool {
 	known := len(s.messages)
 	bothMain := history.Kind == handlers.Main && s.request.Kind == handlers.Main
-	if s.view == nil || !bothMain || len(history.Messages) < known || history.NameOf(recallTool) != s.view.RecallTool {
+	if s.view == nil || !bothMain || len(history.Messages) < known {
+		return false
+	}
+	if history.NameOf(recallTool) != s.view.RecallTool || history.Neighbours != s.request.Neighbours {
 		return false
 	}
 	// OpenCode 2 may report a step's time and usage late, which changes nothing here.
@@ -80,7 +88,7 @@ func sameResults(a, b handlers.Message) bool {
 // The results of the messages from firstNew up to end enter now, unless it has them.
 func (s *session) replay(setup normal.Setup, messages []handlers.Message, firstNew, end int) {
 	s.view, s.resultsSinceReminder, s.draft = render.New(normal.New(setup)), 0, journal.Record{}
-	s.uses = choose.NewUses(s.view)
+	s.uses, s.inRequest, s.unsaved = choose.NewUses(s.view), end, map[string]journal.Sent{}
 	for i, message := range messages {
 		s.add(message, firstNew <= i && i < end)
 	}
@@ -90,6 +98,7 @@ func (s *session) replay(setup normal.Setup, messages []handlers.Message, firstN
 // takeIn adds the messages that the view lacks.
 func (s *session) takeIn(messages []handlers.Message) {
 	if known := len(s.view.Messages); known <= len(messages) {
+		s.inRequest = len(messages)
 		for _, message := range messages[known:] {
 			s.add(message, true)
 		}
@@ -109,8 +118,17 @@ func (s *session) add(message handlers.Message, isNew bool) {
 		return entry
 	})
 	s.uses.Note(m)
-	s.uses.Name(s.journal.Named(m.Anchor))
-	for _, batch := range s.journal.Batches(m.Anchor) {
+	if m.Index < s.inRequest && s.request.Neighbours == handlers.NeighboursBefore {
+		s.noteSeen(m)
+	}
+	anchors := m.Anchors()
+	if !isAssistant(message) {
+		anchors = []string{m.Former.Anchor} // it shares the other with a message that has had its turn
+	}
+	for _, anchor := range anchors {
+		s.uses.Name(s.journal.Named(anchor))
+	}
+	for _, batch := range s.journal.Batches(anchors...) {
 		s.view.Apply(batch)
 	}
 }
@@ -119,10 +137,17 @@ func (s *session) add(message handlers.Message, isNew bool) {
 // went out as the host has it, which the zero Entry says.
 func (s *session) entryOf(r *normal.Result, isNew bool) journal.Entry {
 	entry, recorded := s.journal.Entry(r.Key)
+	if !recorded {
+		if entry, recorded = s.journal.Entry(r.Former.Key); recorded {
+			r.ID = r.Former.ID // the one that the model has seen
+		}
+	}
+	// The cache is lost from a changed text on, so shaping it anew costs nothing.
+	changed := r.Message.Index < s.inRequest && !r.Fixed && s.view.HasChanged(r, entry)
 	// A binary can die, or be given up on, between its record and its answer.
 	neverSent := r.Missed && (len(entry.Patch) > 0 || entry.DropMedia)
 	firstSight := isNew && !recorded && !r.Fixed
-	if neverSent || firstSight {
+	if neverSent || firstSight || changed {
 		return s.enter(r)
 	}
 	return entry
@@ -133,8 +158,10 @@ func (s *session) enter(r *normal.Result) (entry journal.Entry) {
 	if !r.Missed && !s.journal.Paused() {
 		entry = enter.Shape(r, s.view, enter.Options{
 			EveryTenth: s.options.LineNumbers.everyTenth(), KeepNewest: s.options.immediate(), Remind: s.reminderIsDue(r),
+			OnlyAppend: s.request.Neighbours.MayFollow(),
 		})
 	}
+	entry = s.view.Stamp(r, entry)
 	entry.Foreign = r.Foreign
 	if s.draft.Entries == nil {
 		s.draft.Entries = map[string]journal.Entry{}

@@ -42,7 +42,7 @@ func (p *pruner) prune(ctx context.Context, call handlers.Invocation) (handlers.
 	}
 	defer s.mu.Unlock()
 	if len(ids) == 0 {
-		if p.startAnalysis(s, s.messages) {
+		if p.analyseInMidTurn(ctx, s) {
 			return handlers.Result{Text: texts.Fill("analysing", nil)}, nil
 		}
 		return handlers.Result{Text: texts.Fill("not analysing", nil)}, nil

@@ -132,14 +132,7 @@ export class Mirror {
    */
   async #ask(link, request, messages, seen, keep) {
     const { generation } = link;
-    const added = messages.slice(keep).map((message, i) => ({
-      ...message,
-      ...message.details?.(),
-      calls: message.calls.map((call, j) => {
-        const { missed, foreign } = seen[keep + i].results[j];
-        return { ...call, ...call.details?.(), missed, foreign };
-      }),
-    }));
+    const added = messages.slice(keep).map((message, i) => inFull(message, seen[keep + i].results));
     // With no last edits to make again, a pruned session would go out whole.
     const vital = this.#seen.length === 0 && messages.some(({ calls }) => calls.length > 0);
     const answer = await link.call("history", { request, base: this.#revision, keep, messages: added }, { vital });
@@ -148,6 +141,15 @@ export class Mirror {
     this.#heldBy = generation;
     this.#revision = answer.revision;
   }
+}
+
+/** Returns a message as it crosses the pipe. @param {Message} message @param {SeenResult[]} results */
+export function inFull(message, results = []) {
+  const calls = message.calls.map((call, j) => {
+    const { missed, foreign } = results[j] ?? {};
+    return { ...call, ...call.details?.(), missed, foreign };
+  });
+  return { ...message, ...message.details?.(), calls };
 }
 
 /**

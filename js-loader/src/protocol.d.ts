@@ -27,6 +27,7 @@ export interface Methods {
   initialize: { params: InitializeParams; result: Manifest };
   log: { params: string; result: unknown };
   namesTaken: { params: NamesTakenParams; result: unknown };
+  readBack: { params: ReadBack; result: unknown };
   system: { params: SystemParams; result: SystemResult };
   tool: { params: CallParams; result: ToolResult };
   unwrap: { params: CallParams; result: (InnerCall | null) };
@@ -152,6 +153,7 @@ export type CatalogTool = {
   name: string;
   description?: string;
   inputSchema?: unknown;
+  readOnly?: boolean;
 };
 
 /** handlers.Changes */
@@ -253,6 +255,7 @@ export type InitializeParams = {
 export type InnerCall = {
   tool: string;
   args: unknown;
+  readOnly?: boolean;
 };
 
 /** handlers.Kind */
@@ -369,12 +372,23 @@ export type NamesTakenParams = {
   clashes: Clash[];
 };
 
+/** handlers.Neighbours */
+export type Neighbours = "after" | "before" | "unsure" | "";
+
 /** handlers.Price */
 export type Price = {
   input: number;
   output: number;
   cacheRead: number;
   cacheWrite: number;
+};
+
+/** handlers.ReadBack */
+export type ReadBack = {
+  session: string;
+  neighbours: Neighbours;
+  messages: Message[];
+  dropped: string[];
 };
 
 /** handlers.Registry */
@@ -396,6 +410,7 @@ export type Request = {
   tools: string[];
   renamed?: Record<string, string>;
   foreign?: string[];
+  neighbours?: Neighbours;
 };
 
 /** bridge.resultEdit */
@@ -499,6 +514,7 @@ export type Tool = {
   schema: unknown;
   primaryOnly?: boolean;
   restores?: boolean;
+  readOnly?: boolean;
   dormant?: boolean;
   standIn?: boolean;
   wraps?: boolean;

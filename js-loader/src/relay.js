@@ -3,7 +3,7 @@ import { createHash } from "node:crypto";
 import { Additions } from "./additions.js";
 import { Down } from "./child.js";
 import { DefinitionMemos } from "./definitions.js";
-import { Mirror } from "./mirror.js";
+import { inFull, Mirror } from "./mirror.js";
 import { Prompts } from "./prompts.js";
 import { Recent } from "./recent.js";
 import { spliced } from "./splice.js";
@@ -11,7 +11,7 @@ import { standbyFiles } from "./standby.js";
 
 /**
  * @import { Link } from "./link.js"
- * @import { Definition, EventParams, Request } from "./protocol.js"
+ * @import { Definition, EventParams, Neighbours, Request } from "./protocol.js"
  * @import { Message } from "./shown.js"
  */
 
@@ -23,6 +23,7 @@ import { standbyFiles } from "./standby.js";
  * @property {Request} [request] The latest one with a history.
  * @property {Mirror} mirror
  * @property {Prompts} prompts
+ * @property {Set<string>} readBack The messages of which the binary knows what later plugins made.
  * @property {string} [head] A hash of the last head that the binary was shown.
  */
 
@@ -87,6 +88,24 @@ export class Relay {
     await session.mirror.edit(this.#link, request, messages);
   }
 
+  /**
+   * Shows the binary how the messages of a session's latest request went out, each of them once.
+   * @param {string} session @param {Neighbours} neighbours as they are known by now
+   * @param {string[]} handedOn the ids of the messages that later plugins were given
+   * @param {Message[]} left what they have made of them
+   */
+  async readBack(session, neighbours, handedOn, left) {
+    const { request, readBack } = this.#session(session);
+    if (!request || !this.#wants("history", session)) return;
+    request.neighbours = neighbours;
+    const unread = new Set(handedOn.filter((id) => !readBack.has(id)));
+    const messages = left.filter(({ id }) => unread.delete(id)).map((message) => inFull(message));
+    try {
+      await this.#link.call("readBack", { session, neighbours, messages, dropped: [...unread] });
+      for (const { id } of messages) readBack.add(id);
+    } catch {} // The next request tries again, and until then nothing is quoted from them.
+  }
+
   /** Such a session must not be offered Tare's tools either. Ask after `history`. @param {string} session */
   leavesAlone(session) {
     const { untouched, resumed } = this.#session(session);
@@ -100,7 +119,9 @@ export class Relay {
   async brief(request) {
     if (!this.#wants("history", request.session)) return "";
     const brief = await this.#link.call("brief", request, { vital: true }).catch(() => {});
-    return typeof brief === "string" ? brief : this.#session(request.session).mirror.indexes.join("\n\n");
+    if (typeof brief === "string") return brief;
+    // They were sent for other plugins to look at, and no plugin looks at the brief.
+    return request.neighbours ? "" : this.#session(request.session).mirror.indexes.join("\n\n");
   }
 
   /**
@@ -192,6 +213,7 @@ export class Relay {
     const session = this.#sessions.get(id) ?? {
       untouched: !this.#link.manifest,
       missed: new Set(),
+      readBack: new Set(),
       mirror: new Mirror((call) => this.additions.take(id, call)),
       prompts: new Prompts(),
     };

@@ -28,6 +28,9 @@ export async function editHistory(messages, edit) {
   removeFrom(messages, new Set(sent.filter((_, i) => translated[i].folded)));
 }
 
+/** @param {HostMessage[]} messages @returns {Message[]} */
+export const shownOf = (messages) => messages.filter(isSent).map((message) => new ShownMessage(message));
+
 /** The host drops a failed step, unless the user aborted it. @param {HostMessage} message */
 const isSent = ({ info }) => info.role === "user" || !info.error || info.error.name === "MessageAbortedError";
 

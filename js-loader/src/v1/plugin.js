@@ -14,6 +14,7 @@ import { Grants } from "./grants.js";
 import { editHistory } from "./history.js";
 import { applyServers, mcpServices, readServers, showInnerCall, showInnerResult } from "./mcp.js";
 import { Names } from "./names.js";
+import { Neighbours } from "./neighbours.js";
 import { Order } from "./order.js";
 import { Reminders } from "./reminders.js";
 import { takeResult } from "./results.js";
@@ -49,6 +50,7 @@ export async function server({ client, directory, worktree }, options) {
   const names = new Names(link);
   const grants = new Grants();
   const definitions = new Definitions(client, relay, names);
+  const neighbours = new Neighbours(relay);
   const compactions = new Compactions();
   /** By session, the host's own array, which later plugins may still change. @type {Map<string, string[]>} */
   const prompts = new Map();
@@ -80,6 +82,7 @@ export async function server({ client, directory, worktree }, options) {
     config: failOpen(log, async (config) => {
       await started;
       const setup = readServers(config);
+      neighbours.configure(setup.plugins ?? []);
       const changes = await link.configure(setup);
       applyChanges(config, changes);
       sideCalls.configure(config, changes.sideAgent);
@@ -100,16 +103,19 @@ export async function server({ client, directory, worktree }, options) {
 
     "tool.definition": failOpen(log, ({ toolID }, output) => definitions.define(toolID, output)),
 
-    "experimental.session.compacting": failOpen(log, ({ sessionID }, output) =>
-      compactions.begin(sessionID, output, relay.brief({ ...relay.requestOf(sessionID), ...names.owners })),
-    ),
+    "experimental.session.compacting": failOpen(log, ({ sessionID }, output) => {
+      const request = { ...relay.requestOf(sessionID), ...names.owners, neighbours: neighbours.known };
+      return compactions.begin(sessionID, output, relay.brief(request));
+    }),
 
-    "experimental.chat.messages.transform": failOpen(log, async (_, { messages }) => {
+    "experimental.chat.messages.transform": failOpen(log, async (_, output) => {
+      const { messages } = output;
       host.screenIsUp();
       const session = messages[0]?.info.sessionID;
       order?.beginReply(session);
       const kind = compactions.take(session) ? "compaction" : "main";
-      const user = messages.findLast(({ info }) => info.role === "user")?.info;
+      // A message that an earlier plugin has made up may name no agent.
+      const user = messages.findLast(({ info }) => info.role === "user" && info.agent && info.model)?.info;
       if (user?.role !== "user") return;
       const hasCalls = () => messages.some(({ parts }) => parts.some(({ type }) => type === "tool"));
       grants.withhold(user, names.owners.foreign, hasCalls);
@@ -126,8 +132,10 @@ export async function server({ client, directory, worktree }, options) {
         turn: user.id,
         tools: offered.filter((name) => user.tools?.[name] !== false),
         ...names.owners,
+        neighbours: neighbours.known,
       };
       await editHistory(messages, (translated) => relay.history(request, translated));
+      neighbours.handOn(session, output);
       if (relay.leavesAlone(session)) for (const name of names.offered) user.tools = { ...user.tools, [name]: false };
     }),
 
@@ -143,9 +151,11 @@ export async function server({ client, directory, worktree }, options) {
       else prompts.set(sessionID, system);
     }),
 
-    // The first hook after every plugin has had its turn with the head.
-    "chat.params": failOpen(log, ({ sessionID, agent }) => {
+    // The first hook after every plugin has had its turn with the head and the history.
+    "chat.params": failOpen(log, async ({ sessionID, agent }) => {
       const [request, system] = [relay.requestOf(sessionID), prompts.get(sessionID)];
+      // A title call runs beside the first step, whose hooks may not have ended.
+      if (agent === (request.kind === "main" ? request.agent : "compaction")) await neighbours.readBack(sessionID);
       if (request.kind !== "main" || request.agent !== agent) return;
       prompts.delete(sessionID);
       if (system) relay.headSent(sessionID, system, definitions.asSent(request.tools));

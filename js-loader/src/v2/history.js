@@ -26,11 +26,18 @@ export class Timeline {
   }
 
   /** @param {SessionRequest} request */
+  async parentOf({ sessionID }) {
+    const known = this.#sessions.get(sessionID);
+    return known ? known.parent : (await this.#ctx.session.get({ sessionID })).parentID;
+  }
+
+  /** @param {SessionRequest} request */
   async read({ sessionID, messages: sent }) {
     const known = this.#sessions.get(sessionID);
-    // A history that starts anew has been compacted, and the event may be behind.
-    const current = known?.first === sent[0]?.id ? known : undefined;
-    const { parent, facts } = current ?? (await this.#fetch(sessionID, sent[0]?.id));
+    // A history that starts anew has been compacted. The events of that, or of a step, may be behind.
+    const isUnknown = (/** @type {HostMessage} */ { role, id = "" }) => role === "assistant" && !known?.facts.has(id);
+    const current = known?.first === sent[0]?.id && !sent.some(isUnknown) ? known : undefined;
+    const { facts } = current ?? (await this.#fetch(sessionID, sent[0]?.id));
     /** @type {Message[]} */
     const messages = [];
     /** Each of the host's messages that belongs to one of ours. System updates belong to none. @type {[HostMessage, Message][]} */
@@ -38,7 +45,8 @@ export class Timeline {
     for (const piece of sent) {
       const { id = "", role, content } = piece;
       if (role === "user" || role === "assistant") {
-        if (!facts.has(id)) facts.set(id, { created: Date.now() });
+        // A step is known by its time, so one that a plugin has made up gets none.
+        if (!facts.has(id)) facts.set(id, role === "user" ? { created: Date.now() } : {});
         messages.push({ id, role, ...facts.get(id), text: "", thinking: 0, calls: [] });
       }
       const message = messages.at(-1);
@@ -48,7 +56,7 @@ export class Timeline {
     }
     const removeFolded = () =>
       removeFrom(sent, new Set(pieces.flatMap(([piece, { folded }]) => (folded ? piece : []))));
-    return { parent, messages, removeFolded };
+    return { messages, removeFolded };
   }
 
   /** @param {HostEvent} event */

@@ -7,6 +7,7 @@ import { effectsIn, wantsSteps } from "../order.js";
 import { Relay } from "../relay.js";
 import { Timeline } from "./history.js";
 import { InnerView } from "./inner.js";
+import { LastTurn } from "./last.js";
 import { Servers } from "./mcp.js";
 import { Order } from "./order.js";
 import { takeResult } from "./results.js";
@@ -14,7 +15,7 @@ import { hostServices } from "./services.js";
 import { Offers } from "./tools.js";
 
 /**
- * @import { Kind, Request, Tool } from "../protocol.js"
+ * @import { Kind, Neighbours, Request, Tool } from "../protocol.js"
  * @import { Context, ToolContext } from "./services.js"
  * @import { SessionContext, SessionRequest } from "@opencode/plugin/promise/session"
  */
@@ -46,23 +47,35 @@ export async function setup(ctx) {
   await offers.start(changes);
   await mcp.start(changes, (later) => offers.add(later));
 
+  /** The requests whose head has been edited, and whose history has not. @type {WeakMap<SessionContext, Request>} */
+  const begun = new WeakMap();
   /** Compactions and asides get the same edits as steps, or they would lose the cached prefix. @param {Kind} kind */
-  const editRequest = (kind) =>
+  const editHead = (kind) =>
     failOpen(log, async (/** @type {SessionContext} */ event) => {
       await innerView.moveToEnd();
       await mcp.hideBorrowed(event.tools);
-      const { parent, messages, removeFolded } = await timeline.read(event);
-      if (parent) for (const name of offers.primaryOnly) delete event.tools[name];
+      if (await timeline.parentOf(event)) for (const name of offers.primaryOnly) delete event.tools[name];
       const request = { ...requestOf(event, kind), ...offers.owners, agent: event.agent };
       await editTools(relay, request, event.tools);
       request.tools = Object.keys(event.tools);
-      await Promise.all([editSystem(relay, request, event), relay.history(request, messages)]);
-      removeFolded();
-      if (relay.leavesAlone(event.sessionID)) for (const name of offers.restoring) delete event.tools[name];
+      await editSystem(relay, request, event);
+      begun.set(event, request);
     });
-  await ctx.session.hook("context", editRequest("main"));
-  await ctx.session.hook("compaction", editRequest("compaction"));
-  await ctx.session.hook("generate", editRequest("aside"));
+  const editHistory = failOpen(log, async (/** @type {SessionContext} */ event, /** @type {Neighbours} */ neighbours) => {
+    const request = begun.get(event);
+    if (!request) return;
+    begun.delete(event);
+    const { messages, removeFolded } = await timeline.read(event);
+    await relay.history({ ...request, tools: Object.keys(event.tools), neighbours }, messages);
+    removeFolded();
+    if (relay.leavesAlone(event.sessionID)) for (const name of offers.restoring) delete event.tools[name];
+  });
+  const lastTurn = new LastTurn(ctx, editHistory);
+  await ctx.session.hook("context", editHead("main"));
+  await ctx.session.hook("compaction", editHead("compaction"));
+  await ctx.session.hook("generate", editHead("aside"));
+  await lastTurn.start();
+  await ctx.session.hook("model.request", () => void lastTurn.moveToEnd());
   await showHeads(ctx, relay, log);
   // Hooks run in the order that they were added. By the first prompt every other plugin has added its own.
   const editTitle = failOpen(log, (/** @type {SessionRequest} */ event) =>
@@ -74,7 +87,8 @@ export async function setup(ctx) {
     "prompt",
     failOpen(log, async () => {
       titleHook ??= ctx.session.hook("title", editTitle);
-      await Promise.all([titleHook, offers.followOthers()]);
+      lastTurn.recount();
+      await Promise.all([titleHook, lastTurn.moveToEnd(), offers.followOthers()]);
     }),
   );
 
@@ -93,7 +107,7 @@ export async function setup(ctx) {
     }),
   );
 
-  failOpen(log, () => forwardEvents(ctx, relay, [timeline, order], unloading.signal))();
+  failOpen(log, () => forwardEvents(ctx, relay, [timeline, order, lastTurn], unloading.signal))();
   return () => {
     unloading.abort();
     order?.close();
@@ -193,7 +207,7 @@ const toolOf = ({ name, description, schema }, relay, calls, innerCalls) => ({
     }),
 });
 
-/** @param {Context} ctx @param {Relay} relay @param {(Timeline | Order | undefined)[]} followers @param {AbortSignal} signal */
+/** @param {Context} ctx @param {Relay} relay @param {(Timeline | Order | LastTurn | undefined)[]} followers @param {AbortSignal} signal */
 async function forwardEvents(ctx, relay, followers, signal) {
   for await (const event of ctx.event.subscribe({ signal })) {
     for (const follower of followers) follower?.note(event);

@@ -26,8 +26,9 @@ const (
 )
 
 // Of returns the batch that lets the candidates go. The first kept tokens of the
-// request stay cached, so no index among them is touched.
-func Of(view *render.View, candidates []choose.Candidate, kept int) *journal.Batch {
+// request stay cached, so no index among them is touched. Sent is the view's history
+// as the model got it, and all that stubs and indexes quote comes from there.
+func Of(view *render.View, sent *normal.History, candidates []choose.Candidate, kept int) *journal.Batch {
 	batch := &journal.Batch{RecallTool: view.RecallTool, Hidden: map[string]journal.Stub{}}
 	chosen := map[*normal.Message]bool{}
 	for _, c := range candidates {
@@ -45,7 +46,7 @@ func Of(view *render.View, candidates []choose.Candidate, kept int) *journal.Bat
 
 	hide := func(r *normal.Result, cause string) {
 		if view.Shows(r) && !folding[r.Message] {
-			batch.Hidden[r.Key] = journal.Stub{Cause: cause, Text: stubOf(r, cause, view.RecallTool)}
+			batch.Hidden[r.Key] = journal.Stub{Cause: cause, Text: stubOf(r, sent, cause)}
 		}
 	}
 	// A pointer or a difference never outlives its base.
@@ -64,13 +65,13 @@ func Of(view *render.View, candidates []choose.Candidate, kept int) *journal.Bat
 			}
 		}
 	}
-	batch.Folds = foldsOf(view, runs, folding, kept)
+	batch.Folds = foldsOf(view, sent, runs, folding, kept)
 	return batch
 }
 
 // foldsOf writes the indexes of the new runs, and condenses those of old gaps
 // that have outlived their share of the budget.
-func foldsOf(view *render.View, runs []choose.Run, folding map[*normal.Message]bool, kept int) []journal.Fold {
+func foldsOf(view *render.View, sent *normal.History, runs []choose.Run, folding map[*normal.Message]bool, kept int) []journal.Fold {
 	if len(runs) == 0 {
 		return nil
 	}
@@ -93,8 +94,8 @@ func foldsOf(view *render.View, runs []choose.Run, folding map[*normal.Message]b
 			}
 		}
 		folds = append(folds, journal.Fold{
-			Carrier: run.Carrier.Key, Steps: len(run.Steps), Last: run.Steps[len(run.Steps)-1].Digest,
-			Index: index.Write(view.History, run.Steps, budget), Condensed: budget == 0,
+			Carrier: run.Carrier.Key, Steps: len(run.Steps), Last: run.Steps[len(run.Steps)-1].Name,
+			Index: index.Write(sent, sent.Counterparts(run.Steps), budget), Condensed: budget == 0,
 		})
 	}
 	return folds
@@ -115,11 +116,17 @@ func lastMessageWithin(view *render.View, tokens int) int {
 }
 
 // stubOf returns what stands in for a hidden result, followed by its additions.
-func stubOf(r *normal.Result, cause, recallTool string) string {
+func stubOf(seen *normal.Result, sent *normal.History, cause string) string {
 	const reasonLength = 80
+	r := sent.ByKey[seen.Key]
+	if r == nil {
+		bare := texts.Facts{"Tool": seen.Tool, "ID": seen.ID, "Recall": sent.RecallTool, "First": 0, "Lines": texts.LineCount(seen.Output)}
+		return strings.Join(append([]string{texts.Fill("stub", bare)}, seen.Additions...), "\n")
+	}
+	r.Keep(seen.Additions...)
 	own := strings.TrimRight(r.Own(), "\n")
 	facts := texts.Facts{
-		"Tool": r.Name, "Subject": r.Subject, "ID": r.ID, "Recall": recallTool, "Outdated": cause == journal.CauseOutdated,
+		"Tool": r.Name, "Subject": r.Subject, "ID": r.ID, "Recall": sent.RecallTool, "Outdated": cause == journal.CauseOutdated,
 		"Ending": r.Outcome.String(), "Files": len(r.Media), "Lines": texts.LineCount(own), "First": r.Lines().First, "Last": r.Lines().Last,
 	}
 	if r.Numbered.First > 0 {

@@ -8,11 +8,11 @@ import (
 	"github.com/opencode-tare/tare/handlers/prune/internal/render"
 )
 
-// Named returns the results that an id stands for: all of some steps, or one with
-// its twins, which a provider that reuses call ids makes.
+// Named returns the results that an id stands for: all of some steps, or one. A former
+// id was shared by the twins that a provider makes by reusing call ids.
 func Named(view *render.View, id string) []*normal.Result {
 	if r := view.ByID[id]; r != nil {
-		return slices.DeleteFunc(slices.Clone(view.Results), func(other *normal.Result) bool { return other.LongID != r.LongID })
+		return slices.DeleteFunc(slices.Clone(view.Results), func(other *normal.Result) bool { return other != r && other.Former.ID != id })
 	}
 	var results []*normal.Result
 	for _, m := range view.StepsOf(id) {

@@ -38,6 +38,9 @@ type Options struct {
 	KeepNewest bool
 	// Remind puts the reminder to prune into this result, if it gets an id.
 	Remind bool
+	// OnlyAppend leaves the result whole for a plugin whose turn is still to come.
+	// Its masks may not match a reshaped text, and it may drop what a pointer leads to.
+	OnlyAppend bool
 }
 
 // Shape returns how to send a new result, given what the model sees before it.
@@ -54,7 +57,7 @@ func Shape(r *normal.Result, view *render.View, options Options) journal.Entry {
 }
 
 func shape(r *normal.Result, view *render.View, options Options) (entry journal.Entry, text string) {
-	if !r.Editable() {
+	if !r.Editable() || r.Kind == normal.Recalling && options.OnlyAppend {
 		return journal.Entry{}, r.Output
 	}
 	if r.Kind == normal.Recalling {
@@ -62,7 +65,7 @@ func shape(r *normal.Result, view *render.View, options Options) (entry journal.
 	}
 	entry.Cause, text = journal.CauseID, r.Output
 	// The binary sees a lone surrogate as U+FFFD. Only appending keeps it intact.
-	if !strings.Contains(r.Output, "\uFFFD") {
+	if !options.OnlyAppend && !strings.Contains(r.Output, "\uFFFD") {
 		if earlier := identical(r, view); earlier != nil && !options.KeepNewest {
 			pointer := journal.Entry{Cause: journal.CauseRepeat, RefersTo: earlier.Key, DropMedia: len(r.Media) > 0}
 			return pointer, texts.Fill("pointer", earlier.ID)

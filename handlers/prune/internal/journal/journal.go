@@ -10,6 +10,7 @@ type Journal struct {
 	entries map[string]Entry
 	batches map[string][]*Batch
 	named   map[string][]string
+	sent    map[string]Sent
 	refused map[string]bool
 	orders  []Order
 	// obeyed counts the orders that some batch has carried out.
@@ -24,12 +25,14 @@ type Journal struct {
 // Add takes in records, in the order that they were written.
 func (j *Journal) Add(records ...Record) {
 	if j.entries == nil {
+		j.sent = map[string]Sent{}
 		j.entries, j.batches, j.named = map[string]Entry{}, map[string][]*Batch{}, map[string][]string{}
 		j.refused, j.pinned = map[string]bool{}, map[string]bool{}
 	}
 	for _, record := range records {
 		j.records++
 		maps.Copy(j.entries, record.Entries)
+		maps.Copy(j.sent, record.Sent)
 		if len(record.Entries) > 0 {
 			j.headSaving = record.HeadSaving
 		}
@@ -77,8 +80,22 @@ func (j *Journal) Entry(key string) (Entry, bool) {
 // HeadSaving returns the tokens that Tare last took off the system prompt and the tools.
 func (j *Journal) HeadSaving() int { return j.headSaving }
 
-// Batches returns the batches that were made at an anchor.
-func (j *Journal) Batches(anchor string) []*Batch { return j.batches[anchor] }
+// Sent returns how the message with this name went out, if that is on record.
+func (j *Journal) Sent(name string) (Sent, bool) {
+	sent, found := j.sent[name]
+	return sent, found
+}
+
+// TracksSent reports whether the session has ever run beside another plugin.
+func (j *Journal) TracksSent() bool { return len(j.sent) > 0 }
+
+// Batches returns the batches that were made at the anchors.
+func (j *Journal) Batches(anchors ...string) (batches []*Batch) {
+	for _, anchor := range anchors {
+		batches = append(batches, j.batches[anchor]...)
+	}
+	return batches
+}
 
 // Named returns the keys that analyses chose at an anchor.
 func (j *Journal) Named(anchor string) []string { return j.named[anchor] }

@@ -5,7 +5,11 @@
 // Tare sends the same bytes again, and the provider's cache holds.
 package journal
 
-import "github.com/opencode-tare/tare/handlers/lib/patch"
+import (
+	"encoding/json"
+
+	"github.com/opencode-tare/tare/handlers/lib/patch"
+)
 
 // Why a result is changed or a step left out. These words are stored, and shown in reports.
 const (
@@ -39,6 +43,29 @@ type Record struct {
 	// RefusedBy names the model that refused the request, which lifts its batch.
 	RefusedBy string `json:"refusedBy,omitempty"`
 	Order     *Order `json:"order,omitempty"`
+	// Sent holds, by name, how messages went out beside other plugins.
+	Sent map[string]Sent `json:"sent,omitempty"`
+}
+
+// Sent is a message as every plugin left it, without Tare's edits. The zero value
+// is one that a plugin kept from the model.
+type Sent struct {
+	Sum string `json:"sum,omitempty"`
+	// Copy is set if the host's own is known to differ.
+	Copy *Words `json:"copy,omitempty"`
+}
+
+// Words are all that a message says.
+type Words struct {
+	Text  string      `json:"text,omitempty"`
+	Calls []CallWords `json:"calls,omitempty"`
+}
+
+// CallWords are a call's arguments, its result, and the number of files attached to that.
+type CallWords struct {
+	Input  json.RawMessage `json:"input,omitempty"`
+	Output string          `json:"output,omitempty"`
+	Media  int             `json:"media,omitempty"`
 }
 
 // An Entry is a result as it was first sent. The zero value is the host's own.
@@ -56,6 +83,10 @@ type Entry struct {
 	RefersTo string `json:"refersTo,omitempty"`
 	// CopyOf is the key of the result that Patch applies to, if not this one.
 	CopyOf string `json:"copyOf,omitempty"`
+	// Of is the content that Patch was made for, and OtherOf that of the result
+	// which RefersTo or CopyOf names. In former records the keys say as much.
+	Of      string `json:"of,omitempty"`
+	OtherOf string `json:"otherOf,omitempty"`
 	// Foreign is what other plugins added, which only a running loader may know.
 	Foreign []string `json:"foreign,omitempty"`
 }
@@ -87,7 +118,7 @@ type Stub struct {
 type Fold struct {
 	// Carrier is the key of the last result before the steps, which Index follows.
 	Carrier string `json:"carrier"`
-	// Steps counts them, and Last is the digest of the last one.
+	// Steps counts them, and Last is the name of the last one.
 	Steps int    `json:"steps"`
 	Last  string `json:"last"`
 	Index string `json:"index"`

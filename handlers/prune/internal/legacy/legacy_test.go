@@ -35,15 +35,15 @@ func resent(decisions Decisions, options Options, calls ...handlers.Call) string
 	for _, message := range messages {
 		m := view.Add(message)
 		view.Enter(m, func(r *normal.Result) journal.Entry {
-			entry, _ := records.Entry(r.Key)
+			entry, _ := records.Entry(r.Former.Key)
 			return entry
 		})
-		for _, batch := range records.Batches(m.Anchor) {
+		for _, batch := range records.Batches(m.Former.Anchor) {
 			view.Apply(batch)
 		}
 	}
 	last := view.Last().Results[0]
-	return strings.ReplaceAll(view.Text(last), last.ID, "ID")
+	return strings.ReplaceAll(view.Text(last), last.Former.ID, "ID")
 }
 
 // Migrating borrows some of today's code. If one of these fails, that code has

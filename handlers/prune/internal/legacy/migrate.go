@@ -70,9 +70,9 @@ func Migrate(history *normal.History, decisions Decisions, options Options) []jo
 			}
 		}
 		m.remind(m.results[first:], m.results[:first])
-		record := journal.Record{At: message.Anchor, Entries: map[string]journal.Entry{}}
+		record := journal.Record{At: message.Former.Anchor, Entries: map[string]journal.Entry{}}
 		for _, r := range m.results[first:] {
-			record.Entries[r.Key] = r.journalled(history)
+			record.Entries[r.Former.Key] = r.journalled(history)
 		}
 		if decided, found := decisions.At[m.lastKey+"+"+strconv.Itoa(m.sinceKey)]; found {
 			record.Batch, record.Named = m.apply(decided)
@@ -111,18 +111,18 @@ func (m *migration) shape(r *result) {
 	case m.decisions.Unedited[m.lastKey]:
 	case r.Kind == normal.Recalling:
 		if target := m.history.ByID[r.IDs[0]]; target != nil && r.Whole && !r.Failed && !recall.FitsHost(target.Output) {
-			r.text, r.entry, size = target.Output, journal.Entry{Cause: journal.CauseRecall, CopyOf: target.Key}, sizeOf(target.Output)
+			r.text, r.entry, size = target.Output, journal.Entry{Cause: journal.CauseRecall, CopyOf: target.Former.Key}, sizeOf(target.Output)
 		}
 	case canPoint && intact && !m.options.Immediate:
-		r.text, r.entry = fmt.Sprintf(pointerText, earlier.ID), journal.Entry{Cause: journal.CauseRepeat, RefersTo: earlier.Key, DropMedia: len(r.Media) > 0}
+		r.text, r.entry = fmt.Sprintf(pointerText, earlier.Former.ID), journal.Entry{Cause: journal.CauseRepeat, RefersTo: earlier.Former.Key, DropMedia: len(r.Media) > 0}
 		earlier.pointers = append(earlier.pointers, r)
 		return
 	default:
 		if clean := m.denoise(r); intact && clean != r.Output {
-			r.text, r.entry = texts.WithLine(clean, "#"+r.ID), journal.Entry{Cause: journal.CauseNoise, Tagged: true}
+			r.text, r.entry = texts.WithLine(clean, "#"+r.Former.ID), journal.Entry{Cause: journal.CauseNoise, Tagged: true}
 			size = sizeOf(r.text)
 		} else if size >= minTokens {
-			r.text, r.entry, size = texts.WithLine(r.Output, "#"+r.ID), journal.Entry{Cause: journal.CauseID, Tagged: true}, size+idTokens
+			r.text, r.entry, size = texts.WithLine(r.Output, "#"+r.Former.ID), journal.Entry{Cause: journal.CauseID, Tagged: true}, size+idTokens
 		}
 		if size >= minTokens {
 			m.byContent[r.Content] = r
@@ -147,7 +147,7 @@ func (m *migration) remind(fresh, earlier []*result) {
 	}
 	for _, r := range slices.Backward(fresh) {
 		if r.entry.Tagged && r.gain > 0 && open >= minReminderTokens {
-			r.text = strings.TrimSuffix(r.text, "#"+r.ID) + reminderText + "\n#" + r.ID
+			r.text = strings.TrimSuffix(r.text, "#"+r.Former.ID) + reminderText + "\n#" + r.Former.ID
 			r.entry.Reminds, m.sinceReminder = true, 0
 			return
 		}
@@ -171,7 +171,7 @@ func (r *result) journalled(history *normal.History) journal.Entry {
 func (m *migration) apply(decided decision) (batch *journal.Batch, named []string) {
 	for _, key := range decided.Named {
 		if r := m.byKey[key]; r != nil {
-			named = append(named, r.Key)
+			named = append(named, r.Former.Key)
 		}
 	}
 	if len(decided.Hidden) == 0 {
@@ -185,7 +185,7 @@ func (m *migration) apply(decided decision) (batch *journal.Batch, named []strin
 		}
 		for _, r := range append([]*result{base}, base.pointers...) {
 			if !r.hidden {
-				r.hidden, batch.Hidden[r.Key] = true, journal.Stub{Cause: cause, Text: r.stub(cause)}
+				r.hidden, batch.Hidden[r.Former.Key] = true, journal.Stub{Cause: cause, Text: r.stub(cause)}
 			}
 		}
 	}

@@ -35,7 +35,7 @@ func (r *result) stub(cause string) string {
 	} else if len(r.Media) > 0 {
 		size = fmt.Sprintf("%d attached", len(r.Media))
 	}
-	return fmt.Sprintf("[Pruned: %s, %s. To see it, recall #%s]%s", about, size, r.ID, rules)
+	return fmt.Sprintf("[Pruned: %s, %s. To see it, recall #%s]%s", about, size, r.Former.ID, rules)
 }
 
 func splitRules(output string) (body, rules string) {

@@ -2,22 +2,22 @@
 // calls into plain facts: a kind, the files and lines that a call touches, and
 // its outcome. No later stage decodes arguments or asks which host it runs in.
 //
-// It also names things. A name depends on nothing that a fork or a restart
-// changes, so that the journal and the model can hold on to it:
+// It also names things, so that the journal and the model can hold on to them. A
+// name depends on nothing that a fork, a restart or another plugin changes: not on
+// the host's ids of messages, and not on any text.
 //
-//	name    of            made from                             used by
-//	ID      a result      its call's id and its content         the model
-//	Digest  a step        its calls' ids and arguments          the two below
-//	Key     a result      its step, its place and its content   the journal's entries
-//	Anchor  any message   the last step, and the count since    the journal's batches
+//	name    of           made from                                  used by
+//	Name    a message    its time, its role and its first call      the journal's folds
+//	Anchor  a message    the Name of the assistant's latest         the journal's batches
+//	Key     a result     its step's Name, its place and its call    the journal's entries
+//	ID      a result     its Key                                    the model
 //
-// So in the history "user, step A, step B, answer, user" the anchors are +1, A+0,
-// B+0, B+1 and B+2. If the user takes the last message back and sends another, it
-// is B+2 again, and the batch that was made there holds.
+// So in the history "user, step A, answer B, user" the last two both have the anchor
+// B. A batch that was made there holds if the user takes the last message back and
+// sends another, and also if a plugin added that message for one request only.
 package normal
 
 import (
-	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
 	"io"
@@ -63,13 +63,12 @@ type History struct {
 	ByKey, ByID map[string]*Result
 	// ByContent holds the results that tell the model the same, oldest first.
 	ByContent map[string][]*Result
-	// twins counts the steps by their name, and compactedAt is the summary's time.
-	twins       map[string]int
-	compactedAt int64
-	// lastStep is the name of the newest step, and sinceStep counts the messages after it.
-	lastStep  string
-	sinceStep int
-	digestSum uint64
+	// twins counts the messages by their name, and anchor is that of the newest.
+	twins  map[string]int
+	anchor string
+	former formerNamer
+	// original is the history that this one rewords, if any.
+	original *History
 }
 
 // A Message is one of the history's.
@@ -80,18 +79,19 @@ type Message struct {
 	Results     []*Result
 	// Tokens is the size of all but its results.
 	Tokens int
-	// Digest names a step by its calls, and is empty for any other message.
-	Digest string
-	// Anchor names the point in the history that ends with this message. A batch
-	// holds only in a history that passes through its anchor, so an undo lifts it
-	// and a fork keeps it. Text is left out, since hosts add passing reminders to
-	// it, and so are results, which hosts clear.
+	Name   string
+	// Anchor names the point in the history that a request which ends with this
+	// message is made at. A batch holds only in a history that passes through its
+	// anchor, so an undo lifts it and a fork keeps it.
 	Anchor string
-
-	// digestSum adds up the digests of all steps so far. The difference between
-	// two of them stands for the steps in between, whatever came before.
-	digestSum uint64
+	Former FormerPoint
+	// Withheld says that the model may not be told what the message holds. It then
+	// has no text and no results.
+	Withheld bool
 }
+
+// Anchors returns the names that batches at this point may be recorded under.
+func (m *Message) Anchors() []string { return []string{m.Former.Anchor, m.Anchor} }
 
 // IsStep reports whether the message is the assistant's and makes calls.
 func (m *Message) IsStep() bool { return len(m.Results) > 0 }
@@ -100,6 +100,7 @@ func (m *Message) IsStep() bool { return len(m.Results) > 0 }
 func New(setup Setup) *History {
 	return &History{
 		Setup: setup, ByKey: map[string]*Result{}, ByID: map[string]*Result{}, ByContent: map[string][]*Result{}, twins: map[string]int{},
+		former: formerNamer{longIDs: map[string]string{}},
 	}
 }
 
@@ -139,40 +140,33 @@ func (h *History) Add(given handlers.Message) *Message {
 	m := &Message{Message: given, Index: len(h.Messages), Step: h.Steps, Tokens: tokens.Estimate(given.Text) + given.Thinking/4}
 	h.Messages = append(h.Messages, m)
 
-	var calls []string
+	m.Name = h.nameOf(given)
+	if given.Role == handlers.Assistant {
+		h.anchor = m.Name
+	}
+	m.Anchor = h.anchor
 	for place, call := range given.Calls {
 		r := h.describe(call)
 		r.Message, r.Place, r.Index = m, place, len(h.Results)
 		m.Results, h.Results = append(m.Results, r), append(h.Results, r)
 		h.ByContent[r.Content] = append(h.ByContent[r.Content], r)
 		m.Tokens += tokens.Estimate(string(call.Input))
-		calls = append(calls, call.ID, r.Signature)
-	}
-	h.sinceStep++
-	if m.IsStep() {
-		m.Digest = Digest(calls...)
-		h.lastStep, h.sinceStep = h.nameOf(m), 0
-		h.digestSum += numberOf(m.Digest)
-	}
-	m.digestSum = h.digestSum
-	if given.Summary {
-		h.compactedAt = given.Created
-	}
-	m.Anchor = h.lastStep + "+" + strconv.Itoa(h.sinceStep)
-	for _, r := range m.Results {
 		h.identify(r)
 	}
+	h.nameFormerly(m)
 	return m
 }
 
-// nameOf tells a step from its twins, which have the same calls because the
-// provider reuses ids. A compaction starts their count anew, so the steps after one
-// are also told from those that it took away.
-func (h *History) nameOf(step *Message) string {
-	name := step.Digest
-	if h.compactedAt > 0 && step.Created > h.compactedAt {
-		name += "@" + strconv.FormatInt(h.compactedAt, 36)
+func (h *History) nameOf(message handlers.Message) string {
+	firstCall := ""
+	if len(message.Calls) > 0 {
+		firstCall = message.Calls[0].ID
 	}
+	return h.counted(Digest(strconv.FormatInt(message.Created, 10), string(message.Role), firstCall))
+}
+
+// counted tells a name from its twins, which only a history with coarse times has.
+func (h *History) counted(name string) string {
 	earlier := h.twins[name]
 	if h.twins[name]++; earlier > 0 {
 		name += "." + strconv.Itoa(earlier)
@@ -184,48 +178,70 @@ func (h *History) endsWithAnswer() bool {
 	return len(h.Messages) > 0 && h.Last().Role == handlers.Assistant && !h.Last().IsStep()
 }
 
-// identify gives a result its key and its id. Where a provider reuses call ids,
-// only results with the same content share an id, so either can answer a recall.
+// identify gives a result its key and its id.
 func (h *History) identify(r *Result) {
-	r.Key = Digest(h.lastStep, strconv.Itoa(r.Place), r.Content)
+	r.Key = Digest(r.Message.Name, strconv.Itoa(r.Place), r.Call.ID)
 	h.ByKey[r.Key] = r
 	if r.Fixed {
 		return
 	}
-	r.LongID = Digits(Digest(r.Call.ID, r.Content))
-	r.ID = r.LongID[:IDLength]
-	if holder := h.ByID[r.ID]; holder != nil && holder.LongID != r.LongID {
+	r.LongID = Digits(r.Key)
+	if r.ID = r.LongID[:IDLength]; h.ByID[r.ID] != nil {
 		r.ID = r.LongID
 	}
 	h.ByID[r.ID], h.ByID[r.LongID] = r, r
 }
 
-// StepsID returns the id that opens a run of steps, or any one message. It is nine
-// digits for what the run did and then its length, so it needs no record to be understood.
-func StepsID(run []*Message) string {
-	isFixed := func(r *Result) bool { return r.Fixed }
-	cleared := slices.ContainsFunc(slices.Concat(run[0].Results, run[len(run)-1].Results), isFixed)
-	return stepsID(run, !cleared)
-}
-
-// stepsID goes by all calls, and by the results at both ends where the host still
-// shows them, since a provider that reuses call ids makes many steps alike.
-func stepsID(run []*Message, withResults bool) string {
-	first, last := run[0], run[len(run)-1]
-	parts := []string{strconv.FormatUint(last.digestSum-first.digestSum, 16)}
-	for _, end := range []*Message{first, last} {
-		parts = append(parts, cmp.Or(end.Digest, end.Text))
-		for _, r := range end.Results {
-			if withResults {
-				parts = append(parts, r.Content)
-			}
+// Reworded returns the same history, under the same names, with what reword makes
+// of each message. A message for which it fails is withheld.
+func (h *History) Reworded(reword func(*Message) (handlers.Message, bool)) *History {
+	other := New(h.Setup)
+	other.original = h
+	for _, m := range h.Messages {
+		message, known := reword(m)
+		if known = known && len(message.Calls) == len(m.Calls); !known {
+			message = m.Message
+			message.Text, message.Calls = "", nil
+		}
+		twin := other.Add(message)
+		twin.Name, twin.Anchor, twin.Withheld = m.Name, m.Anchor, !known
+		for place, r := range twin.Results {
+			r.Key, r.ID, r.LongID = m.Results[place].Key, m.Results[place].ID, m.Results[place].LongID
 		}
 	}
-	return Digits(Digest(parts...))[:IDLength] + strconv.Itoa(len(run))
+	other.ByKey, other.ByID = other.twinsOf(h.ByKey), other.twinsOf(h.ByID)
+	return other
+}
+
+func (h *History) twinsOf(originals map[string]*Result) map[string]*Result {
+	twins := make(map[string]*Result, len(originals))
+	for name, r := range originals {
+		if m := h.Messages[r.Message.Index]; !m.Withheld {
+			twins[name] = m.Results[r.Place]
+		}
+	}
+	return twins
+}
+
+// Counterparts returns this history's messages in the place of those of one that it rewords.
+func (h *History) Counterparts(messages []*Message) (own []*Message) {
+	for _, m := range messages {
+		own = append(own, h.Messages[m.Index])
+	}
+	return own
+}
+
+// StepsID returns the id that opens a run of steps, or any one message. It is nine
+// digits for the run's two ends and then its length, so it needs no record to be understood.
+func StepsID(run []*Message) string {
+	return Digits(Digest(run[0].Name, run[len(run)-1].Name))[:IDLength] + strconv.Itoa(len(run))
 }
 
 // StepsOf returns the messages that an id from StepsID opens.
 func (h *History) StepsOf(id string) []*Message {
+	if h.original != nil {
+		return h.Counterparts(h.original.StepsOf(id))
+	}
 	count, err := strconv.Atoi(id[min(len(id), IDLength):])
 	if err != nil || count < 1 {
 		return nil
@@ -236,7 +252,7 @@ func (h *History) StepsOf(id string) []*Message {
 		messages = slices.DeleteFunc(slices.Clone(messages), func(m *Message) bool { return !m.IsStep() })
 	}
 	for first := len(messages) - count; first >= 0; first-- {
-		if run := messages[first : first+count]; stepsID(run, true) == id || stepsID(run, false) == id {
+		if run := messages[first : first+count]; StepsID(run) == id || hadID(run, id) {
 			return run
 		}
 	}

@@ -30,6 +30,8 @@ func TestWhichChangesANameSurvives(t *testing.T) {
 	usual := Of(Setup{}, []handlers.Message{user, step("a", "one"), last})
 	forked, cleared, later := last, step("b", ""), last
 	forked.ID, cleared.Calls[0].Fixed, later.Created = "another", true, 9
+	masked := step("b", "a plugin's mark")
+	masked.Text, masked.Calls[0].Input = "another", []byte(`{"command":"another"}`)
 	summary := handlers.Message{Role: handlers.Assistant, Summary: true, Created: 5}
 	for name, test := range map[string]struct {
 		messages        []handlers.Message
@@ -37,10 +39,11 @@ func TestWhichChangesANameSurvives(t *testing.T) {
 	}{
 		"a fork":                    {[]handlers.Message{user, step("a", "one"), forked}, true, true, true},
 		"kept through a compaction": {[]handlers.Message{user, summary, last}, true, true, true},
-		"cleared by the host":       {[]handlers.Message{user, step("a", "one"), cleared}, false, false, true},
-		"another result":            {[]handlers.Message{user, step("a", "one"), step("b", "three")}, false, false, true},
-		"a twin":                    {[]handlers.Message{user, last, last}, true, false, false},
-		"a twin after a compaction": {[]handlers.Message{user, summary, later}, true, false, false},
+		"changed by a plugin":       {[]handlers.Message{user, step("a", "one"), masked}, true, true, true},
+		"cleared by the host":       {[]handlers.Message{user, step("a", "one"), cleared}, false, true, true},
+		"another call":              {[]handlers.Message{user, step("a", "one"), step("c", "two")}, false, false, false},
+		"a twin":                    {[]handlers.Message{user, last, last}, false, false, false},
+		"a twin after a compaction": {[]handlers.Message{user, summary, later}, false, false, false},
 	} {
 		want, got := usual.Last(), Of(Setup{}, test.messages).Last()
 		id, key, anchor := got.Results[0].ID == want.Results[0].ID, got.Results[0].Key == want.Results[0].Key, got.Anchor == want.Anchor

@@ -101,6 +101,28 @@ func startOfRead(output string) (at int) {
 	return 0
 }
 
+// Added returns what follows the read. That is Rest, unless a plugin has dropped
+// lines: the numbers then jump, and Rest starts with more of the file.
+func (p Page) Added() string {
+	if strings.TrimSpace(p.Footer) != "" {
+		return p.Rest
+	}
+	if _, added, closed := strings.Cut("\n"+p.Rest, "\n</content>"); closed && strings.Contains(p.Header, "<content>") {
+		return added
+	}
+	last, end, at := p.Last(), 0, 0
+	for line := range strings.Lines(p.Rest) {
+		at += len(line)
+		if number, separator, _ := LineNumber(line); number > last && separator == p.Separator {
+			last, end = number, at
+		}
+	}
+	if end == 0 {
+		return p.Rest
+	}
+	return p.Rest[end+len(footer.FindString(p.Rest[end:])):]
+}
+
 // Last returns the number of the page's last line.
 func (p Page) Last() int { return p.First + len(p.Lines) - 1 }
 
@@ -151,7 +173,11 @@ func (r *Result) describeRead() {
 		if strings.Contains(page.Footer, "(End of file") {
 			read.Last = ToEnd
 		}
-		r.Keep(page.Rest)
+		added := page.Added()
+		if added != page.Rest {
+			read.Span = Span{} // lines are missing, so it stands for no range
+		}
+		r.Keep(added)
 	} else if _, rest, listsFolder := strings.Cut(r.Output, "\n</entries>"); listsFolder {
 		r.Keep(rest)
 	}

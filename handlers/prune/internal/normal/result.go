@@ -56,6 +56,7 @@ type Result struct {
 	Place, Index int
 	// Key names it in the journal, and ID to the model. LongID is the ID's long form.
 	Key, ID, LongID string
+	Former          FormerName
 	// Content is the same for two results that tell the model the same, and
 	// Signature for two calls that ask for the same.
 	Content, Signature string

@@ -26,6 +26,9 @@ func Open(history *normal.History, id string) (document Document, media []handle
 	var text strings.Builder
 	for i, m := range steps {
 		text.WriteString(texts.Fill("step", texts.Facts{"Number": i + 1, "Role": m.Role, "Text": m.Text}))
+		if m.Withheld {
+			text.WriteString(texts.Fill("withheld", nil) + "\n")
+		}
 		for _, r := range m.Results {
 			text.WriteString(texts.Fill("call", texts.Facts{
 				"Tool": r.Tool, "Arguments": argumentsOf(r), "Ending": r.Outcome.String(), "ID": r.ID,

@@ -29,7 +29,7 @@ func (v *View) Apply(batch *journal.Batch) {
 	for key, stub := range batch.Hidden {
 		if r := v.ByKey[key]; r != nil && !r.Fixed {
 			stub.Text = v.renamed(stub.Text, batch)
-			v.reshape(r, func(form *Form) { form.Stub = &stub })
+			v.reshape(r, func(form *Form) { form.Stub, form.FormerStub = &stub, key != r.Key })
 			gone = append(gone, r)
 		}
 	}
@@ -88,7 +88,7 @@ func (v *View) standAlone(r *normal.Result) {
 func (v *View) fold(fold journal.Fold) []*normal.Message {
 	carrier := v.ByKey[fold.Carrier]
 	steps := v.stepsOf(fold, carrier)
-	canCarry := carrier != nil && v.GapOf(carrier.Message) == nil
+	canCarry := carrier != nil && !carrier.Fixed && v.GapOf(carrier.Message) == nil
 	if !canCarry || len(steps) < fold.Steps {
 		for _, m := range steps {
 			v.Stranded[m] = v.GapOf(m) == nil
@@ -116,7 +116,7 @@ func (v *View) fold(fold journal.Fold) []*normal.Message {
 
 // stepsOf finds the steps of a fold, or without its carrier as many as are left.
 func (v *View) stepsOf(fold journal.Fold, carrier *normal.Result) []*normal.Message {
-	isLast := func(m *normal.Message) bool { return m.Digest == fold.Last }
+	isLast := func(m *normal.Message) bool { return m.Name == fold.Last || m.Former.Digest == fold.Last }
 	var last int
 	if carrier != nil {
 		last = carrier.Message.Index + fold.Steps

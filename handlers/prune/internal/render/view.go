@@ -6,6 +6,8 @@
 package render
 
 import (
+	"cmp"
+
 	"github.com/opencode-tare/tare/handlers/lib/tokens"
 	"github.com/opencode-tare/tare/handlers/prune/internal/journal"
 	"github.com/opencode-tare/tare/handlers/prune/internal/normal"
@@ -46,6 +48,8 @@ type Form struct {
 	Dependents []*normal.Result
 	// RestoredAt is the step at which the user had it brought back, or zero.
 	RestoredAt int
+	// FormerEntry and FormerStub say that a release with the former names made them.
+	FormerEntry, FormerStub bool
 
 	// text remembers what Text returned.
 	text string
@@ -114,7 +118,7 @@ func (v *View) Enter(m *normal.Message, entryOf func(*normal.Result) journal.Ent
 		if !v.canShow(r, entry) {
 			entry = journal.Entry{}
 		}
-		form := Form{Entry: entry, Tokens: r.Tokens - entry.Saved, Base: v.ByKey[entry.RefersTo]}
+		form := Form{Entry: entry, Tokens: r.Tokens - entry.Saved, Base: v.ByKey[entry.RefersTo], FormerEntry: r.ID == r.Former.ID}
 		if form.Base != nil {
 			v.Form(form.Base).Dependents = append(v.Form(form.Base).Dependents, r)
 		}
@@ -124,8 +128,9 @@ func (v *View) Enter(m *normal.Message, entryOf func(*normal.Result) journal.Ent
 	}
 }
 
-// canShow fails for an entry that leans on a result which the host has since
-// cleared or compacted away. The result then goes out as the host has it.
+// canShow fails for an entry that was made for another text, or leans on a result
+// which has since been changed, cleared or compacted away. The result then goes
+// out as the host has it.
 func (v *View) canShow(r *normal.Result, entry journal.Entry) bool {
 	if base := v.ByKey[entry.RefersTo]; entry.RefersTo != "" {
 		if base == nil || base.Index >= r.Index || !v.Shows(base) || !v.Form(base).Tagged {
@@ -133,7 +138,28 @@ func (v *View) canShow(r *normal.Result, entry journal.Entry) bool {
 		}
 	}
 	source := v.sourceOf(r, entry)
-	return !r.Fixed && source != nil && entry.Patch.Fits(len(source.Output))
+	if r.Fixed || source == nil || source.Fixed || v.HasChanged(r, entry) {
+		return false
+	}
+	return entry.Patch.Fits(len(source.Output))
+}
+
+// Stamp returns an entry with a note of the texts that it is made for.
+func (v *View) Stamp(r *normal.Result, entry journal.Entry) journal.Entry {
+	if entry.Patch != nil {
+		entry.Of = r.Content
+	}
+	if other := v.ByKey[cmp.Or(entry.RefersTo, entry.CopyOf)]; other != nil {
+		entry.OtherOf = other.Content
+	}
+	return entry
+}
+
+// HasChanged reports whether a text that an entry was made for is another by now,
+// because a plugin has had its turn before Tare.
+func (v *View) HasChanged(r *normal.Result, entry journal.Entry) bool {
+	other := v.ByKey[cmp.Or(entry.RefersTo, entry.CopyOf)]
+	return entry.Of != "" && (r.Content != entry.Of || other != nil && !other.Fixed && other.Content != entry.OtherOf)
 }
 
 func (v *View) sourceOf(r *normal.Result, entry journal.Entry) *normal.Result {

@@ -1,0 +1,119 @@
+package prune
+
+import (
+	"encoding/json"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/opencode-tare/tare/handlers"
+	"github.com/opencode-tare/tare/handlers/prune/internal/journal"
+	"github.com/opencode-tare/tare/handlers/prune/internal/normal"
+)
+
+// What Tare sends beside a mask is shown in real hosts, in integration/guest. These
+// tests are of sessions that were under way before Tare kept track.
+
+const secret = "s3cr3t"
+
+// wordyStep makes a step that says enough to be worth folding.
+func wordyStep(c *chat, made handlers.Call) []string {
+	c.store(made)
+	c.messages[len(c.messages)-1].Text = strings.Repeat("Let me see. ", 400)
+	return c.request()
+}
+
+// formerSession has a secret in an index, in a stub and in a reshaped read, all under
+// the former names. It returns the former id of the result that the index quotes.
+func formerSession(t *testing.T) (*chat, string) {
+	c := newChat(t, claude)
+	c.step(shell("deploy --key "+secret, prose("log", 90)))
+	wordyStep(c, shell("make", prose("build", 300)+"Error: "+secret+"\n"))
+	c.muchLater()
+	c.step(read("/new", secret, 50))
+	before := c.sent
+	if !strings.Contains(withoutIndex(before[0]), secret) || !strings.Contains(indexIn(before[0]), secret) {
+		t.Fatalf("the stub and the index quote no secret: %q", before[0])
+	}
+
+	file, _ := c.folder().Open(c.Session)
+	records, err := file.Read()
+	must(t, err)
+	stored, err := json.Marshal(records)
+	must(t, err)
+	history := normal.Of(normal.Setup{}, c.messages)
+	var names []string
+	for _, m := range history.Messages {
+		names = append(names, `"at":"`+m.Name, `"at":"`+m.Former.Anchor, `"last":"`+m.Name, `"last":"`+m.Former.Digest)
+		for _, r := range m.Results {
+			names = append(names, r.Key, r.Former.Key)
+		}
+	}
+	records = nil
+	must(t, json.Unmarshal([]byte(strings.NewReplacer(names...).Replace(string(stored))), &records))
+	c.recorder.Wait()
+	c.folder().Remove(c.Session)
+	must(t, c.folder().New(c.Session, journal.Root(c.messages[0].Created)).Append(records...))
+	c.restart()
+	if !slices.Equal(c.request(), before) {
+		t.Fatalf("under the former names it is sent as %.300q", c.sent)
+	}
+	return c, history.Results[1].Former.ID
+}
+
+func TestWhatAFormerReleaseQuotedIsWithdrawnBeforeALaterPlugin(t *testing.T) {
+	c, id := formerSession(t)
+	c.Neighbours = handlers.NeighboursUnsure
+	if brief, err := c.hooks.Brief(t.Context(), c.Request); err != nil || strings.Contains(brief, secret) {
+		t.Errorf("the brief is %q, %v", brief, err)
+	}
+	sent := c.say("go on")
+	expectShape(t, "afterwards", sent, "hfs")
+	if strings.Contains(sent[0], secret) || indexIn(sent[0]) == "" || sent[2] != c.messages[len(c.messages)-2].Calls[0].Output {
+		t.Errorf("the model is sent %.400q", sent)
+	}
+	c.restart()
+	if again := c.request(); !slices.Equal(again, sent) {
+		t.Errorf("after a restart it is sent %.400q", again)
+	}
+
+	// A whole result goes through the other plugin's mask, and a part would get past it.
+	if got := c.recall(id).Output; !strings.HasSuffix(got, "Error: "+secret+"\n") {
+		t.Errorf("the former id recalls %.200q", got)
+	}
+	for _, args := range []object{{"id": id, "lines": "300-301"}, {"id": id, "pattern": "Error"}, {"pattern": "Error"}} {
+		if got := c.run(recallTool, args).Output; strings.Contains(got, secret) || !strings.Contains(got, "another plugin") {
+			t.Errorf("%v recalls %q", args, got)
+		}
+	}
+}
+
+func TestAFormerIndexStaysUnlessAnEarlierPluginChangesItsSteps(t *testing.T) {
+	c, _ := formerSession(t)
+	before := c.sent
+	if c.Neighbours = handlers.NeighboursBefore; !slices.Equal(c.say("go on"), before) {
+		t.Errorf("beside a plugin that changes nothing, the model is sent %.400q", c.sent)
+	}
+	c.messages, c.unchanged = slices.Clone(c.messages), 0
+	masked := c.messages[2].Calls[0]
+	masked.Output = strings.ReplaceAll(masked.Output, secret, "[masked]")
+	c.messages[2].Calls = []handlers.Call{masked}
+	if index := indexIn(c.say("go on")[0]); index == "" || strings.Contains(index, secret) {
+		t.Errorf("beside a mask, the index is %q", index)
+	}
+}
+
+func TestAMessageThatALaterPluginAlwaysDropsIsNeverShown(t *testing.T) {
+	c := newChat(t, claude)
+	c.Neighbours = handlers.NeighboursAfter
+	c.idle(1)
+	id := idIn(wordyStep(c, shell("make", prose(secret, 300)))[1])
+	c.hooks.ReadBack(t.Context(), handlers.ReadBack{Session: c.Session, Neighbours: c.Neighbours, Messages: c.messages[:2], Dropped: []string{c.messages[2].ID}})
+	sent := c.muchLater()
+	expectShape(t, "later", sent, "sf")
+	for _, text := range []string{sent[0], c.recall(id).Output, c.recall(idsIn(sent[0])[0]).Output, c.search("item 7")} {
+		if strings.Contains(text, secret) {
+			t.Errorf("the model is sent %.300q", text)
+		}
+	}
+}
