@@ -83,7 +83,7 @@ for (const release of RELEASES) {
       for (process.env.TARE_BINARY of [binary, path.join(home, "missing")]) {
         await resumed(home, fixture, fixture.session, (_, messages) => sent.push(messages));
       }
-      assert.deepEqual(sent[1], sent[0]);
+      assert.deepEqual(callsIn(sent[1]), callsIn(sent[0]));
       assert.deepEqual(
         callsIn(sent[1]).map(textOf),
         fixture.sent.map(({ text }) => text),

@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/opencode-tare/tare/bridge/cli/install"
+	"github.com/opencode-tare/tare/bridge/cli/outgrown"
 	"github.com/opencode-tare/tare/bridge/config"
 	"github.com/opencode-tare/tare/bridge/ledger"
 	"github.com/opencode-tare/tare/handlers"
@@ -90,6 +91,7 @@ func Examine(ctx context.Context, place handlers.Place, features []handlers.Feat
 	e.checkOrder()
 	e.checkEntries(files)
 	e.checkState()
+	e.checkSessions()
 	e.checkNames()
 	e.checkTexts()
 	e.checkRefusals()
@@ -169,5 +171,13 @@ func (e *Exam) checkState() {
 			"Make the folder writable, or point XDG_STATE_HOME at one that is.")
 	} else if _, err := ledger.Totals(e.place); err != nil {
 		e.Add("state", Advice, fmt.Sprintf("tare stats leaves some days out: %v", err), "Delete a damaged file. For a newer one, update Tare.")
+	}
+}
+
+// checkSessions names those that need Tare, in every project.
+func (e *Exam) checkSessions() {
+	for _, session := range outgrown.Find(e.place) {
+		e.Add("outgrown", Advice, fmt.Sprintf("The session %s. It fits only with Tare.", session),
+			"Before you use it without Tare or with TARE_OFF, open it and run /compact. tare uninstall offers to do that.")
 	}
 }
