@@ -2,10 +2,10 @@
 // loader's calls, runs the features' hooks, and answers with their edits.
 //
 // A call arrives in serve.go, over the pipe in stream.go, and pulse.go shows the
-// loader that its answer is coming. plugin.go starts the
-// features at the handshake, and configure.go, head.go, history.go and tools.go
-// each run one kind of hook. facts.go completes a request with what only the host
-// knows, which it asks for by the methods in services.go.
+// loader that its answer is coming. plugin.go starts the features at the handshake,
+// and configure.go, head.go, history.go and tools.go each run one kind of hook.
+// session.go has all that is kept of a session. facts.go completes a request with
+// what only the host knows, which it asks for by the methods in services.go.
 //
 // The server runs inside OpenCode's turns. It knows the contract in package
 // handlers, and neither a feature nor a command. It is this package and these:
@@ -22,6 +22,7 @@
 //	cli/explain  shows a session, in a terminal, in the sidebar and in /tare
 //	cli/install  registers Tare with OpenCode, and takes it out again
 //	cli/replay   bills recorded sessions with and without Tare
+//	cli/stats    adds up what all sessions cost
 //	cli/trial    runs the user's tasks with and without Tare
 //
 // The programs are:

@@ -25,7 +25,7 @@ type Commands struct {
 	Install   installCommand   `cmd:"" help:"Register Tare with OpenCode."`
 	Uninstall uninstallCommand `cmd:"" help:"Take Tare out of OpenCode, keeping your edited texts."`
 	Doctor    doctorCommand    `cmd:"" help:"Find what keeps Tare from saving, and say how to fix it."`
-	Stats     statsCommand     `cmd:"" help:"Show what was spent and saved, and what cache misses cost."`
+	Stats     statsCommand     `cmd:"" help:"Show what you spend in OpenCode, and what Tare saved."`
 	Explain   explainCommand   `cmd:"" help:"Show a session request by request: what was hidden, why, and at what cost."`
 	Overrule  overruleCommand  `cmd:"" help:"Pause pruning in a session, or restore, pin or prune."`
 	Replay    replayCommand    `cmd:"" help:"Show what Tare would have saved on past sessions."`

@@ -1,21 +1,22 @@
 package cli
 
 import (
-	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"math"
 	"os"
+	"slices"
 	"strings"
 	"time"
 
-	"github.com/opencode-tare/tare/bridge/cli/doctor"
 	"github.com/opencode-tare/tare/bridge/cli/replay"
+	"github.com/opencode-tare/tare/bridge/cli/stats"
 	"github.com/opencode-tare/tare/bridge/config"
 	"github.com/opencode-tare/tare/handlers"
 	"github.com/opencode-tare/tare/handlers/lib/report"
 	"github.com/opencode-tare/tare/handlers/mcp"
+	"github.com/opencode-tare/tare/handlers/opencode/hostconfig"
 	"github.com/opencode-tare/tare/handlers/opencode/sessions"
 	"github.com/opencode-tare/tare/handlers/prune"
 	"github.com/opencode-tare/tare/handlers/system"
@@ -31,7 +32,7 @@ type replayCommand struct {
 	Days     uint     `help:"Take the sessions used in the last N days, today included. Without files, 30." placeholder:"N"`
 	Project  bool     `help:"Take only the sessions of the project in the current folder."`
 	Provider *string  `help:"Simulate the input bill of this kind of provider: ${enum}. auto goes by the session's model." enum:"auto,claude,gpt,gpt-24h,gpt-leaky,deepseek,uncached" placeholder:"NAME"`
-	Price    *float64 `help:"Dollars for a million uncached input tokens, in place of the recorded costs. Where there are none, 3." placeholder:"DOLLARS"`
+	Price    *float64 `help:"Dollars for a million uncached input tokens, in place of the recorded costs. Without it, a model that has none is shown in weighted tokens." placeholder:"DOLLARS"`
 	Options  string   `help:"Tare's options as JSON, to try other settings." placeholder:"JSON"`
 	Host     string   `help:"Have this OpenCode program export a session id, instead of reading its storage." placeholder:"PATH"`
 	JSON     bool     `help:"Print JSON."`
@@ -74,19 +75,27 @@ func (c replayCommand) Run(place handlers.Place, features []handlers.Feature) er
 	}
 
 	summary := replay.Summarize(outcomes, setup.Price)
-	summary.Advice = run.Advice(func(directory string) []string { return c.fullServers(directory, features) })
-	switch style := report.StyleFor(os.Stdout); {
+	run.Advise(&summary, func(directory string, major int) []string { return c.fullServers(directory, major, features) })
+	page, at := report.PageFor(os.Stdout), replay.Situation{Period: period, Installed: isInstalled(place), Warms: stats.Warms(place), PriceGiven: c.Price != nil}
+	switch {
 	case len(outcomes) == 0 && len(faults) > 0:
 	case c.JSON:
 		faults = append(faults, report.JSON(os.Stdout, summary))
 	case len(outcomes) == 0:
-		fmt.Println(c.nothingFound(period, len(selection.Stored)))
+		page.Say(c.nothingFound(period, len(selection.Stored)))
 	case c.Provider != nil:
-		summary.Print(os.Stdout, style)
+		summary.WriteSimulation(page, at)
 	default:
-		summary.PrintOverview(os.Stdout, style, period)
+		summary.WriteOverview(page, at)
 	}
+	fmt.Print(page)
 	return errors.Join(faults...)
+}
+
+func isInstalled(place handlers.Place) bool {
+	return slices.ContainsFunc(hostconfig.Read(place, hostconfig.Either), func(file hostconfig.File) bool {
+		return slices.ContainsFunc(hostconfig.PluginsIn(file.Path, string(file.JSON)), hostconfig.Plugin.IsTare)
+	})
 }
 
 func (c replayCommand) setup(place handlers.Place, features []handlers.Feature) (replay.Setup, error) {
@@ -138,10 +147,10 @@ func (c replayCommand) nothingFound(period string, stored int) string {
 }
 
 // fullServers goes by a project's own config. That of a folder which is gone is not known.
-func (c replayCommand) fullServers(directory string, features []handlers.Feature) []string {
+func (c replayCommand) fullServers(directory string, major int, features []handlers.Feature) []string {
 	if _, err := os.Stat(directory); err != nil {
 		return nil
 	}
 	place := placeOf(directory)
-	return mcp.WorthMeasuring(place, doctor.HostMajor(context.Background(), place), config.Load(features, place, []byte(c.Options)).Features[mcp.Feature.Name])
+	return mcp.WorthMeasuring(place, major, config.Load(features, place, []byte(c.Options)).Features[mcp.Feature.Name])
 }

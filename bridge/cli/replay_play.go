@@ -14,7 +14,7 @@ import (
 	"github.com/opencode-tare/tare/handlers/opencode/sessions"
 )
 
-type playFunc func(replay.Session) (replay.Outcome, error)
+type playFunc func(sessions.Session) (replay.Outcome, error)
 
 // player chooses between the simulated bill and the recorded one.
 func (c replayCommand) player(place handlers.Place, run *replay.Run, selection *sessions.Selection) playFunc {
@@ -25,7 +25,7 @@ func (c replayCommand) player(place handlers.Place, run *replay.Run, selection *
 	for _, entry := range selection.Stored {
 		subagents[entry.Parent] = append(subagents[entry.Parent], entry.ID)
 	}
-	return func(session replay.Session) (replay.Outcome, error) {
+	return func(session sessions.Session) (replay.Outcome, error) {
 		account, err := ledger.OwnAccount(place, session.ID, subagents[session.ID])
 		if err != nil {
 			return replay.Outcome{}, fmt.Errorf("it ran under Tare, and its ledger cannot be read: %w", err)
@@ -34,37 +34,21 @@ func (c replayCommand) player(place handlers.Place, run *replay.Run, selection *
 	}
 }
 
-type loaded struct {
-	sessions.Source
-	session sessions.Session
-	err     error
-}
-
 // playAll plays the sessions in order, and goes on past those that fail.
 func playAll(selection *sessions.Selection, play playFunc, showProgress bool) (outcomes []replay.Outcome, faults []error) {
-	// Loading takes about as long as playing, so it runs a session ahead.
-	queue := make(chan loaded, 1)
-	go func() {
-		defer close(queue)
-		for _, source := range selection.Sources {
-			session, err := source.Load()
-			queue <- loaded{source, session, err}
-		}
-	}()
-
 	meter := progress{total: len(selection.Sources), shown: showProgress && len(selection.Sources) > 1}
 	defer meter.clear()
 	faults = selection.Faults
-	for next := range queue {
+	for next := range selection.All() {
 		meter.advance()
-		outcome, err := replay.Outcome{}, next.err
+		outcome, err := replay.Outcome{}, next.Err
 		if err == nil {
-			outcome, err = play(replay.Session(next.session))
+			outcome, err = play(next.Session)
 		}
 		switch {
 		case err == nil:
 			outcomes = append(outcomes, outcome)
-		case errors.Is(err, sessions.ErrFiltered), errors.Is(err, replay.ErrNoAnswer) && !next.Named:
+		case errors.Is(err, replay.ErrNoAnswer) && !next.Named:
 		default:
 			faults = append(faults, fmt.Errorf("%s: %w", report.Plain(next.Name), err))
 		}

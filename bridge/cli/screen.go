@@ -6,6 +6,7 @@ import (
 	"os"
 
 	"github.com/opencode-tare/tare/bridge/cli/explain"
+	"github.com/opencode-tare/tare/bridge/cli/stats"
 	"github.com/opencode-tare/tare/handlers"
 	"github.com/opencode-tare/tare/handlers/lib/report"
 )
@@ -19,6 +20,10 @@ func (screenCommand) Run(place handlers.Place) error {
 	if err := json.NewDecoder(os.Stdin).Decode(&window.Question); err != nil {
 		return fmt.Errorf("this command is for the plugin, and its question cannot be read: %w", err)
 	}
-	window.Stats = func(page *report.Page) error { return statsCommand{}.write(page, page.Style, page.Width, place) }
+	window.Stats = func(page *report.Page) error {
+		gathered, err := stats.Gather(place, statsCommand{}.query(place))
+		gathered.Write(page)
+		return err
+	}
 	return json.NewEncoder(os.Stdout).Encode(window.Answer())
 }

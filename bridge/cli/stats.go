@@ -1,12 +1,12 @@
 package cli
 
 import (
+	"errors"
 	"fmt"
-	"io"
 	"os"
 	"time"
 
-	"github.com/opencode-tare/tare/bridge/ledger"
+	"github.com/opencode-tare/tare/bridge/cli/stats"
 	"github.com/opencode-tare/tare/handlers"
 	"github.com/opencode-tare/tare/handlers/lib/report"
 )
@@ -18,9 +18,9 @@ type statsCommand struct {
 }
 
 func (statsCommand) Help() string {
-	return `Shows what was spent beside what was saved, and what cache misses cost. Where OpenCode lists no prices, as under a subscription, it speaks of tokens.
+	return `Shows what all your OpenCode sessions cost, with Tare or without: this month so far, where the month is heading, and a turn before and since Tare. Then come what Tare saved, the totals by day, project, model and session, and what cache misses cost. Models without a price, as under a subscription, are counted in weighted tokens.
 
-Savings are net of Tare's own tools, cache rewrites, recalls and analysis calls, so they can be negative. They are estimates of what stock OpenCode would have sent, priced with the usage that your provider reported.
+Savings are estimates of what OpenCode alone would have cost, its compactions included. What Tare adds is taken off, so they can be negative.
 
 Examples:
   tare stats
@@ -29,31 +29,23 @@ Examples:
 }
 
 func (c statsCommand) Run(place handlers.Place) error {
-	return c.write(os.Stdout, report.StyleFor(os.Stdout), statsWidth, place)
+	gathered, err := stats.Gather(place, c.query(place))
+	if c.JSON {
+		return errors.Join(report.JSON(os.Stdout, gathered), err)
+	}
+	page := report.PageFor(os.Stdout)
+	gathered.Write(page)
+	fmt.Print(page)
+	return err
 }
 
-// write serves /tare as well.
-func (c statsCommand) write(w io.Writer, style report.Style, width int, place handlers.Place) error {
-	days, unreadable := ledger.Totals(place)
-	var filter ledger.Filter
+func (c statsCommand) query(place handlers.Place) stats.Query {
+	query := stats.Query{Now: time.Now(), ProjectOf: func(directory string) string { return placeOf(directory).Worktree }}
 	if c.Days > 0 {
-		filter.Since = time.Now().AddDate(0, 0, 1-int(min(c.Days, 36500))).Format(time.DateOnly)
+		query.Since = query.Now.AddDate(0, 0, 1-int(min(c.Days, 36500))).Format(time.DateOnly)
 	}
 	if c.Project {
-		filter.Project = place.Worktree
+		query.Project = place.Worktree
 	}
-	stats := ledger.Summarize(days, filter)
-	if !c.JSON {
-		subjectOf := func(id string) string {
-			session, _ := ledger.LoadSession(place, id) // a deleted one has only its id
-			return session.Subject
-		}
-		printStats(w, style, width, stats, subjectOf)
-	} else if err := report.JSON(w, stats); err != nil {
-		return err
-	}
-	if unreadable != nil {
-		return fmt.Errorf("some days are left out: %w", unreadable)
-	}
-	return nil
+	return query
 }

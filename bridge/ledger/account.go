@@ -1,5 +1,7 @@
 package ledger
 
+import "cmp"
+
 // An Account is what a session has used and saved over its whole life, its
 // subagents included. The totals have one for each day and project.
 type Account struct {
@@ -23,6 +25,18 @@ type Account struct {
 	// Misses is the part of Spent that a warm cache would have saved.
 	Misses map[Cause]Tally `json:"misses,omitempty"`
 }
+
+var featureLabels = map[string]string{
+	"system": "shorter prompt and tools",
+	"prune":  "old results left out",
+	"skills": "skills on demand",
+	"mcp":    "MCP tools on demand",
+	"title":  "shorter title requests",
+	"steps":  "advice for fewer steps",
+}
+
+// FeatureLabel says what a key of Account.Saved stands for, to someone who has not read the manual.
+func FeatureLabel(feature string) string { return cmp.Or(featureLabels[feature], feature) }
 
 // A Saving is the difference from stock OpenCode. It can be negative.
 type Saving struct {

@@ -194,6 +194,10 @@ func (b *Book) noteDifferences(now *step) {
 	case before.Bytes == 0: // the session's first step, or one that the first release stored
 	case now.Summary != "" && now.Summary != before.Summary:
 		now.compacted = true
+		// OpenCode 1 keeps the latest messages, so the new ones may be known.
+		if last := slices.IndexFunc(b.history, func(m message) bool { return m.id == before.newestMessage }); last >= 0 {
+			now.appended, _ = b.history[last+1:].size()
+		}
 	case len(b.history) < before.Messages:
 		now.alteredByOthers = true // an undo
 	default:

@@ -48,7 +48,7 @@ var causeLabels = map[Cause]string{
 	ByPause:      "a pause",
 	ByTools:      "a changed tool list",
 	BySystem:     "a changed system prompt",
-	ByBatch:      "Tare's batch",
+	ByBatch:      "Tare leaving out old results",
 	ByHistory:    "a changed message",
 	ByProvider:   "the provider",
 }

@@ -49,7 +49,7 @@ func savedOnSummary(now, before step, carried history, twin *Twin, can handlers.
 		reached = max(reached, now.Usage.Prompt()-instructionTokens)
 	}
 	if !twin.Shares(reached, reached-last, before.Conditions.Route.CompactAt) {
-		twin.Apart = true
+		twin.Apart, twin.Grown = true, reached-last
 		return map[string]Saving{cmp.Or(now.editor, largest(before.HeadSaved)): tariffOf(now.terms).tally(now.Usage).loss()}
 	}
 	if !can.CompactInPlace {
@@ -150,8 +150,7 @@ func tariffOf(terms cache.Terms) tariff {
 // Weights returns what each kind of token counts for with a model that has no prices,
 // as under a subscription, if a token of plain input counts for the given amount.
 func Weights(model handlers.ModelRef, input float64) handlers.Price {
-	terms := cache.TermsOf(cache.Listing{Model: handlers.Model{ModelRef: model, APIID: model.ID}}, cache.Settings{})
-	weights := new(cache.Learned).Follow().Expect(terms, handlers.History{})
+	read, write := cache.TermsOf(cache.Listing{Model: handlers.Model{ModelRef: model}}, cache.Settings{}).Weights(0)
 	// No plan says what output counts for, so that goes by the family's price list.
 	output := 8.0
 	if id := strings.ToLower(model.ID); strings.Contains(id, "claude") {
@@ -159,7 +158,7 @@ func Weights(model handlers.ModelRef, input float64) handlers.Price {
 	} else if strings.Contains(id, "deepseek") {
 		output = 2
 	}
-	return handlers.Price{Input: input, Output: output * input, CacheRead: weights.Read * input, CacheWrite: weights.Write * input}
+	return handlers.Price{Input: input, Output: output * input, CacheRead: read * input, CacheWrite: write * input}
 }
 
 func (t tariff) at(prompt int) handlers.Price { return cmp.Or(t.weights, t.terms.PriceAt(prompt)) }

@@ -26,8 +26,10 @@ type Twin struct {
 	Offset int `json:"offset,omitempty"`
 	// Unseen is the least that a request has had beside the parts that Tare can count.
 	Unseen int `json:"unseen,omitempty"`
-	// Apart says that the real session has just been compacted, and the twin has not.
+	// Apart says that the real session has just been compacted, and the twin has not. Grown
+	// is what the twin then has of messages that the real one has lost.
 	Apart bool `json:"apart,omitempty"`
+	Grown int  `json:"grown,omitempty"`
 }
 
 // A Round is one request of the real session, as its Twin needs to know it.
@@ -94,7 +96,7 @@ func (t *Twin) Follow(r Round) (request, summary handlers.Usage) {
 
 	size := r.Unedited + t.Offset
 	if t.Apart || r.Recounted && t.Offset != 0 {
-		size = t.Size + r.Appended
+		size = t.Size + t.Grown + r.Appended
 	}
 	size = max(size, min(emptied, r.Unedited)) // an undo may reach back past its compaction
 
@@ -118,7 +120,7 @@ func (t *Twin) Follow(r Round) (request, summary handlers.Usage) {
 		summary.Output = summaryTokens
 		size, found = min(emptied+tail, size), int(math.Round(r.HeadHit*float64(head)))
 	}
-	t.Size, t.Offset, t.Apart = size, size-r.Unedited, false
+	*t = Twin{Size: size, Offset: size - r.Unedited, Unseen: t.Unseen}
 	return split(r.Usage, size, found), summary
 }
 

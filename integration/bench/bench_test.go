@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/opencode-tare/tare/bridge/cli/replay"
+	"github.com/opencode-tare/tare/handlers/opencode/sessions"
 )
 
 func TestEachPublicSessionIsPinned(t *testing.T) {
@@ -42,7 +43,7 @@ func TestASessionIsDownloadedAndConvertedOnce(t *testing.T) {
 			t.Fatalf("%s after %d downloads: %v", path, downloads, err)
 		}
 	}
-	if read, err := replay.Open(filepath.Join(folder, "sessions", "one.json"), "", ""); err != nil || read.Messages[0].Text != "look" {
+	if read, err := sessions.Read(filepath.Join(folder, "sessions", "one.json"), "", ""); err != nil || read.Messages[0].Text != "look" {
 		t.Errorf("%+v, %v", read, err)
 	}
 	session.name, session.path = "two", "gone"

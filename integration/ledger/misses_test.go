@@ -90,6 +90,7 @@ func TestInARealHost(t *testing.T) {
 		t.Run("misses", b.testMisses)
 		t.Run("never hits", b.testNeverHits)
 		t.Run("refused batch", b.testRefusedBatch)
+		t.Run("a window that fills", b.testFullWindow) // last, since it moves to other projects
 	})
 }
 
@@ -196,7 +197,7 @@ func (b *bench) checkAccounts(t *testing.T, session string) {
 	if got := stats.BySession[session]; math.Abs(got.Spent.Dollars-model.Total(requests).Bill(model.Sonnet)) > 1e-6 || len(got.Misses) != 8 {
 		t.Errorf("in the stats: %+v", got)
 	}
-	if output, err := b.Tare("stats").Output(); err != nil || !strings.Contains(string(output), "a changed system prompt") || !strings.Contains(string(output), "Mind this long prompt.") {
+	if output, err := b.Tare("stats").Output(); err != nil || !strings.Contains(string(output), "a changed system prompt") || !strings.Contains(string(output), "Scripted session") {
 		t.Errorf("tare stats: %v\n%s", err, output)
 	}
 }

@@ -105,6 +105,7 @@ func TestTheReleasedFilesOpen(t *testing.T) {
 			opens func(*testing.T, string)
 		}{
 			{"state/opencode-tare/totals", totalsOpen},
+			{"state/opencode-tare/sessions", accountsOpen},
 			{"state/opencode-tare/status", statusOpens},
 			{"state/opencode-tare/mcp", catalogOpens},
 			{"state/opencode-tare/system", reasonsOpen},
@@ -121,6 +122,23 @@ func TestTheReleasedFilesOpen(t *testing.T) {
 
 func totalsOpen(t *testing.T, fixtures string) {
 	assertHolds(t, textOf(fixtures, "stats.json"), tare(t, restore(t, fixtures), "stats", "--json"))
+}
+
+// The first release stored no id in an account, and no requests.
+func accountsOpen(t *testing.T, fixtures string) {
+	place := placeIn(restore(t, fixtures))
+	for _, file := range must(filepath.Glob(filepath.Join(place.State, "sessions", "*.requests-1"))) {
+		var stored struct{ Data map[string]any }
+		if err := json.Unmarshal([]byte(textOf(strings.TrimSuffix(file, ".requests-1")+".json")), &stored); err != nil {
+			t.Fatal(err)
+		}
+		id := stored.Data["id"].(string)
+		delete(stored.Data, "last")
+		delete(stored.Data, "missStreak")
+		assertHolds(t, string(must(json.Marshal(stored.Data))), string(must(json.Marshal(must(ledger.LoadSession(place, id))))))
+		lines := strings.ReplaceAll(strings.TrimSpace(textOf(file)), "\n", ",")
+		assertHolds(t, "["+lines+"]", string(must(json.Marshal(must(ledger.Records(place, id))))))
+	}
 }
 
 // A window of the release can run beside today's, whose doctor then reads its status.

@@ -105,7 +105,7 @@ func (u *user) readsFiguresThatAddUp() {
 	if u.h.Version.Major == 1 { // OpenCode 2 has an ordinary server's tools in its system prompt
 		u.Await(`Not seen by Tare \* +\d{3}|Not seen by Tare \* +\d,\d{3}`, "MCP tools that are not slim")
 	}
-	u.Press("s", "By session", "Saved "+report.Count(stats.TokensSaved)+" tokens")
+	u.Press("s", "By session", `in all +\S+ +`+report.Count(stats.TokensSaved))
 	u.Dismiss(keys)
 }
 

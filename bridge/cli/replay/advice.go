@@ -2,7 +2,6 @@ package replay
 
 import (
 	"cmp"
-	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
@@ -25,102 +24,122 @@ const (
 
 // notes collects what the recorded requests say about the user's setup.
 type notes struct {
-	spent float64
-	// extraHeads holds, by folder, what requests carried beyond an empty project's head.
-	extraHeads map[string]tally
+	spent tally
+	// extraHeads holds what requests carried beyond an empty project's head.
+	extraHeads map[project]tally
 	// pauses is the requests that lost their cache to a pause, and what that cost.
 	pauses tally
 	inputs map[handlers.ModelRef]tally
 	hits   map[handlers.ModelRef]bool
 }
 
-type tally struct {
-	Amount
-	requests int
+// A project is a folder as one major sees it.
+type project struct {
+	directory string
+	major     int
 }
 
-func (t tally) with(amount Amount) tally { return tally{t.plus(amount), t.requests + 1} }
+// A tally keeps billed dollars apart from assumed ones.
+type tally struct {
+	requests, tokens int
+	billed, assumed  float64
+}
+
+func (t tally) plus(other tally) tally {
+	return tally{t.requests + other.requests, t.tokens + other.tokens, t.billed + other.billed, t.assumed + other.assumed}
+}
 
 func newNotes() notes {
-	return notes{extraHeads: map[string]tally{}, inputs: map[handlers.ModelRef]tally{}, hits: map[handlers.ModelRef]bool{}}
+	return notes{extraHeads: map[project]tally{}, inputs: map[handlers.ModelRef]tally{}, hits: map[handlers.ModelRef]bool{}}
 }
 
 func (n *notes) take(session sessions.Session, b bill) {
-	n.spent += b.input + b.output
-	n.inputs[b.model] = n.inputs[b.model].with(Amount{b.usage.Prompt(), b.input})
+	one := func(tokens int, dollars float64) tally {
+		if b.billed {
+			return tally{1, tokens, dollars, 0}
+		}
+		return tally{1, tokens, 0, dollars}
+	}
+	n.spent = n.spent.plus(one(0, b.input+b.output))
+	n.inputs[b.model] = n.inputs[b.model].plus(one(b.usage.Prompt(), b.input))
 	n.hits[b.model] = n.hits[b.model] || b.usage.CacheRead > 0
 	if b.pause > 0 {
-		n.pauses = n.pauses.with(Amount{Dollars: b.pause})
+		n.pauses = n.pauses.plus(one(0, b.pause))
 	}
 	if extra := float64(b.head) - b.scale*float64(heads[session.Major].stock); extra > headSlack {
-		dollars := extra * b.rate(share(float64(b.usage.CacheRead), float64(b.head)))
-		n.extraHeads[session.Directory] = n.extraHeads[session.Directory].with(Amount{int(extra), dollars})
+		in := project{session.Directory, session.Major}
+		n.extraHeads[in] = n.extraHeads[in].plus(one(int(extra), extra*b.rate(share(float64(b.usage.CacheRead), float64(b.head)))))
 	}
 }
 
-// A tip is one thing to change, and the money that it concerns.
+// A tip is one thing to change, with what it concerns. Its text has a place for that.
 type tip struct {
-	text    string
-	dollars float64
+	tally
+	text         func(cost string) string
+	aboutServers bool
 }
 
-// Advice returns the few changes that would matter most to the recorded sessions
-// played so far. fullServers names a folder's MCP servers that are not slim.
-func (r *Run) Advice(fullServers func(directory string) []string) []string {
+// Advise adds to a summary the few changes that would matter most to the recorded
+// sessions played so far. fullServers names a folder's MCP servers that may be worth making slim.
+func (r *Run) Advise(s *Summary, fullServers func(directory string, major int) []string) {
 	n := &r.notes
-	tips := n.headTips(fullServers)
-	tips = append(tips, tip{dollars: n.pauses.Dollars, text: fmt.Sprintf(
-		"Pauses that outlasted the prompt cache cost %s, on %s. After a break, a new session is cheaper than a long one.",
-		report.Dollars(n.pauses.Dollars), counted(n.pauses.requests, "request"))})
+	tips := append(n.headTips(fullServers), tip{tally: n.pauses, text: func(cost string) string {
+		return fmt.Sprintf("Pauses that outlasted the prompt cache cost %s, on %s. After a break, a new session is cheaper than a long one.", cost, report.Some(n.pauses.requests, "request"))
+	}})
 	for model, input := range n.inputs {
 		if !n.hits[model] && input.requests >= manyRequests {
-			tips = append(tips, tip{dollars: input.Dollars, text: fmt.Sprintf(
-				"%s reported no cache hit in %s, whose input cost %s. Check that its provider or gateway caches prompts.",
-				nameOf(model), counted(input.requests, "request"), report.Dollars(input.Dollars))})
+			tips = append(tips, tip{tally: input, text: func(cost string) string {
+				return fmt.Sprintf("%s reported no cache hit in %s, whose input cost %s. Check that its provider or gateway caches prompts.", nameOf(model), report.Some(input.requests, "request"), cost)
+			}})
 		}
 	}
 
-	slices.SortFunc(tips, func(a, b tip) int { return cmp.Or(cmp.Compare(b.dollars, a.dollars), cmp.Compare(a.text, b.text)) })
-	var advice []string
+	weight := func(t tip) float64 { return max(share(t.billed, n.spent.billed), share(t.assumed, n.spent.assumed)) }
+	slices.SortFunc(tips, func(a, b tip) int {
+		return cmp.Or(cmp.Compare(weight(b), weight(a)), cmp.Compare(a.text(""), b.text("")))
+	})
 	for _, tip := range tips[:min(len(tips), maxAdvice)] {
-		if tip.dollars > worthMentioning*n.spent {
-			advice = append(advice, tip.text)
+		if weight(tip) > worthMentioning {
+			s.Advice, s.serversMayPay = append(s.Advice, tip.text(n.costOf(tip.tally))), s.serversMayPay || tip.aboutServers
 		}
 	}
-	return advice
 }
 
-// headTips blames a large head on MCP servers where there are some. Their exact
-// share is not known without starting them.
-func (n *notes) headTips(fullServers func(directory string) []string) []tip {
+// costOf words what was billed in dollars, and the rest as a share.
+func (n *notes) costOf(t tally) string {
+	var parts []string
+	if t.billed > 0 {
+		parts = append(parts, report.Cents(t.billed))
+	}
+	if t.assumed > 0 {
+		parts = append(parts, report.Percent(t.assumed/n.spent.assumed)+" of your weighted tokens")
+	}
+	return strings.Join(parts, " and ")
+}
+
+// headTips blames a large head on MCP servers where some may be worth making slim.
+// Whether one is, is not known without starting it.
+func (n *notes) headTips(fullServers func(directory string, major int) []string) []tip {
 	var withServers, without tally
 	var servers []string
-	for _, directory := range sortedKeys(n.extraHeads) {
-		sum, found := &without, fullServers(directory)
-		if len(found) > 0 {
-			sum, servers = &withServers, append(servers, found...)
+	for in, extra := range n.extraHeads {
+		found := fullServers(in.directory, in.major)
+		if servers = append(servers, found...); len(found) > 0 {
+			withServers = withServers.plus(extra)
+		} else {
+			without = without.plus(extra)
 		}
-		extra := n.extraHeads[directory]
-		*sum = tally{sum.plus(extra.Amount), sum.requests + extra.requests}
 	}
 	slices.Sort(servers)
-	list, _ := json.Marshal(slices.Compact(servers)) // strings always encode
-	describe := func(extra tally) string {
-		return fmt.Sprintf("The system prompt and tools had about %s tokens more than an empty project's, which cost %s.",
-			report.Count(extra.Tokens/max(extra.requests, 1)), report.Dollars(extra.Dollars))
+	servers = slices.Compact(servers)
+	describe := func(extra tally, cause string) func(string) string {
+		return func(cost string) string {
+			return fmt.Sprintf("The system prompt and tools had about %s tokens more than an empty project's, which cost %s. %s", report.Count(extra.tokens/max(extra.requests, 1)), cost, cause)
+		}
 	}
 	return []tip{
-		{dollars: withServers.Dollars, text: fmt.Sprintf(`Make your MCP servers slim, with the option "mcp": {"servers": %s}. %s That saving is not counted above.`,
-			strings.ReplaceAll(string(list), `","`, `", "`), describe(withServers))},
-		{dollars: without.Dollars, text: describe(without) +
-			" Skills, MCP servers and AGENTS.md are the usual causes. What Tare saves on the first two is not counted above."},
+		{withServers, describe(withServers, "Your MCP servers may be the cause ("+strings.Join(servers, ", ")+
+			"). `tare install` measures them, and offers to load their tools on demand where that pays. That is not counted above."), true},
+		{without, describe(without, "Skills and AGENTS.md are the usual causes. What Tare saves on skills is not counted above."), false},
 	}
-}
-
-// counted writes a number with its noun.
-func counted(count int, noun string) string {
-	if count != 1 {
-		noun += "s"
-	}
-	return report.Count(count) + " " + noun
 }

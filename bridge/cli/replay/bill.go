@@ -1,6 +1,7 @@
 package replay
 
 import (
+	"maps"
 	"math"
 
 	"github.com/opencode-tare/tare/handlers"
@@ -21,6 +22,8 @@ const (
 	causeHead    = "prompt and tools"
 	causeRewrite = "cache rewrites"
 	causeRecall  = "recalls"
+	// causeCompaction is what a simulated stock OpenCode gains or loses by compacting.
+	causeCompaction = "compactions"
 )
 
 // A head is the tokens of the system prompt and tools, without Tare and with it.
@@ -69,6 +72,8 @@ type bill struct {
 	withTare handlers.Usage
 	saved    map[string]Amount
 	recalled bool
+	// summary is the tokens of a compaction that only stock OpenCode makes first.
+	summary int
 	// sent and cached are the tokens of Tare's request so far.
 	sent, cached float64
 }
@@ -82,66 +87,63 @@ func billOf(prompt *prompt, stock reading, bare head) bill {
 	// A head that is smaller than an empty project's has less to lose.
 	headSaved := float64(bare.stock-bare.tare) * share(float64(stock.head), float64(bare.stock))
 	headFound := share(b.cached, float64(stock.head))
-	b.save(causeHead, headSaved, headFound)
-
-	// survives is what stays cached if the history changes.
-	survives, position, carried := headFound*(float64(stock.head)-headSaved), 0.0, 0
-	for i := range prompt.blocks {
-		block, found := &prompt.blocks[i], 0.0
-		if i < prompt.repeated {
-			found = share(stock.found-position, float64(block.stock))
-		}
-		position += float64(block.stock)
-		b.save(block.edit.cause, float64(block.stock-block.size)*stock.scale, found)
-		if i < prompt.intact && !stock.breakpoints {
-			survives += found * (float64(block.size)*stock.scale + float64(block.stock)*stock.unseen)
-		}
-		if block.recalled {
-			carried += block.stock
-		}
-	}
-
-	b.saveHiddenReasoning(prompt)
+	b.save(causeHead, headSaved, headSaved*headFound)
+	b.saveCuts(prompt)
 
 	historyCached := stock.found > 0 && prompt.intact > 0
-	if prompt.intact < prompt.repeated && b.cached > survives {
-		b.book(causeRewrite, 0, -(b.cached-survives)*(stock.freshRate-stock.cachedRate))
-		b.cached, historyCached = survives, historyCached && !stock.breakpoints
+	if prompt.intact < prompt.repeated {
+		survives := headFound * (float64(stock.head) - headSaved)
+		for i := 0; i < prompt.intact && !stock.breakpoints; i++ {
+			block := &prompt.blocks[i]
+			survives += b.foundOf(prompt, i) * (float64(block.size)*stock.scale + float64(block.stock)*stock.unseen)
+		}
+		if b.cached > survives {
+			b.book(causeRewrite, 0, -(b.cached-survives)*(stock.freshRate-stock.cachedRate))
+			b.cached, historyCached = survives, historyCached && !stock.breakpoints
+		}
 	}
-	if historyCached {
-		b.save(causeRecall, -float64(carried)*stock.scale, 1)
+	if carried := -float64(prompt.recalled) * stock.scale; historyCached {
+		b.save(causeRecall, carried, carried)
 	} else {
-		b.save(causeRecall, -float64(carried)*stock.scale, 0)
+		b.save(causeRecall, carried, 0)
 	}
 	b.withTare = b.reported()
 	return b
 }
 
-// saveHiddenReasoning credits folded steps with the reasoning that the provider
-// counted as output and the host stores only encrypted. Some providers drop that
-// from later requests, so it counts only as far as the request has unseen tokens.
-func (b *bill) saveHiddenReasoning(prompt *prompt) {
-	hiddenIn := func(step span) float64 { return max(float64(step.output)-b.scale*float64(step.written), 0) }
-	var hidden float64
-	for _, step := range prompt.messages {
-		hidden += hiddenIn(step)
+// foundOf returns the share of a block that stock OpenCode found in the cache.
+func (r reading) foundOf(prompt *prompt, i int) float64 {
+	if i >= prompt.repeated {
+		return 0
 	}
-	carried := share(b.unseen*float64(stockSize(prompt.blocks)), hidden)
-	position := 0
-	for _, step := range prompt.messages {
-		blocks := prompt.blocks[step.start:step.end]
-		if len(blocks) > 0 && blocks[0].edit.folded {
-			b.save(blocks[0].edit.cause, carried*hiddenIn(step), share(b.found-float64(position), float64(stockSize(blocks))))
+	return share(r.found-float64(prompt.blocks[i].start), float64(prompt.blocks[i].stock))
+}
+
+// saveCuts credits each cause with what its edits take off.
+func (b *bill) saveCuts(prompt *prompt) {
+	// What is not cached lies at the end, and is usually little.
+	var cached map[string]cut
+	if b.found > 0 {
+		cached = maps.Clone(prompt.cuts)
+		for i := len(prompt.blocks) - 1; i >= 0 && b.foundOf(prompt, i) < 1; i-- {
+			block := &prompt.blocks[i]
+			cached[block.edit.cause] = cached[block.edit.cause].plus(block.cut(), b.foundOf(prompt, i)-1)
 		}
-		position += stockSize(blocks)
+	}
+	// Some providers drop hidden reasoning from later requests, so it counts only as far
+	// as the request has unseen tokens.
+	carried := share(b.unseen*float64(prompt.stockSize(len(prompt.blocks))), prompt.hidden)
+	size := func(c cut) float64 { return c.tokens*b.scale + c.hidden*carried }
+	for _, cause := range sortedKeys(prompt.cuts) {
+		b.save(cause, size(prompt.cuts[cause]), size(cached[cause]))
 	}
 }
 
-// save takes tokens off the request, of which the given share was cached.
-func (b *bill) save(cause string, count, cachedShare float64) {
-	count = math.Round(count)
-	b.sent, b.cached = b.sent-count, b.cached-count*cachedShare
-	b.book(cause, int(count), count*b.rate(cachedShare))
+// save takes tokens off the request, of which so many were cached.
+func (b *bill) save(cause string, count, cached float64) {
+	count, cached = math.Round(count), math.Round(cached)
+	b.sent, b.cached = b.sent-count, b.cached-cached
+	b.book(cause, int(count), cached*b.cachedRate+(count-cached)*b.freshRate)
 }
 
 func (b *bill) book(cause string, count int, dollars float64) {

@@ -14,7 +14,7 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/opencode-tare/tare/bridge/ledger"
+	"github.com/opencode-tare/tare/bridge/cli/stats"
 	"github.com/opencode-tare/tare/integration/host"
 	"github.com/opencode-tare/tare/integration/model"
 )
@@ -32,7 +32,7 @@ func TestReplayInARealHost(t *testing.T) {
 
 		recorded := replayJSON(t, h)
 		simulated := replayJSON(t, h, "--provider", "claude", "--host", version.Executable(t), stock.Session)
-		if used := model.Total(stock.Main); math.Abs(recorded.Billed/used.Bill(model.Sonnet)-1) > 1e-6 || recorded.Stock.Tokens != used.Prompt() {
+		if used := model.Total(recordedBy(h)); math.Abs(recorded.Billed/used.Bill(model.Sonnet)-1) > 1e-6 || recorded.Stock.Tokens != used.Prompt() {
 			t.Errorf("replay says $%g and %d tokens for a session that used %+v", recorded.Billed, recorded.Stock.Tokens, used)
 		}
 
@@ -52,8 +52,26 @@ func TestReplayInARealHost(t *testing.T) {
 		expectNothingCountedTwice(t, h, recorded)
 		server.Stop()
 
+		expectSanitizedRefused(t, h, h.Model.Requests(model.Main)[len(stock.Main)+len(tare.Main)+1].Session) // the subagent's, which is short
 		expectFaultsExplained(t, h, stock.Session)
 	})
+}
+
+// recordedBy returns the requests so far that the host keeps the cost of.
+func recordedBy(h *host.Host) []*model.Request {
+	if h.Version.Major == 1 {
+		return h.Model.Requests(model.Main, model.Compaction)
+	}
+	return h.Model.Requests(model.Main, model.Compaction, model.Title)
+}
+
+// expectSanitizedRefused has the host export a session without its texts.
+func expectSanitizedRefused(t *testing.T, h *host.Host, session string) {
+	args := map[int][]string{1: {"export"}, 2: {"session", "export", "--standalone"}}[h.Version.Major]
+	host.WriteFiles(t, h.Home, map[string]string{"sanitized.json": h.Exec(append(args, "--sanitize", session)...)})
+	if output, err := h.Tare("replay", filepath.Join(h.Home, "sanitized.json")).CombinedOutput(); err == nil || !bytes.Contains(output, []byte("exported with --sanitize")) {
+		t.Errorf("%v: %s", err, output)
+	}
 }
 
 func expectPredicted(t *testing.T, how string, got Outcome, stock, tare host.Turn) {
@@ -71,17 +89,20 @@ func expectPredicted(t *testing.T, how string, got Outcome, stock, tare host.Tur
 // expectNothingCountedTwice compares a replay of everything with what the model
 // was paid, and with the saving that was known before plus the ledger's.
 func expectNothingCountedTwice(t *testing.T, h *host.Host, before Summary) {
-	var stats ledger.Stats
+	var stats stats.Report
 	requests := h.Model.Requests(model.Main)
 	host.WaitFor(t, "the ledger", func() bool {
 		output, _ := h.Tare("stats", "--json").Output()
 		return json.Unmarshal(output, &stats) == nil && stats.Requests >= len(requests)-before.Sessions[0].Requests
 	})
 	all := replayJSON(t, h)
-	paid := model.Total(slices.Concat(requests, h.Model.Requests(model.Compaction))).Bill(model.Sonnet)
+	paid := model.Total(recordedBy(h)).Bill(model.Sonnet)
 	saving := func(s Summary) float64 { return s.Stock.Dollars - s.Tare.Dollars }
 	if want := saving(before) + stats.DollarsSaved; math.Abs(all.Billed/paid-1) > 1e-6 || math.Abs(saving(all)/want-1) > 0.03 {
 		t.Errorf("replay says $%g spent and $%g saved, and it is $%g and $%g", all.Billed, saving(all), paid, want)
+	}
+	if math.Abs(stats.All.Total.Dollars/paid-1) > 1e-6 || stats.All.Total.Tokens != all.Spent.Tokens || stats.All.BeforeTare.Billed+stats.All.WithTare.Billed != 6 {
+		t.Errorf("stats says %+v, and six turns cost $%g", stats.All, paid)
 	}
 	var sources []string
 	for _, session := range all.Sessions {
@@ -107,7 +128,7 @@ func expectFaultsExplained(t *testing.T, h *host.Host, session string) {
 	}
 	table := map[int]string{1: "part", 2: "session_message"}[h.Version.Major]
 	execute("UPDATE " + table + " SET data = substr(data, 1, 20) WHERE session_id = '" + session + "'")
-	expectSaid(t, h, 1, session, "is damaged", "3 sessions of the last 30 days", "Without Tare", "mock/claude-sonnet-4-5")
+	expectSaid(t, h, 1, session, "is damaged", "3 sessions of the last 30 days", "All without Tare", "mock/claude-sonnet-4-5")
 	execute("PRAGMA locking_mode = EXCLUSIVE; BEGIN EXCLUSIVE; DELETE FROM " + table)
 	expectSaid(t, h, 1, "opencode.db: another program has locked it")
 }

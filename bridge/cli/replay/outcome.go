@@ -43,6 +43,30 @@ func ratioOf(stock, tare Amount) float64 {
 	return tare.Dollars / stock.Dollars
 }
 
+// A Part is a bill in one kind of dollars, billed or assumed.
+type Part struct {
+	Whole
+	Spent Amount            `json:"spent"`
+	Saved map[string]Amount `json:"saved"`
+}
+
+func (p *Part) add(other Part) {
+	if other.Stock == (Amount{}) && len(other.Saved) == 0 {
+		return // an empty part stays out of the JSON
+	}
+	p.Whole, p.Spent = p.plus(other.Whole), p.Spent.plus(other.Spent)
+	if p.Saved == nil {
+		p.Saved = map[string]Amount{}
+	}
+	addAll(p.Saved, other.Saved)
+}
+
+func addAll(total, more map[string]Amount) {
+	for cause, amount := range more {
+		total[cause] = total[cause].plus(amount)
+	}
+}
+
 // An Outcome is one session's bill.
 type Outcome struct {
 	Session  string `json:"session"`
@@ -63,6 +87,10 @@ type Outcome struct {
 	// the host recorded. The rest is at an assumed price.
 	Spent  Amount  `json:"spent"`
 	Billed float64 `json:"billed"`
+	// AtCost and AtPrice divide Whole, Spent and Saved: into the requests whose cost the
+	// host recorded, and those that are valued at an assumed price.
+	AtCost  Part `json:"atCost,omitzero"`
+	AtPrice Part `json:"atPrice,omitzero"`
 	// Models splits Whole by provider/model.
 	Models map[string]ModelBill `json:"models"`
 	// Saved adds up to the difference, by cause. What Tare adds is negative.
@@ -93,10 +121,12 @@ type ModelBill struct {
 	Requests int `json:"requests"`
 	// Priced says that the host recorded costs, so that no price was assumed.
 	Priced bool `json:"priced"`
+	// atCost and atPrice divide Whole, as they do an Outcome's.
+	atCost, atPrice Whole
 }
 
 func (m ModelBill) with(other ModelBill) ModelBill {
-	return ModelBill{m.plus(other.Whole), m.Requests + other.Requests, m.Priced || other.Priced}
+	return ModelBill{m.plus(other.Whole), m.Requests + other.Requests, m.Priced || other.Priced, m.atCost.plus(other.atCost), m.atPrice.plus(other.atPrice)}
 }
 
 func newOutcome(session sessions.Session, provider, source string) Outcome {
@@ -122,23 +152,80 @@ func (o *Outcome) book(b bill) {
 
 // add takes the tokens and money of any request into the totals, and returns them.
 func (o *Outcome) add(b bill) Whole {
-	stock := Amount{b.usage.Prompt(), b.input}
+	stock := Amount{b.usage.Prompt() + b.summary, b.input}
 	tare := stock
 	for _, cause := range sortedKeys(b.saved) {
-		o.Saved[cause], tare = o.Saved[cause].plus(b.saved[cause]), tare.minus(b.saved[cause])
+		tare = tare.minus(b.saved[cause])
 	}
 	output := Amount{b.usage.Output, b.output}
 	whole := Whole{Stock: stock.plus(output), Tare: tare.plus(output)}
-	o.Stock, o.Tare, o.Whole, o.Spent = o.Stock.plus(stock), o.Tare.plus(tare), o.Whole.plus(whole), o.Spent.plus(whole.Stock)
-	o.Ratio = ratioOf(o.Stock, o.Tare)
-	o.Models[nameOf(b.model)] = o.Models[nameOf(b.model)].with(ModelBill{Whole: whole, Priced: b.billed})
-	if b.billed {
-		o.Billed += whole.Stock.Dollars
-	}
+	o.addPart(Part{whole, whole.Stock, b.saved}, Whole{Stock: stock, Tare: tare}, b.billed)
+	o.addToModel(nameOf(b.model), whole, b.billed)
 	return whole
 }
+
+func (o *Outcome) addPart(part Part, input Whole, billed bool) {
+	o.Stock, o.Tare, o.Whole, o.Spent = o.Stock.plus(input.Stock), o.Tare.plus(input.Tare), o.Whole.plus(part.Whole), o.Spent.plus(part.Spent)
+	o.Ratio = ratioOf(o.Stock, o.Tare)
+	addAll(o.Saved, part.Saved)
+	if billed {
+		o.AtCost.add(part)
+		o.Billed = o.AtCost.Spent.Dollars
+	} else {
+		o.AtPrice.add(part)
+	}
+}
+
+func (o *Outcome) addToModel(name string, whole Whole, billed bool) {
+	more := ModelBill{Whole: whole, atPrice: whole}
+	if billed {
+		more = ModelBill{Whole: whole, Priced: true, atCost: whole}
+	}
+	o.Models[name] = o.Models[name].with(more)
+}
+
+func atCost(m ModelBill) Whole  { return m.atCost }
+func atPrice(m ModelBill) Whole { return m.atPrice }
 
 func nameOf(model handlers.ModelRef) string { return model.Provider + "/" + model.ID }
 
 // sortedKeys gives sums one order, so that every run rounds them alike.
 func sortedKeys[V any](values map[string]V) []string { return slices.Sorted(maps.Keys(values)) }
+
+// A Summary is the report on several sessions. Its totals mean what an Outcome's do.
+type Summary struct {
+	// Price is the dollars for a million plain input tokens, wherever one is assumed.
+	Price    float64   `json:"price"`
+	Sessions []Outcome `json:"sessions"`
+	Stock    Amount    `json:"stock"`
+	Tare     Amount    `json:"tare"`
+	// MeanRatio counts each session once, whatever its size.
+	MeanRatio float64              `json:"meanRatio"`
+	Whole     Whole                `json:"whole"`
+	Spent     Amount               `json:"spent"`
+	Billed    float64              `json:"billed"`
+	AtCost    Part                 `json:"atCost,omitzero"`
+	AtPrice   Part                 `json:"atPrice,omitzero"`
+	Models    map[string]ModelBill `json:"models"`
+	Saved     map[string]Amount    `json:"saved"`
+	// Advice is set by Run.Advise, as is serversMayPay: that MCP servers may be a large cost.
+	Advice        []string `json:"advice,omitempty"`
+	serversMayPay bool
+}
+
+// Summarize adds up outcomes.
+func Summarize(outcomes []Outcome, price float64) Summary {
+	s := Summary{Price: price, Sessions: append([]Outcome{}, outcomes...), Models: map[string]ModelBill{}, Saved: map[string]Amount{}}
+	for _, o := range outcomes {
+		s.Stock, s.Tare, s.Whole = s.Stock.plus(o.Stock), s.Tare.plus(o.Tare), s.Whole.plus(o.Whole)
+		s.Spent, s.Billed = s.Spent.plus(o.Spent), s.Billed+o.Billed
+		s.MeanRatio += o.Ratio / float64(len(outcomes))
+		for name, model := range o.Models {
+			s.Models[name] = s.Models[name].with(model)
+		}
+		addAll(s.Saved, o.Saved)
+		s.AtCost.add(o.AtCost)
+		s.AtPrice.add(o.AtPrice)
+	}
+	return s
+}

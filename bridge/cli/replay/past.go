@@ -1,11 +1,11 @@
 package replay
 
 import (
-	"cmp"
 	"math"
 	"slices"
 
 	"github.com/opencode-tare/tare/bridge/ledger"
+	"github.com/opencode-tare/tare/handlers/lib/cache"
 	"github.com/opencode-tare/tare/handlers/lib/tokens"
 	"github.com/opencode-tare/tare/handlers/opencode/sessions"
 )
@@ -19,91 +19,115 @@ const ledgerSuffix = " (ledger)"
 //
 // Each request counts once. It is replayed if stock OpenCode sent it, taken from
 // the ledger if Tare did, and left out if a fork only copied it.
-func (r *Run) PlayRecorded(recorded Session, account ledger.Account) (Outcome, error) {
-	session := sessions.Session(recorded)
-	charges := chargesOf(session)
-	if len(charges) == 0 {
-		return r.Play(recorded)
+func (r *Run) PlayRecorded(session sessions.Session, account ledger.Account) (Outcome, error) {
+	if len(session.Charges()) == 0 {
+		return r.Play(session)
 	}
-	isCopy := r.copiesIn(session, charges, account.Requests > 0)
-	tareSince := startOfLast(slices.DeleteFunc(charges, isCopy), account.Requests)
+	own := r.counter.Own(session, account.Requests > 0)
+	tareSince, unbooked := startOfLast(own, account.Requests), map[sessions.Charge]int{}
+	for _, charge := range own {
+		unbooked[charge]++
+	}
+	takes := func(charge sessions.Charge) bool { unbooked[charge]--; return unbooked[charge] >= 0 }
 
-	// The provider's own counts correct an estimate, which is many times faster.
-	recording := newRecording(session, r.setup, tokens.Estimate)
-	p, err := r.newPlayer(session, recording, tokens.Estimate)
-	if err != nil {
-		return Outcome{}, err
-	}
 	outcome := newOutcome(session, providerOf(lastModel(session)), sourceRecorded)
-	for request := range session.Requests() {
-		charge := chargeOf(request.Step, session.Details)
-		b := unchanged(recording.read(charge))
-		if charge.At < tareSince {
-			if b, err = p.play(request); err != nil {
-				return Outcome{}, err
-			}
-		}
-		if charge.Usage.Prompt() > 0 && !isCopy(charge) {
-			outcome.book(b)
-			r.notes.take(session, b)
-		}
-	}
-	for _, charge := range session.Overhead {
-		if !isCopy(charge) {
-			outcome.add(unchanged(recording.read(charge)))
+	for _, branch := range append([]sessions.Session{session}, session.Branches...) {
+		if err := r.playBranch(&outcome, branch, tareSince, takes); err != nil {
+			return Outcome{}, err
 		}
 	}
 	if outcome.Requests == 0 {
 		return Outcome{}, ErrNoAnswer
 	}
 	if account.Requests > 0 {
-		outcome.addLedger(account, account.Priced && !r.setup.IgnoreCosts)
+		outcome.addLedger(account, own, r.setup.Price)
 	}
 	return outcome, nil
 }
 
-// copiesIn returns a test for the requests that a fork copied and that count
-// elsewhere: in an earlier session of the run, or in the ledger of its source.
-func (r *Run) copiesIn(session sessions.Session, charges []sessions.Charge, hasLedger bool) func(sessions.Charge) bool {
-	copies := map[sessions.Charge]bool{}
-	for _, charge := range charges {
-		copies[charge] = charge.At < session.Created && (r.seen[charge] || hasLedger)
-		r.seen[charge] = true
+// playBranch books those of a session's requests that takes accepts.
+func (r *Run) playBranch(outcome *Outcome, session sessions.Session, tareSince int64, takes func(sessions.Charge) bool) error {
+	// The provider's own counts correct an estimate, which is many times faster.
+	recording := newRecording(session, r.setup, tokens.Estimate)
+	p, err := r.newPlayer(session, recording, tokens.Estimate)
+	if err != nil {
+		return err
 	}
-	return func(charge sessions.Charge) bool { return copies[charge] }
+	for request := range session.Requests() {
+		charge := session.ChargeOf(request.Step)
+		b := unchanged(recording.read(charge))
+		if charge.At < tareSince {
+			if b, err = p.play(request); err != nil {
+				return err
+			}
+		}
+		if takes(charge) {
+			outcome.book(b)
+			r.notes.take(session, b)
+		}
+	}
+	for _, charge := range session.Overhead {
+		if takes(charge) {
+			outcome.add(unchanged(recording.read(charge)))
+		}
+	}
+	return nil
 }
 
-// startOfLast returns the time of the first of the last so many charges. Tare may
+// startOfLast returns the time of the first of the last so many requests. Tare may
 // have been installed in mid-session, and its ledger knows only their number.
 func startOfLast(charges []sessions.Charge, count int) int64 {
-	if count <= 0 || len(charges) == 0 {
-		return math.MaxInt64
+	start := int64(math.MaxInt64)
+	for _, charge := range slices.Backward(charges) {
+		if count > 0 && !charge.Unlisted {
+			start, count = charge.At, count-1
+		}
 	}
-	slices.SortFunc(charges, func(a, b sessions.Charge) int { return cmp.Compare(a.At, b.At) })
-	return charges[max(len(charges)-count, 0)].At
+	return start
 }
 
-// addLedger raises the stock bill by what Tare saved. The ledger has no money for
-// a model without a price, so its tokens are then valued at the session's mean.
-func (o *Outcome) addLedger(account ledger.Account, priced bool) {
+// addLedger raises the stock bill by what Tare saved.
+func (o *Outcome) addLedger(account ledger.Account, charges []sessions.Charge, price float64) {
 	o.Source = sourceLedger
-	meanRate := o.Tare.Dollars / float64(max(o.Tare.Tokens, 1))
-	var total Amount
-	for _, feature := range sortedKeys(account.Saved) {
-		saved := Amount{account.Saved[feature].Tokens, account.Saved[feature].Dollars}
-		if !priced {
-			saved.Dollars = float64(saved.Tokens) * meanRate
+	// The ledger's dollars are billed ones. Where the user sets a price, they follow it.
+	recorded, repriced := 0.0, 0.0
+	for _, charge := range charges {
+		if charge.Dollars > 0 && o.Billed == 0 {
+			recorded, repriced = recorded+charge.Dollars, repriced+cache.Bill(ledger.Weights(charge.Model, price), charge.Usage)
 		}
-		o.Saved[feature+ledgerSuffix], total = saved, total.plus(saved)
 	}
+	// Earlier releases kept only tokens for a model without prices. They are valued at the session's mean.
+	onlyTokens := account.Net().Dollars == 0 && account.Net().Weighted == 0
+	meanRate, billedShare := o.Tare.Dollars/float64(max(o.Tare.Tokens, 1)), share(float64(o.AtCost.Spent.Tokens), float64(o.Spent.Tokens))
 
-	// Each model gets a part of it by its tokens.
-	allTokens := float64(o.Whole.Tare.Tokens)
-	for name, model := range o.Models {
-		part := float64(model.Tare.Tokens) / allTokens
-		model.Whole = model.plus(Whole{Stock: Amount{int(part * float64(total.Tokens)), part * total.Dollars}})
-		o.Models[name] = model
+	inCost, inPrice := map[string]Amount{}, map[string]Amount{}
+	for feature, saving := range account.Saved {
+		billed := Amount{int(billedShare * float64(saving.Tokens)), saving.Dollars}
+		assumed := Amount{saving.Tokens - billed.Tokens, float64(saving.Weighted) * price / 1e6}
+		if onlyTokens {
+			assumed.Dollars = float64(assumed.Tokens) * meanRate
+		} else if recorded > 0 {
+			assumed.Dollars += saving.Dollars * repriced / recorded
+		}
+		inCost[feature+ledgerSuffix], inPrice[feature+ledgerSuffix] = billed, assumed
 	}
-	o.Stock, o.Whole = o.Stock.plus(total), o.Whole.plus(Whole{Stock: total})
-	o.Ratio = ratioOf(o.Stock, o.Tare)
+	o.addSaved(inCost, true, o.AtCost.Spent.Tokens, atCost)
+	o.addSaved(inPrice, false, o.AtPrice.Spent.Tokens, atPrice)
+}
+
+// addSaved raises one part of the stock bill, which has so many tokens. Each model gets a share by its own.
+func (o *Outcome) addSaved(saved map[string]Amount, billed bool, tokens int, partOf func(ModelBill) Whole) {
+	if tokens == 0 {
+		return
+	}
+	var total Amount
+	for _, cause := range sortedKeys(saved) {
+		total = total.plus(saved[cause])
+	}
+	o.addPart(Part{Whole: Whole{Stock: total}, Saved: saved}, Whole{Stock: total}, billed)
+	for name, model := range o.Models {
+		if part := share(float64(partOf(model).Stock.Tokens), float64(tokens)); part > 0 {
+			o.addToModel(name, Whole{Stock: Amount{int(part * float64(total.Tokens)), part * total.Dollars}}, billed)
+		}
+	}
 }

@@ -2,6 +2,7 @@ package replay
 
 import (
 	"context"
+	"slices"
 
 	"github.com/rs/zerolog"
 
@@ -16,6 +17,8 @@ type provider interface {
 	model(step handlers.Message) handlers.Model
 	// answer returns what the request would use if stock OpenCode sent it.
 	answer(step handlers.Message, prompt *prompt, expected handlers.Cache) reading
+	// tokenScale returns how many tokens it counts for one of ours.
+	tokenScale() float64
 }
 
 // A player plays one session.
@@ -35,11 +38,17 @@ type player struct {
 }
 
 func (r *Run) newPlayer(session sessions.Session, provider provider, count func(string) int) (*player, error) {
+	if session.Sanitized() {
+		return nil, ErrSanitized
+	}
 	p := &player{
 		provider: provider, env: offline(session), head: heads[session.Major],
-		request:  handlers.Request{Session: session.ID, Parent: session.Parent, Kind: handlers.Main},
-		cache:    r.learned.Follow(),
-		prompt:   prompt{count: count, details: session.Details},
+		request: handlers.Request{Session: session.ID, Parent: session.Parent, Kind: handlers.Main},
+		cache:   r.learned.Follow(),
+		prompt: prompt{
+			count: count, details: session.Details, scale: provider.tokenScale(),
+			quotes: newQuoteIndex(session.Messages), cuts: map[string]cut{},
+		},
 		answered: map[string]handlers.Message{},
 	}
 	if r.setup.HeadSaving == nil {
@@ -57,7 +66,9 @@ func (r *Run) newPlayer(session sessions.Session, provider provider, count func(
 
 // play sends one request through the feature, and bills it.
 func (p *player) play(request sessions.Request) (bill, error) {
-	p.history = p.history[:request.Unchanged:request.Unchanged]
+	if request.Unchanged < len(p.history) {
+		p.history = slices.Clone(p.history[:request.Unchanged]) // the feature may have kept the old one
+	}
 	for _, message := range request.History[request.Unchanged:] {
 		if answered, found := p.answered[message.ID]; found {
 			message.Model, message.Usage = answered.Model, answered.Usage

@@ -19,9 +19,8 @@ type kinds [4]float64
 // sweeps is ample for prices to settle to a tenth of a percent.
 const sweeps = 2000
 
-// fitPrice returns the prices that best explain the charges that have a cost, and
-// whether any has.
-func fitPrice(charges []sessions.Charge, usual handlers.Price) (handlers.Price, bool) {
+// fitPrice returns the prices that best explain the charges that have a cost, or zero if none has.
+func fitPrice(charges []sessions.Charge, usual handlers.Price) handlers.Price {
 	start := kinds{usual.Input, usual.Output, usual.CacheRead, usual.CacheWrite}
 	// A row is the share of one charge that each kind would explain at the usual price.
 	var rows []kinds
@@ -39,13 +38,13 @@ func fitPrice(charges []sessions.Charge, usual handlers.Price) (handlers.Price, 
 		rows = append(rows, row)
 	}
 	if explained == 0 {
-		return usual, false
+		return handlers.Price{}
 	}
 	level := float64(len(rows)) / explained
 	factors := leastSquares(rows, kinds{level, level, level, level})
 	return handlers.Price{
 		Input: start[0] * factors[0], Output: start[1] * factors[1], CacheRead: start[2] * factors[2], CacheWrite: start[3] * factors[3],
-	}, true
+	}
 }
 
 // leastSquares improves one factor at a time, until each row times the factors

@@ -1,8 +1,9 @@
 package replay
 
 import (
-	"strings"
+	"slices"
 
+	"github.com/opencode-tare/tare/bridge/ledger"
 	"github.com/opencode-tare/tare/handlers"
 	"github.com/opencode-tare/tare/handlers/lib/tokens"
 	"github.com/opencode-tare/tare/handlers/opencode/sessions"
@@ -14,13 +15,18 @@ const framing = 6
 // A block is one part of a message: reasoning, text, a call or a result.
 type block struct {
 	original string
-	// stock and size are its tokens without Tare and with it.
-	stock, size int
-	media       int
+	// stock and size are its tokens without Tare and with it, and start the stock tokens before it.
+	stock, size, start int
+	media              int
+	// hidden is, on a step's first block, the output that the provider counted and the
+	// host stores only encrypted, in the provider's tokens.
+	hidden float64
 	// edit is the one that the request carries. The zero value is none.
 	edit blockEdit
 	// recalled says that the model fetched the original, and now carries a copy.
 	recalled bool
+	// holds and shows are the quotes in the original, and in what is sent.
+	holds, shows []*quote
 }
 
 type blockEdit struct {
@@ -36,23 +42,75 @@ func (b *block) sent() string {
 	return b.original
 }
 
+// A cut is what edits take off blocks: tokens of ours, and hidden reasoning.
+type cut struct{ tokens, hidden float64 }
+
+func (c cut) plus(other cut, times float64) cut {
+	return cut{c.tokens + times*other.tokens, c.hidden + times*other.hidden}
+}
+
+func (b *block) cut() cut {
+	if b.edit.folded {
+		return cut{float64(b.stock), b.hidden}
+	}
+	return cut{tokens: float64(b.stock - b.size)}
+}
+
 // A span says where a message's blocks are. Each call has two, from calls on.
 type span struct {
 	start, calls, end int
-	// output is the provider's count of what the model wrote, and written ours.
-	output, written int
+	user              bool
 }
 
-// A prompt is the history of the request that is being played, block by block.
+// A prompt is the history of the request that is being played, block by block. It keeps
+// its sums as it changes, so that a request costs only as much time as is new in it.
 type prompt struct {
 	count   func(string) int
 	details map[string]sessions.Detail
+	quotes  *quoteIndex
+	// scale is the provider's tokens for one of ours.
+	scale float64
 
 	blocks   []block
 	messages []span
+	edits    []handlers.Edit
 	// repeated counts the leading blocks that stock OpenCode's previous request had
 	// too, and intact those of them that Tare sends as it did then.
 	repeated, intact int
+
+	// cuts is by cause, hidden the sum over all blocks, and recalled the tokens of the copies.
+	cuts     map[string]cut
+	hidden   float64
+	recalled int
+}
+
+// tally adds a block to the sums, or with a sign of -1 takes it out.
+func (p *prompt) tally(b *block, sign int) {
+	if b.edit.made {
+		p.cuts[b.edit.cause] = p.cuts[b.edit.cause].plus(b.cut(), float64(sign))
+	}
+	p.hidden += float64(sign) * b.hidden
+	inView := b.shows
+	if b.recalled {
+		p.recalled, inView = p.recalled+sign*b.stock, slices.Concat(b.shows, b.holds)
+	}
+	for _, q := range inView {
+		q.inView += sign
+	}
+}
+
+func (p *prompt) alter(b *block, change func()) {
+	p.tally(b, -1)
+	change()
+	p.tally(b, 1)
+}
+
+// stockSize returns the tokens of the first so many blocks without Tare.
+func (p *prompt) stockSize(blocks int) int {
+	if blocks == 0 {
+		return 0
+	}
+	return p.blocks[blocks-1].start + p.blocks[blocks-1].stock
 }
 
 // follow replaces all but the unchanged messages.
@@ -61,20 +119,29 @@ func (p *prompt) follow(history []handlers.Message, unchanged int) {
 	if unchanged > 0 {
 		p.repeated = p.messages[unchanged-1].end
 	}
+	for i := p.repeated; i < len(p.blocks); i++ {
+		p.tally(&p.blocks[i], -1)
+		for _, q := range p.blocks[i].holds {
+			q.holders = q.holders[:len(q.holders)-1]
+		}
+		p.edits = nil
+	}
 	p.messages, p.blocks, p.intact = p.messages[:unchanged], p.blocks[:p.repeated], p.repeated
 	for _, message := range history[unchanged:] {
-		at := span{start: len(p.blocks), output: message.Usage.Output, written: p.written(message)}
-		p.blocks = append(p.blocks, p.blocksOf(message)...)
-		at.calls, at.end = len(p.blocks)-2*len(message.Calls), len(p.blocks)
-		p.messages = append(p.messages, at)
+		p.add(message)
 	}
 }
 
-func (p *prompt) blocksOf(message handlers.Message) []block {
-	var blocks []block
+func (p *prompt) add(message handlers.Message) {
+	start, hidden := len(p.blocks), max(float64(message.Usage.Output)-p.scale*float64(p.written(message)), 0)
 	add := func(text string, media int) {
-		size := p.sizeOf(text, media)
-		blocks = append(blocks, block{original: text, stock: size, size: size, media: media})
+		size, held := p.sizeOf(text, media), p.quotes.in(text)
+		b := block{original: text, stock: size, size: size, start: p.stockSize(len(p.blocks)), media: media, hidden: hidden, holds: held, shows: held}
+		for _, q := range held {
+			q.holders = append(q.holders, len(p.blocks))
+		}
+		p.tally(&b, 1)
+		p.blocks, hidden = append(p.blocks, b), 0
 	}
 	for _, text := range []string{p.details[message.ID].Reasoning, message.Text} {
 		if text != "" {
@@ -85,7 +152,7 @@ func (p *prompt) blocksOf(message handlers.Message) []block {
 		add(string(call.Input), 0)
 		add(call.Output, len(call.Media))
 	}
-	return blocks
+	p.messages = append(p.messages, span{start, len(p.blocks) - 2*len(message.Calls), len(p.blocks), message.Role == handlers.User && !message.Summary})
 }
 
 func (p *prompt) sizeOf(text string, media int) int {
@@ -106,40 +173,55 @@ func (p *prompt) written(step handlers.Message) int {
 	return total
 }
 
-// stockSize returns the tokens of blocks without Tare.
-func stockSize(blocks []block) int {
-	total := 0
-	for i := range blocks {
-		total += blocks[i].stock
+// passages returns the sizes by which a host compacts.
+func (p *prompt) passages(can handlers.Capabilities) []ledger.Passage {
+	passages := make([]ledger.Passage, len(p.messages))
+	for i, at := range p.messages {
+		whole := p.stockSize(at.end) - p.stockSize(at.start)
+		passages[i] = ledger.Passage{User: at.user, Tokens: whole, Excerpt: whole}
+		for result := at.calls + 1; result < at.end; result += 2 {
+			b := &p.blocks[result]
+			passages[i].Excerpt -= b.stock - ledger.Excerpted(can, b.stock, len(b.original))
+		}
 	}
-	return total
+	return passages
 }
 
 // apply makes edits the only ones, so that any other is lifted.
 func (p *prompt) apply(edits []handlers.Edit) {
-	wanted := make([]blockEdit, len(p.blocks))
-	for _, edit := range edits {
+	// Between batches, edits only join at the end.
+	known, first := len(p.edits), p.repeated
+	isOld := func(edit handlers.Edit) bool { return p.messages[edit.Message].start < p.repeated }
+	if known == 0 || known > len(edits) || !slices.Equal(p.edits, edits[:known]) || slices.ContainsFunc(edits[known:], isOld) {
+		known, first = 0, 0
+	}
+	p.edits = append(p.edits[:known], edits[known:]...)
+
+	wanted := make([]blockEdit, len(p.blocks)-first)
+	for _, edit := range edits[known:] {
 		at := p.messages[edit.Message]
 		if edit.Fold {
 			for i := at.start; i < at.end; i++ {
-				wanted[i] = blockEdit{made: true, folded: true, cause: edit.Cause}
+				wanted[i-first] = blockEdit{made: true, folded: true, cause: edit.Cause}
 			}
-		} else if result := &wanted[at.calls+2*edit.Call+1]; !result.folded {
+		} else if result := &wanted[at.calls+2*edit.Call+1-first]; !result.folded {
 			*result = blockEdit{made: true, text: edit.Text, dropMedia: edit.DropMedia, cause: edit.Cause}
 		}
 	}
 	for i, edit := range wanted {
-		if p.blocks[i].edit != edit && p.change(&p.blocks[i], edit) {
-			p.intact = min(p.intact, i)
+		if b := &p.blocks[first+i]; b.edit != edit {
+			oldText, oldSize := b.sent(), b.size
+			p.alter(b, func() { p.change(b, edit) })
+			if b.sent() != oldText || b.size != oldSize {
+				p.intact = min(p.intact, first+i)
+			}
 		}
 	}
 }
 
-// change gives a block another edit, and reports whether the provider can tell.
-func (p *prompt) change(b *block, edit blockEdit) bool {
-	oldText, oldSize := b.sent(), b.size
+func (p *prompt) change(b *block, edit blockEdit) {
 	b.edit = edit
-	switch {
+	switch b.shows = p.quotes.in(b.sent()); {
 	case !edit.made:
 		b.size = b.stock
 	case edit.folded:
@@ -149,27 +231,4 @@ func (p *prompt) change(b *block, edit blockEdit) bool {
 	default:
 		b.size = p.sizeOf(edit.text, b.media)
 	}
-	return b.sent() != oldText || b.size != oldSize
-}
-
-// counts remembers the tokens of each word. The tokenizer is slow, and a session
-// says the same words again and again.
-type counts map[string]int
-
-// of equals tokens.Count: no token spans the end of a word and the space after it.
-func (c counts) of(text string) int {
-	total, start := 0, 0
-	for end := 1; end <= len(text); end++ {
-		if end < len(text) && (text[end] != ' ' || text[end-1] <= ' ') {
-			continue
-		}
-		word := text[start:end]
-		count, found := c[word]
-		if !found {
-			count = tokens.Count(word)
-			c[strings.Clone(word)] = count // a slice would keep the whole text alive
-		}
-		total, start = total+count, end
-	}
-	return total
 }

@@ -1,8 +1,11 @@
 package replay
 
 import (
+	"cmp"
+	"encoding/binary"
 	"encoding/json"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/opencode-tare/tare/handlers"
@@ -47,37 +50,72 @@ func quotes(step handlers.Message) []string {
 	return found
 }
 
-// recall marks the blocks that the step needs and cannot see, and returns their size.
-func (p *prompt) recall(step handlers.Message) (size int) {
-	for _, text := range quotes(step) {
-		quote := newQuote(text)
-		// The search runs from the end, where a step mostly finds what it quotes.
-		source := -1
-		for i := len(p.blocks) - 1; i >= 0; i-- {
-			b := &p.blocks[i]
-			if quote.isIn(b.sent()) || b.recalled && quote.isIn(b.original) {
-				source = -1
-				break
-			}
-			if source < 0 && b.edit.made && quote.isIn(b.original) {
-				source = i
-			}
-		}
-		if source >= 0 {
-			p.blocks[source].recalled = true
-			size += p.blocks[source].stock
-		}
-	}
-	return size
+// A quoteIndex knows which blocks hold each text that the session will ever quote. A
+// block is searched once, where searching the history for each quote takes quadratic time.
+type quoteIndex struct {
+	// spellings holds each quote by how it stands in a result, and by how it stands in a call's JSON.
+	spellings map[string]*quote
+	// lengths holds those of the spellings, by their first eight bytes. mayStart saves most look-ups.
+	lengths  map[uint64][]int
+	mayStart [1 << 16]bool
 }
 
-// A quote is a text as it stands in a result, and as it stands in a call's JSON.
-type quote struct{ plain, escaped string }
+type quote struct {
+	// holders lists the blocks whose original has it, and inView counts the places where the model can read it.
+	holders []int
+	inView  int
+}
 
 var jsonEscapes = strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\t", `\t`, "\r", `\r`)
 
-func newQuote(text string) quote { return quote{text, jsonEscapes.Replace(text)} }
+func newQuoteIndex(messages []handlers.Message) *quoteIndex {
+	index := &quoteIndex{spellings: map[string]*quote{}, lengths: map[uint64][]int{}}
+	for _, step := range messages {
+		for _, text := range quotes(step) {
+			q := cmp.Or(index.spellings[text], &quote{})
+			for _, spelling := range []string{text, jsonEscapes.Replace(text)} {
+				start, slot := startOf(spelling)
+				index.spellings[spelling], index.mayStart[slot] = cmp.Or(index.spellings[spelling], q), true
+				if !slices.Contains(index.lengths[start], len(spelling)) {
+					index.lengths[start] = append(index.lengths[start], len(spelling))
+				}
+			}
+		}
+	}
+	return index
+}
 
-func (q quote) isIn(text string) bool {
-	return strings.Contains(text, q.plain) || q.escaped != q.plain && strings.Contains(text, q.escaped)
+// startOf returns the first eight bytes of a text, and a hash of them.
+func startOf(text string) (start uint64, slot uint16) {
+	const goldenRatio = 0x9e3779b97f4a7c15
+	start = binary.LittleEndian.Uint64([]byte(text[:8]))
+	return start, uint16(start * goldenRatio >> 48)
+}
+
+// in returns the quotes that a text holds, once for each place.
+func (x *quoteIndex) in(text string) (found []*quote) {
+	for ; len(text) >= 8; text = text[1:] {
+		start, slot := startOf(text)
+		if !x.mayStart[slot] {
+			continue
+		}
+		for _, length := range x.lengths[start] {
+			if q := x.spellings[text[:min(length, len(text))]]; q != nil {
+				found = append(found, q)
+			}
+		}
+	}
+	return found
+}
+
+// recall marks the blocks that the step needs and cannot see, and returns their size.
+func (p *prompt) recall(step handlers.Message) (size int) {
+	for _, text := range quotes(step) {
+		if q := p.quotes.spellings[text]; q.inView == 0 && len(q.holders) > 0 {
+			source := &p.blocks[q.holders[len(q.holders)-1]]
+			p.alter(source, func() { source.recalled = true })
+			size += source.stock
+		}
+	}
+	return size
 }

@@ -3,6 +3,7 @@ package replay
 import (
 	"slices"
 
+	"github.com/opencode-tare/tare/bridge/ledger"
 	"github.com/opencode-tare/tare/handlers"
 	"github.com/opencode-tare/tare/handlers/lib/cache"
 	"github.com/opencode-tare/tare/handlers/opencode/sessions"
@@ -12,7 +13,7 @@ import (
 // of stock OpenCode is a fact. What the record lacks is worked out from it, namely
 // the prices, the size of the system prompt and tools, and how the provider counts.
 type recording struct {
-	details map[string]sessions.Detail
+	session sessions.Session
 	models  map[handlers.ModelRef]recordedModel
 	scale   float64
 	// head is the first request without its history. It is zero until then.
@@ -23,44 +24,28 @@ type recording struct {
 }
 
 type recordedModel struct {
-	price handlers.Price
-	// priced is false if the price is an assumed one.
-	priced bool
+	// price follows from the recorded costs, and is zero if none is used. A request without one is valued at assumed.
+	price, assumed handlers.Price
 	// hits says that the cache was read at least once, and writes that the provider
 	// reports what it stores.
 	hits, writes bool
 }
 
-// chargesOf returns every request of a session that has a usage.
-func chargesOf(session sessions.Session) []sessions.Charge {
-	charges := slices.Clone(session.Overhead)
-	for _, message := range session.Messages {
-		if !message.Summary && message.Usage.Prompt() > 0 {
-			charges = append(charges, chargeOf(message, session.Details))
-		}
-	}
-	return charges
-}
-
-func chargeOf(step handlers.Message, details map[string]sessions.Detail) sessions.Charge {
-	return sessions.Charge{At: step.Created, Model: step.Model, Usage: step.Usage, Dollars: details[step.ID].Dollars}
-}
-
 func newRecording(session sessions.Session, setup Setup, count func(string) int) *recording {
-	r := &recording{details: session.Details, models: map[handlers.ModelRef]recordedModel{}, scale: scaleOf(session.Messages, count)}
+	r := &recording{session: session, models: map[handlers.ModelRef]recordedModel{}, scale: scaleOf(session.Messages, count)}
 	byModel := map[handlers.ModelRef][]sessions.Charge{}
-	for _, charge := range chargesOf(session) {
-		byModel[charge.Model] = append(byModel[charge.Model], charge)
+	for _, charge := range session.Charges() {
+		if !charge.Unlisted { // it may be another model's
+			byModel[charge.Model] = append(byModel[charge.Model], charge)
+		}
 	}
 	for ref, charges := range byModel {
-		usual := providers[providerOf(ref.ID)]
-		m := recordedModel{price: usual.price(setup.Price)}
-		m.price.CacheWrite = usual.write * setup.Price
-		if !setup.IgnoreCosts {
-			m.price, m.priced = fitPrice(charges, m.price)
-		}
+		m := recordedModel{assumed: ledger.Weights(ref, setup.Price)}
 		for _, charge := range charges {
 			m.hits, m.writes = m.hits || charge.Usage.CacheRead > 0, m.writes || charge.Usage.CacheWrite > 0
+		}
+		if !setup.IgnoreCosts {
+			m.price = fitPrice(charges, m.assumed)
 		}
 		if !m.writes {
 			m.price.CacheWrite = 0
@@ -69,6 +54,8 @@ func newRecording(session sessions.Session, setup Setup, count func(string) int)
 	}
 	return r
 }
+
+func (r *recording) tokenScale() float64 { return r.scale }
 
 // scaleOf returns how many tokens the provider counts for one of ours. From one
 // step to the next the prompt grows by the step's output and its results, so where
@@ -98,16 +85,12 @@ func scaleOf(messages []handlers.Message, count func(string) int) float64 {
 // model has no window, since the recorded compactions stay where they are. It has
 // no price where the host had none.
 func (r *recording) model(step handlers.Message) handlers.Model {
-	model := handlers.Model{ModelRef: step.Model, APIID: step.Model.ID, SDK: providers[providerOf(step.Model.ID)].sdk}
-	if recorded := r.models[step.Model]; recorded.priced {
-		model.Price = recorded.price
-	}
-	return model
+	return handlers.Model{ModelRef: step.Model, APIID: step.Model.ID, SDK: providers[providerOf(step.Model.ID)].sdk, Price: r.models[step.Model].price}
 }
 
 func (r *recording) answer(step handlers.Message, prompt *prompt, expected handlers.Cache) reading {
-	read := r.read(chargeOf(step, r.details))
-	size, history := step.Usage.Prompt(), stockSize(prompt.blocks)
+	read := r.read(r.session.ChargeOf(step))
+	size, history := step.Usage.Prompt(), prompt.stockSize(len(prompt.blocks))
 	if size == 0 {
 		return read
 	}
@@ -132,18 +115,22 @@ func (r *recording) answer(step handlers.Message, prompt *prompt, expected handl
 // read prices a charge, so that input and output add up to the recorded cost.
 func (r *recording) read(charge sessions.Charge) reading {
 	m := r.models[charge.Model]
-	whole, output := cache.Bill(m.price, charge.Usage), cache.Bill(m.price, handlers.Usage{Output: charge.Usage.Output})
+	price, billed := m.assumed, m.price.Input > 0 && charge.Dollars > 0 && charge.Usage.Prompt() > 0
+	if billed {
+		price = m.price
+	}
+	whole, output := cache.Bill(price, charge.Usage), cache.Bill(price, handlers.Usage{Output: charge.Usage.Output})
 	// The factor takes up what one price cannot, such as a dearer rate for a long prompt.
-	factor, billed := 1.0, m.priced && charge.Dollars > 0 && whole > 0
+	factor := 1.0
 	if billed {
 		factor = charge.Dollars / whole
 	}
 	read := reading{
 		model: charge.Model, usage: charge.Usage, input: (whole - output) * factor, output: output * factor, billed: billed,
-		freshRate: m.price.Input * factor / 1e6, cachedRate: m.price.CacheRead * factor / 1e6,
+		freshRate: price.Input * factor / 1e6, cachedRate: price.CacheRead * factor / 1e6,
 	}
 	if m.writes {
-		read.freshRate = m.price.CacheWrite * factor / 1e6
+		read.freshRate = price.CacheWrite * factor / 1e6
 	}
 	if !m.hits {
 		read.cachedRate = read.freshRate

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"math"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -11,6 +12,8 @@ import (
 	"github.com/opencode-tare/tare/bridge/ledger"
 	"github.com/opencode-tare/tare/handlers"
 	"github.com/opencode-tare/tare/handlers/lib/cache"
+	"github.com/opencode-tare/tare/handlers/lib/handlerstest"
+	"github.com/opencode-tare/tare/handlers/lib/report"
 	"github.com/opencode-tare/tare/handlers/lib/tokens"
 	"github.com/opencode-tare/tare/handlers/opencode/sessions"
 )
@@ -29,8 +32,8 @@ type fiction struct {
 
 const fictionHead = 30000
 
-func (f fiction) record() Session {
-	session := Session{ID: "ses_a", Major: 1, Directory: "/p", Details: map[string]sessions.Detail{}}
+func (f fiction) record() sessions.Session {
+	session := sessions.Session{ID: "ses_a", Major: 1, Directory: "/p", Details: map[string]sessions.Detail{}}
 	var sizes []int
 	before, at := 0, int64(0)
 	for i := range 20 {
@@ -71,14 +74,14 @@ func (f fiction) feature() handlers.Feature {
 	}}
 }
 
-func costOf(session Session) (total float64) {
+func costOf(session sessions.Session) (total float64) {
 	for _, detail := range session.Details {
 		total += detail.Dollars
 	}
 	return total
 }
 
-func playRecorded(t *testing.T, run *Run, session Session, account ledger.Account) Outcome {
+func playRecorded(t *testing.T, run *Run, session sessions.Session, account ledger.Account) Outcome {
 	t.Helper()
 	got, err := run.PlayRecorded(session, account)
 	if err != nil {
@@ -102,8 +105,8 @@ func TestARecordedSavingIsTheDifferenceOfTheTwoBills(t *testing.T) {
 }
 
 func TestPricesFollowFromTheRecordedCosts(t *testing.T) {
-	got, priced := fitPrice(chargesOf(sessions.Session(fiction{hiddenReasoning: 300}.record())), providers["claude"].price(3))
-	if !priced || !near(got.CacheRead, unusual.CacheRead, 0.02) || !near(got.CacheWrite, unusual.CacheWrite, 0.02) || !near(got.Output, unusual.Output, 0.05) {
+	got := fitPrice(fiction{hiddenReasoning: 300}.record().Charges(), providers["claude"].price(3))
+	if !near(got.CacheRead, unusual.CacheRead, 0.02) || !near(got.CacheWrite, unusual.CacheWrite, 0.02) || !near(got.Output, unusual.Output, 0.05) {
 		t.Errorf("the prices are %+v", got)
 	}
 }
@@ -112,14 +115,13 @@ func TestAnAssumedPriceIsNeverShownAsBilled(t *testing.T) {
 	subscription := fiction{}.record()
 	subscription.Details = nil
 	for name, test := range map[string]struct {
-		session Session
+		session sessions.Session
 		ignore  bool
 	}{"a subscription": {subscription, false}, "a price of the user's": {fiction{}.record(), true}} {
 		got := playRecorded(t, NewRun(Setup{Feature: fiction{}.feature(), Price: 5, IgnoreCosts: test.ignore}), test.session, ledger.Account{})
-		var screen strings.Builder
-		Summarize([]Outcome{got}, 5).PrintOverview(&screen, false, "")
-		if got.Billed != 0 || got.Spent.Dollars <= 0 || !strings.Contains(screen.String(), "* At an assumed $5") {
-			t.Errorf("%s: $%g billed of $%g:\n%s", name, got.Billed, got.Spent.Dollars, &screen)
+		screen := overview(Summarize([]Outcome{got}, 5), Situation{PriceGiven: test.ignore})
+		if got.Billed != 0 || got.Spent.Dollars <= 0 || regexp.MustCompile(`\$[\d,]+\.\d\d[^*]`).MatchString(screen) {
+			t.Errorf("%s: $%g billed of $%g:\n%s", name, got.Billed, got.Spent.Dollars, screen)
 		}
 	}
 }
@@ -134,7 +136,7 @@ func TestEachRequestCountsOnce(t *testing.T) {
 	}
 
 	fork := fiction{}.record()
-	fork.Created = fork.Messages[len(fork.Messages)-3].Created
+	fork.ID, fork.Created = "ses_fork", fork.Messages[len(fork.Messages)-3].Created
 	if got := playRecorded(t, run, fork, ledger.Account{}); got.Requests != 3 {
 		t.Errorf("after its source, a fork has %d requests", got.Requests)
 	}
@@ -145,6 +147,7 @@ func TestEachRequestCountsOnce(t *testing.T) {
 
 func TestAdviceNamesWhatCostsMost(t *testing.T) {
 	uncached := fiction{}.record()
+	uncached.ID = "ses_b"
 	for i := range uncached.Messages {
 		step := &uncached.Messages[i]
 		step.Model.ID, step.Usage = "plain", handlers.Usage{Input: step.Usage.Prompt()}
@@ -152,27 +155,76 @@ func TestAdviceNamesWhatCostsMost(t *testing.T) {
 	run := NewRun(Setup{Feature: fiction{}.feature(), Price: 3})
 	playRecorded(t, run, fiction{}.record(), ledger.Account{})
 	playRecorded(t, run, uncached, ledger.Account{})
-	advice := strings.Join(run.Advice(func(string) []string { return []string{"github", "jira"} }), "\n")
-	for _, want := range []string{`{"servers": ["github", "jira"]}`, "on 1 request.", "p/plain reported no cache hit in 20 requests"} {
+	var summary Summary
+	run.Advise(&summary, func(string, int) []string { return []string{"github", "jira"} })
+	advice := strings.Join(summary.Advice, "\n")
+	for _, want := range []string{"(github, jira)", "on 1 request.", "p/plain reported no cache hit in 20 requests"} {
 		if !strings.Contains(advice, want) {
 			t.Errorf("the advice lacks %q:\n%s", want, advice)
 		}
 	}
 }
 
-func TestTheOverviewFitsATerminalAndKeepsTextAsText(t *testing.T) {
-	session := fiction{}.record()
-	session.Title = "clear\x1b[2J\nthe screen"
-	for i := range session.Messages {
-		session.Messages[i].Model.ID = fmt.Sprintf("%s\x1b]0;%d\a", strings.Repeat("long-", 20), i%8)
+func TestNoServerIsBlamedWhereCodeModeShortensThem(t *testing.T) {
+	session, run := fiction{}.record(), NewRun(Setup{Feature: fiction{}.feature(), Price: 3})
+	session.Major = 2
+	summary := Summarize([]Outcome{playRecorded(t, run, session, ledger.Account{})}, 3)
+	run.Advise(&summary, func(_ string, major int) []string { return map[int][]string{1: {"github"}}[major] })
+	if screen := overview(summary, Situation{Installed: true}); strings.Contains(screen, "MCP") || !strings.Contains(screen, "AGENTS.md") {
+		t.Error(screen)
 	}
-	summary := Summarize([]Outcome{playRecorded(t, NewRun(Setup{Feature: fiction{foldAt: 6}.feature(), Price: 3}), session, ledger.Account{})}, 3)
-	summary.Advice = []string{"\x1b[31m" + strings.Repeat("a word ", 40)}
-	var screen strings.Builder
-	summary.PrintOverview(&screen, false, "")
-	for line := range strings.Lines(screen.String()) {
-		if len([]rune(line)) > 80 || strings.ContainsAny(line, "\x1b\a") {
-			t.Errorf("%q", line)
+}
+
+func TestASessionThatWentOnInBothMajorsIsBilledForBoth(t *testing.T) {
+	session, other := fiction{}.record(), fiction{}.record()
+	want := costOf(session)
+	for i := len(other.Messages) - 3; i < len(other.Messages); i++ {
+		other.Messages[i].Created++
+		want += other.Details[other.Messages[i].ID].Dollars
+	}
+	session.Branches = []sessions.Session{other}
+	if got := playRecorded(t, NewRun(Setup{Feature: fiction{}.feature(), Price: 3}), session, ledger.Account{}); got.Requests != 23 || !near(got.Billed, want, 1e-9) {
+		t.Errorf("%d requests for $%g, want 23 for $%g", got.Requests, got.Billed, want)
+	}
+}
+
+func overview(summary Summary, at Situation) string {
+	page := report.NewPage(false, 80)
+	summary.WriteOverview(page, at)
+	return page.String()
+}
+
+func TestScreens(t *testing.T) {
+	keep := func(name, screen string) {
+		handlerstest.Golden(t, name, screen)
+		for line := range strings.Lines(screen) {
+			if report.Width(line) > 80 || strings.ContainsAny(line, "\x1b\a") {
+				t.Errorf("%s: %q", name, line)
+			}
 		}
 	}
+	setup := Setup{Feature: fiction{foldAt: 6}.feature(), Price: 3, HeadSaving: func(int) int { return 4000 }}
+	session := fiction{}.record()
+	session.Title = "買い物かごを\x1b[2J\n直す"
+	run := NewRun(setup)
+	one := Summarize([]Outcome{playRecorded(t, run, session, ledger.Account{})}, 3)
+	run.Advise(&one, func(string, int) []string { return []string{"git\x1b[31mhub"} })
+	keep("one-session", overview(one, Situation{}))
+
+	plan := fiction{}.record()
+	plan.ID, plan.Details = "ses_plan", nil
+	for i := range plan.Messages {
+		plan.Messages[i].Model.ID = fmt.Sprintf("%s\x1b]0;%d\a", strings.Repeat("長い-", 20), i%8)
+	}
+	booked := ledger.Account{Requests: 20, Saved: map[string]ledger.Saving{"system": {Tokens: 90_000, Weighted: 20_000}}}
+	both := Summarize([]Outcome{one.Sessions[0], playRecorded(t, run, plan, booked)}, 3)
+	if both.AtCost.Spent.Dollars != one.Billed || !near(both.AtPrice.Stock.Dollars-both.AtPrice.Tare.Dollars, 0.06, 1e-9) {
+		t.Errorf("billed: %+v, assumed: %+v", both.AtCost, both.AtPrice)
+	}
+	keep("billed-and-subscription", overview(both, Situation{Period: "of the last 30 days", Installed: true, Warms: true}))
+
+	simulated, _ := NewRun(setup).Play(session)
+	page := report.NewPage(false, 80)
+	Summarize([]Outcome{simulated}, 3).WriteSimulation(page, Situation{})
+	keep("simulated", page.String())
 }

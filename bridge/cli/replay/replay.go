@@ -12,33 +12,15 @@ import (
 
 	"github.com/opencode-tare/tare/handlers"
 	"github.com/opencode-tare/tare/handlers/lib/cache"
+	"github.com/opencode-tare/tare/handlers/lib/tokens"
 	"github.com/opencode-tare/tare/handlers/opencode/sessions"
 )
-
-// A Session is a recorded conversation, in the vocabulary that the loader speaks.
-type Session sessions.Session
-
-// ErrNotExport means that a file is not a session export.
-var ErrNotExport = sessions.ErrNotExport
-
-// Parse reads the export of either major.
-func Parse(raw []byte) (Session, error) {
-	session, err := sessions.Parse(raw)
-	return Session(session), err
-}
-
-// Open reads an export file, or has the host program export a session id by way
-// of a file in the scratch folder.
-func Open(name, host, scratch string) (Session, error) {
-	session, err := sessions.Read(name, host, scratch)
-	return Session(session), err
-}
 
 // Setup says what to replay with.
 type Setup struct {
 	Feature handlers.Feature
 	Options any
-	// HeadSaving gives the slim prompt's handlers.Hooks.HeadSaving for a major. It
+	// HeadSaving gives the slim prompt's handlers.History.HeadSaving for a major. It
 	// is nil if the prompt stays stock.
 	HeadSaving func(major int) int
 	// Provider names the simulated provider: "claude", "gpt", "gpt-24h", "gpt-leaky",
@@ -55,29 +37,28 @@ type Run struct {
 	// learned carries over from one session to the next, as it does in use.
 	learned cache.Learned
 	setup   Setup
-	counts  counts
-	// seen holds the recorded requests so far, and notes what they say of the user's setup.
-	seen  map[sessions.Charge]bool
-	notes notes
+	// counter holds the recorded requests so far, and notes what they say of the user's setup.
+	counter sessions.Counter
+	notes   notes
 }
 
 // NewRun starts a run.
 func NewRun(setup Setup) *Run {
-	return &Run{setup: setup, counts: counts{}, seen: map[sessions.Charge]bool{}, notes: newNotes()}
+	return &Run{setup: setup, counter: sessions.Counter{}, notes: newNotes()}
 }
 
-// Play replays a session in a run of its own.
-func Play(session Session, setup Setup) (Outcome, error) { return NewRun(setup).Play(session) }
-
-// ErrNoAnswer means that a session has no request to bill.
-var ErrNoAnswer = errors.New("the session has no answer from a model, so there is nothing to replay")
+// The sessions that cannot be replayed.
+var (
+	ErrNoAnswer  = errors.New("the session has no answer from a model, so there is nothing to replay")
+	ErrSanitized = errors.New("it was exported with --sanitize, which removes the results that a replay needs; export it again without that flag")
+)
 
 // Play replays a session under a simulated provider. It calls no model and stores nothing.
-func (r *Run) Play(recorded Session) (Outcome, error) {
+func (r *Run) Play(recorded sessions.Session) (Outcome, error) {
 	// Clearing results is a choice of the user's, which a simulation leaves out.
-	session := sessions.Session(recorded).Uncleared()
+	session := recorded.Uncleared()
 	simulated := simulate(r.setup, session)
-	p, err := r.newPlayer(session, simulated, r.counts.of)
+	p, err := r.newPlayer(session, simulated, tokens.Count)
 	if err != nil {
 		return Outcome{}, err
 	}
@@ -86,6 +67,9 @@ func (r *Run) Play(recorded Session) (Outcome, error) {
 		b, err := p.play(request)
 		if err != nil {
 			return Outcome{}, err
+		}
+		if p.hooks.History != nil { // or else Tare's side would be compacted too
+			simulated.compact(&b, p)
 		}
 		outcome.book(b)
 	}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"math"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -15,7 +16,7 @@ import (
 	"github.com/opencode-tare/tare/bridge/ledger"
 	"github.com/opencode-tare/tare/handlers"
 	"github.com/opencode-tare/tare/handlers/lib/report"
-	"github.com/opencode-tare/tare/handlers/lib/tokens"
+	"github.com/opencode-tare/tare/handlers/opencode/sessions"
 )
 
 const exportOf1 = `{"info": {"id": "ses_a", "title": "Café", "directory": "/p"}, "messages": [
@@ -44,7 +45,7 @@ func TestBothMajorsExportsAreReadAsPeopleSaveThem(t *testing.T) {
 			"with its stderr": "Exporting session: ses_a\n" + export,
 			"edited by hand":  "// kept for later\n" + strings.Replace(export, "\n]}", ",\n]}", 1),
 		} {
-			got, err := Parse([]byte(text))
+			got, err := sessions.Parse([]byte(text))
 			if diff := cmp.Diff(want, got.Messages); err != nil || diff != "" || got.Major != major || got.Title != "Café" || got.Directory != "/p" {
 				t.Errorf("OpenCode %d, %s: %v, major %d, %q in %q\n%s", major, form, err, got.Major, got.Title, got.Directory, diff)
 			}
@@ -54,7 +55,7 @@ func TestBothMajorsExportsAreReadAsPeopleSaveThem(t *testing.T) {
 
 func TestAnythingElseIsCalledNoExport(t *testing.T) {
 	for _, text := range []string{"", "hello", "[]", `{"plugin": []}`, `{"info": 1}`, exportOf1[:200], strings.Repeat("[", 1e6)} {
-		if _, err := Parse([]byte(text)); !errors.Is(err, ErrNotExport) {
+		if _, err := sessions.Parse([]byte(text)); !errors.Is(err, sessions.ErrNotExport) {
 			t.Errorf("%.20q: %v", text, err)
 		}
 	}
@@ -73,14 +74,14 @@ func hiding(from int) handlers.Feature {
 }
 
 func TestRewritesAndRecallsAreCharged(t *testing.T) {
-	session := Session{ID: "ses_a", Major: 1, Messages: []handlers.Message{{ID: "go", Role: handlers.User, Text: "go"}}}
+	session := sessions.Session{ID: "ses_a", Major: 1, Messages: []handlers.Message{{ID: "go", Role: handlers.User, Text: "go"}}}
 	for step, input := range []string{`{}`, `{}`, `{}`, `{}`, `{"pattern": "onlyInResult0"}`, `{}`} {
 		session.Messages = append(session.Messages, handlers.Message{ID: fmt.Sprint(step), Role: handlers.Assistant, Calls: []handlers.Call{
 			{Tool: "grep", Input: []byte(input), Output: strings.Repeat(fmt.Sprintf("onlyInResult%d\n", step), 500)},
 		}})
 	}
 	for provider, rewrites := range map[string]bool{"claude": true, "gpt": true, "uncached": false} {
-		got, err := Play(session, Setup{Feature: hiding(4), Provider: provider, Price: 3})
+		got, err := NewRun(Setup{Feature: hiding(4), Provider: provider, Price: 3}).Play(session)
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -107,14 +108,14 @@ func TestAFoldedStepCostsNothingUntilItIsQuotedOrComesBack(t *testing.T) {
 		}}, nil
 	}}
 	for quoted, recalls := range map[string]int{"onlyInTheText": 1, "onlyInTheCall": 1, "onlyInTheResult": 1, "nowhereInTheSession": 0, "alsoInThePrompt": 0} {
-		session := Session{Major: 1, Messages: []handlers.Message{
+		session := sessions.Session{Major: 1, Messages: []handlers.Message{
 			{Role: handlers.User, Text: "see alsoInThePrompt"},
 			{Role: handlers.Assistant, Text: "onlyInTheText", Calls: []handlers.Call{{Input: []byte(`{"path":"onlyInTheCall"}`), Output: "onlyInTheResult alsoInThePrompt"}}},
 		}}
 		for _, input := range []string{`{}`, `{}`, `{"pattern":"` + quoted + `"}`, `{}`} {
 			session.Messages = append(session.Messages, handlers.Message{Role: handlers.Assistant, Calls: []handlers.Call{{Input: []byte(input)}}})
 		}
-		got, err := Play(session, Setup{Feature: folding, Provider: "claude", Price: 3})
+		got, err := NewRun(Setup{Feature: folding, Provider: "claude", Price: 3}).Play(session)
 		if err != nil || got.Recalls != recalls {
 			t.Fatalf("%s: %d recalls, %v", quoted, got.Recalls, err)
 		}
@@ -126,13 +127,13 @@ func TestAFoldedStepCostsNothingUntilItIsQuotedOrComesBack(t *testing.T) {
 }
 
 func TestEachProviderKeepsItsCacheForItsOwnTime(t *testing.T) {
-	session := Session{Major: 1}
+	session := sessions.Session{Major: 1}
 	for step := range 400 {
 		pauses := time.Duration(step/100) * time.Hour
 		session.Messages = append(session.Messages, handlers.Message{Role: handlers.Assistant, Text: "so", Created: int64(step)*1000 + pauses.Milliseconds()})
 	}
 	for provider, want := range map[string][2]int{"gpt": {4, 4}, "gpt-24h": {1, 1}, "gpt-leaky": {35, 75}, "uncached": {400, 400}} {
-		got, _ := Play(session, Setup{Feature: hiding(math.MaxInt), Provider: provider, Price: 1e6})
+		got, _ := NewRun(Setup{Feature: hiding(math.MaxInt), Provider: provider, Price: 1e6}).Play(session)
 		misses := 0
 		for i, dollars := range got.Cost.Stock {
 			if dollars >= float64(got.Context.Stock[i]) {
@@ -145,11 +146,22 @@ func TestEachProviderKeepsItsCacheForItsOwnTime(t *testing.T) {
 	}
 }
 
-func TestRememberedCountsAreTheTokenizers(t *testing.T) {
-	remembered := counts{}
-	for _, text := range []string{"", " ", exportOf1, exportOf2, "it's  é 日本語 \n\n  x = 12345; // y\t z "} {
-		if got, want := remembered.of(text), tokens.Count(text); got != want {
-			t.Errorf("%.20q has %d tokens, not %d", text, want, got)
+func TestASanitizedExportIsRefusedByName(t *testing.T) {
+	for _, export := range []string{exportOf1, exportOf2} {
+		session, _ := sessions.Parse([]byte(strings.Replace(export, "look", "[redacted:text:prt_01a]", 1)))
+		if _, err := NewRun(Setup{Feature: hiding(0), Price: 3}).PlayRecorded(session, ledger.Account{}); !errors.Is(err, ErrSanitized) {
+			t.Errorf("OpenCode %d: %v", session.Major, err)
+		}
+	}
+}
+
+func TestASimulatedStockCompactsWhenItsWindowFills(t *testing.T) {
+	session := longSession(1000) // about 500,000 tokens
+	for session.Major = 1; session.Major <= 2; session.Major++ {
+		got, err := NewRun(Setup{Feature: hiding(math.MaxInt), Provider: "claude", Price: 3}).Play(session)
+		sizes := got.Context.Stock
+		if err != nil || slices.Max(sizes) > 370_000 || sizes[len(sizes)-1] > 250_000 || got.Saved[causeCompaction].Dollars >= 0 {
+			t.Errorf("OpenCode %d: up to %d tokens, %+v, %v", session.Major, slices.Max(sizes), got.Saved, err)
 		}
 	}
 }
@@ -161,17 +173,17 @@ func FuzzWhatIsReadCanBePlayed(f *testing.F) {
 	f.Add(`{"info": {"id": "x"}, "messages": [{"type": "assistant", "cost": 1e308, "tokens": {"input": 1e99, "output": -1}, "content": [{"type": "tool"}]},
 		{"type": "assistant", "cost": 1e-320, "tokens": {"cache": {"read": 1}}, "content": [{"type": "tool"}]}]}`)
 	f.Fuzz(func(t *testing.T, text string) {
-		session, err := Parse([]byte(text))
+		session, err := sessions.Parse([]byte(text))
 		if err != nil {
 			return
 		}
 		setup := Setup{Feature: hiding(math.MaxInt), Price: 3}
-		if got, err := Play(session, setup); err == nil && !(got.Ratio >= 1 && got.Ratio < 1.1) {
+		if got, err := NewRun(setup).Play(session); err == nil && !(got.Ratio >= 1 && got.Ratio < 1.1) {
 			t.Errorf("with no edit and the stock prompt the ratio is %v", got.Ratio)
 		}
 		if got, err := NewRun(setup).PlayRecorded(session, ledger.Account{}); err == nil {
 			summary := Summarize([]Outcome{got}, 3)
-			summary.PrintOverview(io.Discard, false, "")
+			overview(summary, Situation{})
 			if err := report.JSON(io.Discard, summary); err != nil {
 				t.Error(err)
 			}

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/opencode-tare/tare/bridge/ledger"
 	"github.com/opencode-tare/tare/handlers"
 	"github.com/opencode-tare/tare/handlers/opencode/sessions"
 )
@@ -71,6 +72,9 @@ type simulation struct {
 	// lastAt is the time of the previous request, if there was one.
 	lastAt  int64
 	started bool
+	// twin is stock OpenCode where its window fills, and lastOutput the previous answer.
+	twin       ledger.Twin
+	lastOutput int
 }
 
 func simulate(setup Setup, session sessions.Session) *simulation {
@@ -106,20 +110,47 @@ func (s *simulation) answer(step handlers.Message, prompt *prompt, _ handlers.Ca
 	perToken := s.record.Price.Input / 1e6
 	r := reading{model: s.record.ModelRef, cachedRate: s.read * perToken, freshRate: s.write * perToken, head: s.head, scale: 1, breakpoints: s.breakpoints}
 	if s.isWarm(step.Created) {
-		found := stockSize(prompt.blocks[:prompt.repeated])
+		found := prompt.stockSize(prompt.repeated)
 		r.usage.CacheRead, r.found = s.head+found, float64(found)
 	}
-	fresh := s.head + stockSize(prompt.blocks) - r.usage.CacheRead
+	fresh := s.head + prompt.stockSize(len(prompt.blocks)) - r.usage.CacheRead
 	if s.write > 1 {
 		r.usage.CacheWrite = fresh
 	} else {
 		r.usage.Input = fresh
 	}
 	r.usage.Output = prompt.written(step)
-	r.input = float64(r.usage.CacheRead)*r.cachedRate + float64(fresh)*r.freshRate
+	r.input = s.inputCost(r.usage)
 	r.output = float64(r.usage.Output) * s.output * perToken
 	s.started, s.lastAt = true, step.Created
 	return r
+}
+
+func (s *simulation) tokenScale() float64 { return 1 }
+
+// compact corrects a bill for which stock OpenCode was taken to send the whole history.
+// Where that would not fit the window, it has paid for a summary, and sends less.
+func (s *simulation) compact(b *bill, p *player) {
+	if p.prompt.repeated == 0 {
+		s.twin = ledger.Twin{} // the record has a compaction here, which both sides share
+	}
+	can, round := p.env.Can(), ledger.Round{CompactAt: p.request.Route.CompactAt, Usage: b.usage, LastOutput: s.lastOutput, Unedited: b.usage.Prompt(), Head: s.head}
+	round.Can, round.History = can, func() []ledger.Passage { return p.prompt.passages(can) }
+	if b.usage.CacheRead > 0 {
+		round.Found, round.HeadHit = b.usage.CacheRead+s.twin.Offset, 1
+	}
+	request, summary := s.twin.Follow(round)
+	s.lastOutput = b.usage.Output
+
+	// The summary's output is booked with the input, since Tare's side has none.
+	input := s.inputCost(request) + s.inputCost(summary) + float64(summary.Output)*s.record.Price.Output/1e6
+	b.summary = summary.Prompt() + summary.Output
+	b.book(causeCompaction, request.Prompt()+b.summary-b.usage.Prompt(), input-b.input)
+	b.usage, b.input = request, input
+}
+
+func (s *simulation) inputCost(usage handlers.Usage) float64 {
+	return (float64(usage.CacheRead)*s.read + float64(usage.Input+usage.CacheWrite)*s.write) * s.record.Price.Input / 1e6
 }
 
 func (s *simulation) isWarm(now int64) bool {

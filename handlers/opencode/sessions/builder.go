@@ -23,6 +23,8 @@ type builder struct {
 	Session
 	// tails holds, by the message that asks for a compaction, the first one to keep.
 	tails map[string]string
+	// hostGoesOn says that the next message in the user's role will be the host's.
+	hostGoesOn bool
 }
 
 func newBuilder(entry Entry) *builder {

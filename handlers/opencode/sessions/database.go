@@ -36,6 +36,9 @@ func openDatabase(path string) (*database, error) {
 	// The path of a URI starts with a slash, before a drive letter too.
 	address := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(path), "/"), RawQuery: query.Encode()}
 	db, err := sql.Open("sqlite", address.String())
+	if err == nil {
+		db.SetMaxIdleConns(4) // a new connection reads the whole schema
+	}
 	return &database{db, path}, err
 }
 
@@ -47,21 +50,32 @@ func hasWriteAheadLog(path string) bool {
 	return err == nil
 }
 
-// sessionTables names the table of sessions, by major.
-var sessionTables = [...]string{1: "session", 2: "session_v2"}
-
 // entries returns the session with the given id, or all if id is empty.
-func (db *database) entries(id string) (entries []Entry, err error) {
+func (db *database) entries(id string) (entries []stored, err error) {
+	match := "id = ?"
+	if id == "" {
+		match = "? = ''"
+	}
 	err = db.read(func(r reader) error {
-		for major := 1; major < len(sessionTables); major++ {
-			if !r.tables[sessionTables[major]] {
+		for _, table := range []string{"session", "session_v2"} {
+			if !r.has(table) {
 				continue
 			}
-			query := `SELECT id, coalesce(parent_id, ''), coalesce(title, ''), coalesce(directory, ''),
-				CAST(time_created AS INTEGER), CAST(time_updated AS INTEGER) FROM ` + sessionTables[major] + ` WHERE ? IN ('', id)`
-			e := Entry{Major: major}
-			columns := []any{&e.ID, &e.Parent, &e.Title, &e.Directory, &e.Created, &e.Updated}
-			if err := r.each(query, id, columns, func() error { entries = append(entries, e); return nil }); err != nil {
+			major, total := r.majorIn(table), "0, 0, 0, 0, 0"
+			if major != "1" && strings.Contains(r.tables[table], "tokens_cache_write") {
+				total = "cost, tokens_input, tokens_output + tokens_reasoning, tokens_cache_read, tokens_cache_write"
+			}
+			query := `SELECT id, coalesce(parent_id, ''), coalesce(title, ''), coalesce(directory, ''), CAST(time_created AS INTEGER),
+				CAST(time_updated AS INTEGER), ` + major + `, ` + total + ` FROM ` + table + ` AS s WHERE ` + match
+			e := stored{db: db}
+			var used tokens
+			var cost dollars
+			columns := []any{&e.ID, &e.Parent, &e.Title, &e.Directory, &e.Created, &e.Updated, &e.Major, &cost, &used.Input, &used.Output, &used.Cache.Read, &used.Cache.Write}
+			if err := r.each(query, id, columns, func() error {
+				e.total = Charge{Usage: used.usage(), Dollars: cost.plausible()}
+				entries = append(entries, e)
+				return nil
+			}); err != nil {
 				return err
 			}
 		}
@@ -70,22 +84,37 @@ func (db *database) entries(id string) (entries []Entry, err error) {
 	return entries, err
 }
 
-func (db *database) load(entry Entry) (Session, error) {
-	b := newBuilder(entry)
-	err := db.read(func(r reader) error {
-		if entry.Major == 1 {
-			return r.messagesV1(b)
+// majorIn returns the SQL for the major of a table's session s. The previews of
+// OpenCode 2, whose file is opencode-next.db, listed theirs in the table of OpenCode 1.
+func (r reader) majorIn(table string) string {
+	switch {
+	case table == "session_v2" || !r.has("message"):
+		return "2"
+	case r.has("session_v2") || !r.has("session_message"):
+		return "1"
+	}
+	return `iif(EXISTS (SELECT 1 FROM message WHERE session_id = s.id), 1, iif(EXISTS (SELECT 1 FROM session_message WHERE session_id = s.id), 2, 1))`
+}
+
+func (s stored) load(how Depth) (Session, error) {
+	b := newBuilder(s.Entry)
+	err := s.db.read(func(r reader) error {
+		if s.Major == 1 {
+			return r.messagesV1(b, how)
 		}
-		return r.messagesV2(b)
+		return r.messagesV2(b, how)
 	})
 	return b.Session, err
 }
 
 // A reader sees the database as it was at one moment.
 type reader struct {
-	tx     *sql.Tx
-	tables map[string]bool
+	tx *sql.Tx
+	// tables holds the definition of each, by name.
+	tables map[string]string
 }
+
+func (r reader) has(table string) bool { return r.tables[table] != "" }
 
 func (db *database) read(work func(reader) error) error {
 	tx, err := db.Begin()
@@ -93,9 +122,9 @@ func (db *database) read(work func(reader) error) error {
 		return db.describe(err)
 	}
 	defer func() { _ = tx.Rollback() }() // nothing was written
-	r := reader{tx, map[string]bool{}}
-	var name string
-	err = r.each(`SELECT name FROM sqlite_schema WHERE type = ?`, "table", []any{&name}, func() error { r.tables[name] = true; return nil })
+	r := reader{tx, map[string]string{}}
+	var name, definition string
+	err = r.each(`SELECT name, sql FROM sqlite_schema WHERE type = ?`, "table", []any{&name, &definition}, func() error { r.tables[name] = definition; return nil })
 	if err == nil {
 		err = work(r)
 	}

@@ -9,8 +9,13 @@ import (
 
 // Each row of a message or part holds it as JSON, without its id.
 
-func (r reader) messagesV1(b *builder) error {
-	parts, err := partsOf[partV1](r, `SELECT message_id, data FROM part WHERE session_id = ? ORDER BY id`, b.ID)
+func (r reader) messagesV1(b *builder, how Depth) error {
+	wanted := `session_id = ?`
+	if how == UsageOnly {
+		// Those of the messages that asked for a summary, since they are not the user's turns.
+		wanted = `message_id IN (SELECT data ->> 'parentID' FROM message WHERE session_id = ? AND data GLOB '*"summary":*true*')`
+	}
+	parts, err := partsOf[partV1](r, `SELECT message_id, data FROM part WHERE `+wanted+` ORDER BY id`, b.ID)
 	if err != nil {
 		return err
 	}
@@ -26,17 +31,21 @@ func (r reader) messagesV1(b *builder) error {
 	})
 }
 
-func (r reader) messagesV2(b *builder) (err error) {
+func (r reader) messagesV2(b *builder, how Depth) (err error) {
 	// Until a step has ended, its content has rows of its own.
 	var running map[string][]partV2
-	if r.tables["session_part"] {
+	if how == Whole && r.has("session_part") {
 		if running, err = partsOf[partV2](r, `SELECT message_id, data FROM session_part WHERE session_id = ? ORDER BY message_id, ordinal`, b.ID); err != nil {
 			return err
 		}
 	}
 	var id, kind string
 	var data []byte
-	err = r.each(`SELECT id, type, data FROM session_message WHERE session_id = ? ORDER BY seq`, b.ID, []any{&id, &kind, &data}, func() error {
+	column := "data"
+	if how == UsageOnly {
+		column = `json_remove(data, '$.content', '$.files', '$.native')` // SQLite passes over them several times as fast
+	}
+	err = r.each(`SELECT id, type, `+column+` FROM session_message WHERE session_id = ? ORDER BY seq`, b.ID, []any{&id, &kind, &data}, func() error {
 		entry := messageV2{ID: id, Type: kind}
 		if err := decode(id, data, &entry); err != nil {
 			return err
@@ -47,7 +56,7 @@ func (r reader) messagesV2(b *builder) (err error) {
 		b.addV2(entry)
 		return nil
 	})
-	if err != nil || !r.tables["blob"] {
+	if err != nil || !r.has("blob") {
 		return err
 	}
 	return r.inlineMedia(b)

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"iter"
 	"os"
 	"path/filepath"
 	"slices"
@@ -24,6 +25,8 @@ type Query struct {
 	Project string
 	// Host, unless empty, is the program that exports a session id.
 	Host string
+	// Depth is that to which stored sessions are read.
+	Depth Depth
 }
 
 // A Selection is the sessions that a Query names, yet to be loaded.
@@ -66,12 +69,47 @@ func Select(place handlers.Place, query Query) *Selection {
 		}
 		s.add(query, Source{Name: name, Named: true}, func() (Session, error) {
 			if _, err := os.Stat(name); err != nil && s.store != nil && query.Host == "" && sessionID.MatchString(name) {
-				return s.store.Load(name)
+				return s.store.LoadPaid(name, query.Depth)
 			}
 			return Read(name, cmp.Or(query.Host, "opencode"), place.Cache)
 		})
 	}
 	return s
+}
+
+// A Loaded is a source with its session, or with what kept that from loading.
+type Loaded struct {
+	Source
+	Session Session
+	Err     error
+}
+
+// All loads the sessions in order, a few ahead of their use. It passes over those
+// that turn out not to fit the query.
+func (s *Selection) All() iter.Seq[Loaded] {
+	return func(yield func(Loaded) bool) {
+		const ahead = 3
+		var loading []chan Loaded
+		defer func() {
+			for _, unwanted := range loading {
+				<-unwanted // it must not outlive the storage
+			}
+		}()
+		for rest := s.Sources; len(rest)+len(loading) > 0; {
+			for ; len(rest) > 0 && len(loading) < ahead; rest = rest[1:] {
+				done := make(chan Loaded, 1)
+				loading = append(loading, done)
+				go func(source Source) {
+					session, err := source.Load()
+					done <- Loaded{source, session, err}
+				}(rest[0])
+			}
+			next := <-loading[0]
+			if loading = loading[1:]; !errors.Is(next.Err, ErrFiltered) && !yield(next) {
+				return
+			}
+		}
+	}
 }
 
 // Close releases OpenCode's storage.
@@ -88,7 +126,7 @@ func (s *Selection) addStored(query Query, err error) {
 	for _, entry := range s.Stored {
 		if query.admits(entry.Updated, entry.Directory) {
 			name := fmt.Sprintf("%s (%s)", entry.ID, entry.Title)
-			s.Sources = append(s.Sources, Source{Name: name, Load: func() (Session, error) { return s.store.Load(entry.ID) }})
+			s.Sources = append(s.Sources, Source{Name: name, Load: func() (Session, error) { return s.store.LoadPaid(entry.ID, query.Depth) }})
 		}
 	}
 }

@@ -18,6 +18,7 @@ package sessions
 import (
 	"iter"
 	"math"
+	"regexp"
 	"slices"
 
 	"github.com/opencode-tare/tare/handlers"
@@ -39,6 +40,9 @@ type Session struct {
 	Details map[string]Detail
 	// Overhead lists the paid requests that made no step: summaries and failures.
 	Overhead []Charge
+	// Branches are its copies that went on elsewhere. OpenCode 2 takes over the sessions
+	// of OpenCode 1 under their ids, and the user may then continue either.
+	Branches []Session
 }
 
 // A Detail is what the host recorded beside a message.
@@ -47,19 +51,13 @@ type Detail struct {
 	// Dollars is the host's price for the request, and zero under a subscription.
 	Dollars float64
 
+	// typed marks a message of the user's own, as opposed to one that the host made in that role.
+	typed bool
 	// opener and tail are set on a summary of OpenCode 1: the message that asked
 	// for it, and the first older one that it left in place.
 	opener, tail string
 	// clearedAt holds, by call, when the host began to send a notice for its result.
 	clearedAt map[int]int64
-}
-
-// A Charge is one request as the host billed it.
-type Charge struct {
-	At      int64
-	Model   handlers.ModelRef
-	Usage   handlers.Usage
-	Dollars float64
 }
 
 // A Request is one main request of a session.
@@ -79,27 +77,33 @@ func (s Session) Requests() iter.Seq[Request] {
 
 // History returns what the session's next request will carry.
 func (s Session) History() []handlers.Message {
-	history, _ := s.withCleared(s.walk(func(Request) bool { return true }), math.MaxInt64)
+	history, _, _ := s.withCleared(s.walk(func(Request) bool { return true }), math.MaxInt64)
 	return history
 }
 
 // walk shows each request to visit, and returns the history that it ends with.
 func (s Session) walk(visit func(Request) bool) (history []handlers.Message) {
-	unchanged := 0
+	unchanged, nextClearing := 0, int64(math.MaxInt64)
 	for at, message := range s.Messages {
 		if message.Summary {
-			history, unchanged = s.compacted(at), 0
+			history, unchanged, nextClearing = s.compacted(at), 0, math.MinInt64
 			continue
 		}
 		if isAnswer(message) {
-			var firstCleared int
-			history, firstCleared = s.withCleared(history, message.Created)
-			if !visit(Request{History: slices.Clip(history), Unchanged: min(unchanged, firstCleared), Step: message}) {
+			if message.Created >= nextClearing {
+				var first int
+				history, first, nextClearing = s.withCleared(history, message.Created)
+				unchanged = min(unchanged, first)
+			}
+			if !visit(Request{History: slices.Clip(history), Unchanged: unchanged, Step: message}) {
 				break
 			}
 			unchanged = len(history)
 		}
 		history = append(history, message)
+		for _, at := range s.Details[message.ID].clearedAt {
+			nextClearing = min(nextClearing, at)
+		}
 	}
 	return history
 }
@@ -133,12 +137,16 @@ func (s Session) compacted(summary int) []handlers.Message {
 }
 
 // withCleared empties the results that the host had cleared by the given time.
-// It also returns the index of the first message that it changed, or the length.
-func (s Session) withCleared(history []handlers.Message, now int64) (_ []handlers.Message, first int) {
-	first = len(history)
+// It also returns the index of the first message that it changed, or the length, and
+// the time at which the next is cleared.
+func (s Session) withCleared(history []handlers.Message, now int64) (_ []handlers.Message, first int, next int64) {
+	first, next = len(history), math.MaxInt64
 	for i := range history {
 		for call, at := range s.Details[history[i].ID].clearedAt {
 			old := history[i].Calls[call]
+			if at > now {
+				next = min(next, at)
+			}
 			if at > now || old.Fixed {
 				continue
 			}
@@ -149,7 +157,7 @@ func (s Session) withCleared(history []handlers.Message, now int64) (_ []handler
 			history[i].Calls[call] = handlers.Call{ID: old.ID, Tool: old.Tool, Input: old.Input, Fixed: true}
 		}
 	}
-	return history, first
+	return history, first, next
 }
 
 // Uncleared returns the session as a host that clears no result would have sent it.
@@ -162,3 +170,12 @@ func (s Session) Uncleared() Session {
 	s.Details = details
 	return s
 }
+
+// Sanitized reports a session that was exported with --sanitize, which puts a
+// label in place of each text and result.
+func (s Session) Sanitized() bool {
+	first := slices.IndexFunc(s.Messages, func(m handlers.Message) bool { return m.Text != "" })
+	return first >= 0 && redacted.MatchString(s.Messages[first].Text)
+}
+
+var redacted = regexp.MustCompile(`^(\[redacted:[a-z-]+:[\w-]+\]\n?)+$`)

@@ -77,6 +77,8 @@ func (s *Store) Close() {
 type stored struct {
 	Entry
 	db *database
+	// total is the host's own sum of the session's requests, if it keeps one.
+	total Charge
 }
 
 // List returns every session, subagents' included, oldest first. A file that
@@ -84,35 +86,63 @@ type stored struct {
 func (s *Store) List() ([]Entry, error) {
 	found, err := s.find("")
 	entries := make([]Entry, 0, len(found))
-	for session := range maps.Values(found) {
-		entries = append(entries, session.Entry)
+	for copies := range maps.Values(found) {
+		entries = append(entries, copies[0].Entry)
 	}
 	slices.SortFunc(entries, func(a, b Entry) int { return cmp.Or(cmp.Compare(a.Created, b.Created), cmp.Compare(a.ID, b.ID)) })
 	return entries, err
 }
 
-// Load returns a whole session, or ErrNotFound.
+// Load returns a session as it was last used, or ErrNotFound.
 func (s *Store) Load(id string) (Session, error) {
 	found, err := s.find(id)
-	session, exists := found[id]
-	if !exists {
+	if found[id] == nil {
 		return Session{}, cmp.Or(err, ErrNotFound)
 	}
-	return session.db.load(session.Entry)
+	return found[id][0].load(Whole)
 }
 
-// find returns the sessions by id: one, or all if id is empty. OpenCode 2 copies
-// those of OpenCode 1 and keeps their ids, so the copy that was used last counts.
-func (s *Store) find(id string) (map[string]stored, error) {
-	found := map[string]stored{}
+// A Depth says how much of a session is read.
+type Depth int
+
+// UsageOnly is many times faster, and is enough for Session.Charges and Session.Turns.
+const (
+	Whole Depth = iota
+	UsageOnly
+)
+
+// LoadPaid is Load with all else that was paid for: the session's Branches, and its Unlisted charge.
+func (s *Store) LoadPaid(id string, how Depth) (Session, error) {
+	found, err := s.find(id)
+	copies := found[id]
+	if copies == nil {
+		return Session{}, cmp.Or(err, ErrNotFound)
+	}
+	session, err := copies[0].load(how)
+	for _, other := range copies[1:] {
+		if other.Updated != copies[0].Updated && err == nil {
+			var branch Session
+			branch, err = other.load(how)
+			session.Branches = append(session.Branches, branch)
+		}
+	}
+	if copies[0].Major == 2 {
+		session.addUnlisted(copies[0].total)
+	}
+	return session, err
+}
+
+// find returns the copies of each session by id, the one that was used last first: those
+// of one session, or of all if id is empty.
+func (s *Store) find(id string) (map[string][]stored, error) {
+	found := map[string][]stored{}
 	var failures []error
 	for _, db := range s.databases {
 		entries, err := db.entries(id)
 		failures = append(failures, err)
 		for _, entry := range entries {
-			if other, exists := found[entry.ID]; !exists || entry.Updated > other.Updated {
-				found[entry.ID] = stored{entry, db}
-			}
+			found[entry.ID] = append(found[entry.ID], entry)
+			slices.SortStableFunc(found[entry.ID], func(a, b stored) int { return cmp.Compare(b.Updated, a.Updated) })
 		}
 	}
 	return found, errors.Join(failures...)

@@ -32,7 +32,7 @@ INSERT INTO session_part VALUES ('m3', 'continued', 0, '{"type": "text", "text":
 `
 
 // create writes OpenCode's file in a folder whose name a URI must escape.
-func create(t *testing.T, script string) (handlers.Place, *sql.DB) {
+func create(t testing.TB, script string) (handlers.Place, *sql.DB) {
 	t.Helper()
 	t.Setenv("OPENCODE_DB", "")
 	place := handlers.Place{HostData: filepath.Join(t.TempDir(), "é 100% #1")}
@@ -151,5 +151,76 @@ func TestRequestsFollowCompactionsAndClearing(t *testing.T) {
 	}
 	if next := describe(session.History()); next != "OsDef" || len(session.Overhead) != 2 {
 		t.Errorf("the next request has %s, and the overhead is %v", next, session.Overhead)
+	}
+}
+
+// paid has a session that went on in both majors after its first two requests. The total
+// of another is above its messages. The preview of OpenCode 2 left a third.
+const paid = `
+CREATE TABLE session (id, parent_id, title, directory, time_created, time_updated);
+CREATE TABLE session_v2 (id, parent_id, title, directory, time_created, time_updated, cost, tokens_input, tokens_output, tokens_reasoning, tokens_cache_read, tokens_cache_write);
+CREATE TABLE message (id, session_id, time_created, data);
+CREATE TABLE part (id, message_id, session_id, data);
+CREATE TABLE session_message (id, session_id, type, seq, data);
+INSERT INTO session VALUES ('both', NULL, '', '/p', 1, 40);
+INSERT INTO message VALUES ('u', 'both', 1, '{"role": "user", "time": {"created": 1}}'),
+	('a', 'both', 10, '{"role": "assistant", "time": {"created": 10}, "cost": 1, "tokens": {"input": 1}}'),
+	('o', 'both', 19, '{"role": "user", "time": {"created": 19}}'),
+	('s', 'both', 20, '{"role": "assistant", "parentID": "o", "summary": true, "time": {"created": 20, "completed": 21}, "cost": 2, "tokens": {"input": 2}}'),
+	('g', 'both', 22, '{"role": "user", "time": {"created": 22}}'),
+	('b', 'both', 40, '{"role": "assistant", "time": {"created": 40}, "cost": 4, "tokens": {"input": 4}}');
+INSERT INTO part VALUES ('p', 'o', 'both', '{"type": "compaction", "auto": true}');
+INSERT INTO session_v2 VALUES ('both', NULL, '', '/p', 1, 50, 11, 11, 0, 0, 0, 0), ('more', NULL, '', '/p', 1, 1, 48, 48, 0, 0, 0, 0);
+INSERT INTO session_message VALUES ('u', 'both', 'user', 0, '{"time": {"created": 1}}'),
+	('a', 'both', 'assistant', 1, '{"time": {"created": 10}, "cost": 1, "tokens": {"input": 1}}'),
+	('v', 'both', 'user', 2, '{"time": {"created": 49}}'),
+	('c', 'both', 'assistant', 3, '{"time": {"created": 50}, "cost": 8, "tokens": {"input": 8}}'),
+	('d', 'more', 'assistant', 0, '{"time": {"created": 5}, "cost": 16, "tokens": {"input": 16}}');
+ATTACH %q AS next;
+CREATE TABLE next.session (id, parent_id, title, directory, time_created, time_updated);
+CREATE TABLE next.message (id, session_id, time_created, data);
+CREATE TABLE next.session_message (id, session_id, type, seq, data);
+INSERT INTO next.session VALUES ('preview', NULL, '', '/p', 1, 1);
+INSERT INTO next.session_message VALUES ('e', 'preview', 'assistant', 0, '{"time": {"created": 5}, "cost": 64, "tokens": {"input": 64}}');
+`
+
+func TestAllThatWasPaidForIsFoundOnce(t *testing.T) {
+	place, host := create(t, "")
+	if _, err := host.Exec(fmt.Sprintf(paid, filepath.Join(place.HostData, "opencode-next.db"))); err != nil {
+		t.Fatal(err)
+	}
+	store := open(t, place)
+	for _, depth := range []Depth{Whole, UsageOnly} {
+		for id, want := range map[string]string{"both": "[1 2 4 8] in turns at [1 49]", "more": "[16 32] in turns at []", "preview": "[64] in turns at []"} {
+			session, err := store.LoadPaid(id, depth)
+			var costs []float64
+			for _, charge := range session.Charges() {
+				costs = append(costs, charge.Dollars)
+			}
+			if got := fmt.Sprint(costs, " in turns at ", session.Turns()); err != nil || got != want {
+				t.Errorf("%s at depth %d: %s, %v", id, depth, got, err)
+			}
+		}
+	}
+}
+
+// BenchmarkManySessions shows whether the time for one grows with their number.
+func BenchmarkManySessions(b *testing.B) {
+	for _, count := range []int{1000, 8000} {
+		b.Run(fmt.Sprint(count, " sessions"), func(b *testing.B) {
+			place, _ := create(b, fmt.Sprintf(`
+				CREATE TABLE session_v2 (id PRIMARY KEY, parent_id, title, directory, time_created, time_updated);
+				CREATE TABLE session_message (id, session_id PRIMARY KEY, type, seq, data);
+				WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < %d) INSERT INTO session_v2 SELECT 'ses_' || i, NULL, '', '/p', i, i FROM n;
+				INSERT INTO session_message SELECT id, id, 'user', 0, '{"text": "hello"}' FROM session_v2;`, count))
+			for b.Loop() {
+				selection := Select(place, Query{})
+				if all := slices.Collect(selection.All()); len(all) != count || all[0].Err != nil {
+					b.Fatal(len(all), selection.Faults)
+				}
+				selection.Close()
+			}
+			b.ReportMetric(float64(b.Elapsed().Microseconds())/float64(b.N*count), "µs/session")
+		})
 	}
 }

@@ -2,6 +2,7 @@ package sessions
 
 import (
 	"encoding/json"
+	"slices"
 
 	"github.com/opencode-tare/tare/handlers"
 )
@@ -21,7 +22,7 @@ type infoV1 struct {
 
 type partV1 struct {
 	Type, Text, Tool, CallID string
-	Ignored                  bool
+	Ignored, Auto            bool
 	Tail                     string `json:"tail_start_id"`
 	State                    struct {
 		Status, Output, Error string
@@ -40,6 +41,9 @@ func (b *builder) addV1(info infoV1, parts []partV1) {
 		b.addPartV1(&message, &detail, part)
 	}
 	if info.Role != handlers.Assistant {
+		// After a compaction of its own accord, the host writes the message that has the model go on.
+		opens := slices.IndexFunc(parts, func(part partV1) bool { return part.Type == "compaction" })
+		detail.typed, b.hostGoesOn = opens < 0 && !b.hostGoesOn, opens >= 0 && parts[opens].Auto
 		b.add(message, detail)
 		return
 	}

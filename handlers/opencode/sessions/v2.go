@@ -69,7 +69,7 @@ func (b *builder) addV2(entry messageV2) {
 	default:
 		return
 	}
-	b.add(message, Detail{})
+	b.add(message, Detail{typed: entry.Type == "user"})
 }
 
 func (entry messageV2) charge() Charge {

@@ -7,7 +7,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/opencode-tare/tare/bridge/cli/replay"
+	"github.com/opencode-tare/tare/handlers/opencode/sessions"
 )
 
 // outline describes each message as a replay reads it, with its times in seconds.
@@ -17,7 +17,7 @@ func outline(t *testing.T, convert func([]byte, string) ([]byte, error), transcr
 	if err != nil {
 		t.Fatal(err)
 	}
-	session, err := replay.Parse(export)
+	session, err := sessions.Parse(export)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -1,0 +1,327 @@
+// Package stats answers "what am I spending?". What was spent comes from OpenCode's
+// own record of every session, as it does for a replay, and what was saved from
+// Tare's ledger.
+package stats
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/opencode-tare/tare/bridge/ledger"
+	"github.com/opencode-tare/tare/handlers"
+	"github.com/opencode-tare/tare/handlers/lib/cache"
+	"github.com/opencode-tare/tare/handlers/lib/report"
+	"github.com/opencode-tare/tare/handlers/opencode/sessions"
+)
+
+// paceDays are the days that the rest of the month is taken to be like. Whole weeks
+// even out the weekends.
+const paceDays = 28
+
+// deletedSessions stands for their models, which the ledger does not keep by session.
+const deletedSessions = "deleted sessions"
+
+// A Report has the ledger's figures, which cover what ran under Tare, and those of all sessions.
+type Report struct {
+	ledger.Stats
+	All Spending `json:"all"`
+
+	// titles is by session. unrecorded says that OpenCode made requests that it did not record.
+	titles     map[string]string
+	unrecorded bool
+	// since is the first day that is counted, or "".
+	since string
+}
+
+// Spending is what all sessions cost, with Tare or without.
+type Spending struct {
+	Total     ledger.Tally `json:"total"`
+	ByDay     tallies      `json:"byDay"`
+	ByProject tallies      `json:"byProject"`
+	ByModel   tallies      `json:"byModel"`
+	BySession tallies      `json:"bySession"`
+
+	// The rest takes no notice of Filter.Since.
+	Month Month `json:"month"`
+	// BeforeTare and WithTare are different work, so the two only give a hint.
+	BeforeTare Turns `json:"beforeTare"`
+	WithTare   Turns `json:"withTare"`
+}
+
+type tallies map[string]ledger.Tally
+
+func (t tallies) add(name string, more ledger.Tally) {
+	if more != (ledger.Tally{}) {
+		t[name] = t[name].Plus(more)
+	}
+}
+
+// A Month is the present one.
+type Month struct {
+	Start string       `json:"start"`
+	SoFar ledger.Tally `json:"soFar"`
+	// Forecast is the whole month, if the rest goes like the last PaceDays.
+	Forecast ledger.Tally `json:"forecast"`
+	PaceDays int          `json:"paceDays"`
+}
+
+// Turns counts the user's messages, and what was spent on them. Billed ones cost the
+// Dollars, and Unpriced ones the Weighted tokens.
+type Turns struct {
+	Billed   int     `json:"billed"`
+	Dollars  float64 `json:"dollars"`
+	Unpriced int     `json:"unpriced"`
+	Weighted int     `json:"weighted"`
+}
+
+func (t *Turns) add(turns int, spent ledger.Tally) {
+	if spent.Dollars > 0 {
+		t.Billed, t.Dollars = t.Billed+turns, t.Dollars+spent.Dollars
+	}
+	if spent.Weighted > 0 {
+		t.Unpriced, t.Weighted = t.Unpriced+turns, t.Weighted+spent.Weighted
+	}
+}
+
+// A Query says what to report on.
+type Query struct {
+	ledger.Filter
+	Now time.Time
+	// ProjectOf returns the root of the repository around a folder.
+	ProjectOf func(directory string) string
+}
+
+// A sitting is one day of one session of the user's, its subagents included.
+type sitting struct{ date, session string }
+
+// work is what a sitting used.
+type work struct {
+	project   string
+	byModel   tallies
+	spent     ledger.Tally
+	turns     int
+	underTare bool
+}
+
+// Gather reads the host's sessions and the ledger. What cannot be read is left out,
+// and named in the error.
+func Gather(place handlers.Place, query Query) (Report, error) {
+	days, err := ledger.Totals(place)
+	if err != nil {
+		err = fmt.Errorf("some days are left out: %w", err)
+	}
+	r := Report{Stats: ledger.Summarize(days, query.Filter), titles: map[string]string{}, since: query.Since}
+	sittings, hostErr := r.readHost(place, query, days)
+	r.All = Spending{ByDay: tallies{}, ByProject: tallies{}, ByModel: tallies{}, BySession: tallies{}}
+	everyDay := tallies{}
+	count := func(date, project string, spent ledger.Tally, byModel, bySession tallies) {
+		if query.Project != "" && project != query.Project {
+			return
+		}
+		if everyDay.add(date, spent); date < query.Since {
+			return
+		}
+		r.All.Total = r.All.Total.Plus(spent)
+		r.All.ByDay.add(date, spent)
+		r.All.ByProject.add(project, spent)
+		for name, part := range byModel {
+			r.All.ByModel.add(name, part)
+		}
+		for id, part := range bySession {
+			r.All.BySession.add(id, part)
+		}
+	}
+	for _, day := range days {
+		for project := range day.Projects {
+			spent, byModel, bySession := onlyInLedger(day, project, r.titles)
+			count(day.Date, project, spent, byModel, bySession)
+		}
+	}
+	for at, w := range sittings {
+		count(at.date, w.project, w.spent, w.byModel, tallies{at.session: w.spent})
+		switch {
+		case query.Project != "" && w.project != query.Project:
+		case w.underTare:
+			r.All.WithTare.add(w.turns, w.spent)
+		case len(days) == 0 || at.date <= days[0].Date:
+			r.All.BeforeTare.add(w.turns, w.spent)
+		}
+	}
+	r.All.Month = monthOf(everyDay, query.Now)
+	for _, id := range dearest(r.All.BySession, r.BySession) {
+		stored, _ := ledger.LoadSession(place, id) // a deleted one has only its id
+		r.titles[id] = cmp.Or(r.titles[id], stored.Subject)
+	}
+	return r, errors.Join(err, hostErr)
+}
+
+// readHost adds up what OpenCode has recorded, and notes the title of each session that it has.
+func (r *Report) readHost(place handlers.Place, query Query, days []ledger.Day) (map[sitting]*work, error) {
+	selection := sessions.Select(place, sessions.Query{Depth: sessions.UsageOnly})
+	defer selection.Close()
+	faults := slices.DeleteFunc(selection.Faults, func(err error) bool { return errors.Is(err, sessions.ErrNoHost) })
+	entries := map[string]sessions.Entry{}
+	for _, entry := range selection.Stored {
+		entries[entry.ID] = entry
+	}
+
+	booked, counter, prices, sittings := bookedIn(days), sessions.Counter{}, weights{}, map[sitting]*work{}
+	anyOfMajor2 := false
+	for loaded := range selection.All() {
+		if loaded.Err != nil {
+			faults = append(faults, fmt.Errorf("%s: %w", report.Plain(loaded.Name), loaded.Err))
+			continue
+		}
+		session := loaded.Session
+		root := rootOf(session.ID, entries)
+		r.titles[session.ID], anyOfMajor2 = session.Title, anyOfMajor2 || session.Major == 2
+		project, hasLedger := booked.projects[root.ID]
+		if !hasLedger {
+			project = query.ProjectOf(root.Directory)
+		}
+		workAt := func(millis int64) *work {
+			at := sitting{time.UnixMilli(millis).Format(time.DateOnly), root.ID}
+			if sittings[at] == nil {
+				underTare := booked.sittings[at] || booked.wholeDays[[2]string{at.date, project}]
+				sittings[at] = &work{project: project, byModel: tallies{}, underTare: underTare}
+			}
+			return sittings[at]
+		}
+
+		own := counter.Own(session, hasLedger)
+		for _, charge := range own {
+			w, spent := workAt(charge.At), prices.tally(charge)
+			w.spent = w.spent.Plus(spent)
+			w.byModel.add(charge.Model.Provider+"/"+charge.Model.ID, spent)
+		}
+		for _, at := range session.Turns() {
+			if isCopy := at < session.Created && (len(own) == 0 || own[0].At >= session.Created); session.Parent == "" && !isCopy {
+				workAt(at).turns++
+			}
+		}
+	}
+	r.unrecorded = anyOfMajor2 && Warms(place)
+	return sittings, errors.Join(faults...)
+}
+
+// rootOf returns the user's session that a subagent's belongs to, as far as the host still has it.
+func rootOf(id string, entries map[string]sessions.Entry) sessions.Entry {
+	root := entries[id]
+	for range len(entries) { // damaged storage may hold a circle
+		parent, found := entries[root.Parent]
+		if !found {
+			break
+		}
+		root = parent
+	}
+	return root
+}
+
+// booked says what ran under Tare.
+type booked struct {
+	sittings map[sitting]bool
+	// projects is by session. wholeDays holds each date and project of the first
+	// release, which did not record sessions.
+	projects  map[string]string
+	wholeDays map[[2]string]bool
+}
+
+func bookedIn(days []ledger.Day) booked {
+	b := booked{map[sitting]bool{}, map[string]string{}, map[[2]string]bool{}}
+	for _, day := range days {
+		for project := range day.Projects {
+			b.wholeDays[[2]string{day.Date, project}] = len(day.Sessions[project]) == 0
+			for id := range day.Sessions[project] {
+				b.sittings[sitting{day.Date, id}], b.projects[id] = true, project
+			}
+		}
+	}
+	return b
+}
+
+// onlyInLedger returns what a project spent on a day that the host has no record
+// of: Tare's own calls of a model, and the sessions that have been deleted since.
+func onlyInLedger(day ledger.Day, project string, stored map[string]string) (spent ledger.Tally, byModel, bySession tallies) {
+	byModel, bySession = tallies{}, tallies{}
+	anyLeft, deleted := false, ledger.Tally{}
+	for id, account := range day.Sessions[project] {
+		part := account.Spent
+		if _, found := stored[id]; found {
+			anyLeft, part = true, account.Analysis
+		} else {
+			deleted = deleted.Plus(part).Plus(times(account.Analysis, -1))
+		}
+		spent = spent.Plus(part)
+		bySession.add(id, part)
+	}
+	for name, account := range day.Models[project] {
+		if anyLeft {
+			byModel.add(name, account.Analysis)
+		} else {
+			byModel.add(name, account.Spent)
+		}
+	}
+	if anyLeft {
+		byModel.add(deletedSessions, deleted)
+	}
+	return spent, byModel, bySession
+}
+
+// weights remembers those of each model.
+type weights map[handlers.ModelRef]handlers.Price
+
+func (w weights) tally(charge sessions.Charge) ledger.Tally {
+	spent := ledger.Tally{Requests: 1, Tokens: charge.Usage.Prompt() + charge.Usage.Output, Dollars: charge.Dollars}
+	if charge.Unlisted {
+		spent.Requests = 0 // their number is not known
+	}
+	if charge.Dollars == 0 {
+		if _, known := w[charge.Model]; !known {
+			w[charge.Model] = ledger.Weights(charge.Model, 1e6)
+		}
+		spent.Weighted = round(cache.Bill(w[charge.Model], charge.Usage))
+	}
+	return spent
+}
+
+func monthOf(byDay tallies, now time.Time) Month {
+	year, month, day := now.Date()
+	start, paceStart := time.Date(year, month, 1, 0, 0, 0, 0, now.Location()), time.Date(year, month, day+1-paceDays, 0, 0, 0, 0, now.Location())
+	m, today := Month{Start: start.Format(time.DateOnly)}, now.Format(time.DateOnly)
+	var lately ledger.Tally
+	first := today
+	for date, spent := range byDay {
+		if date >= m.Start && date <= today {
+			m.SoFar = m.SoFar.Plus(spent)
+		}
+		if date >= paceStart.Format(time.DateOnly) && date <= today {
+			lately = lately.Plus(spent)
+		}
+		first = min(first, date)
+	}
+	// Someone who began last week has no pace from before that.
+	for m.PaceDays = paceDays; paceStart.Format(time.DateOnly) < first; paceStart = paceStart.AddDate(0, 0, 1) {
+		m.PaceDays--
+	}
+	daysLeft := start.AddDate(0, 1, -1).Day() - day
+	m.Forecast = m.SoFar.Plus(times(lately, float64(daysLeft)/float64(m.PaceDays)))
+	return m
+}
+
+func times(t ledger.Tally, factor float64) ledger.Tally {
+	of := func(count int) int { return round(float64(count) * factor) }
+	return ledger.Tally{Requests: of(t.Requests), Tokens: of(t.Tokens), Dollars: t.Dollars * factor, Weighted: of(t.Weighted)}
+}
+
+func round(count float64) int { return int(math.Round(count)) }
+
+// Warms reports whether OpenCode 2 is set to keep its cache warm. It stores nothing
+// of the requests that do so.
+func Warms(place handlers.Place) bool {
+	setting := string(cache.ReadSettings(place, 2, "").Warming)
+	return setting != "" && setting != "false"
+}
