@@ -264,7 +264,7 @@ func TestAnOrganisationsRulesApply(t *testing.T) {
 	h := host.New(t, host.Options{Version: host.V1, Stock: true})
 	commit(t, h.Project, "Add files", notes)
 	writeTasks(t, h.Project, object{"prompt": "Make a file.", "check": "test ! -f forbidden"})
-	h.Exec("session", "list") // which makes the database
+	h.Run("A session of the user's own.")
 	db, err := sql.Open("sqlite", filepath.Join(h.Home, ".local", "share", "opencode", "opencode.db"))
 	if err != nil {
 		t.Fatal(err)
@@ -279,12 +279,13 @@ func TestAnOrganisationsRulesApply(t *testing.T) {
 		h.Model.Route(model.OfKind(model.Main), model.Do(h.Shell("touch forbidden")), model.Say("Done."))
 	}
 
-	got := runTrial(t, h, "--budget", "5", "--repeat", "1", "--allow-asks")
+	got := runTrial(t, h, "--budget", "5", "--repeat", "1")
 	got.expect(t, 0, "Tare solved 1 of 1, and stock 1")
 	got.expect(t, 0, "Your organisation's rules apply too")
 	got.expect(t, 0, "Pruning never acted")
+	got.expect(t, 0, "Going by 1 past session of yours, the 2 turns will take about $0.0")
 	var left int
-	if err := db.QueryRow(`SELECT count(*) FROM session`).Scan(&left); err != nil || left != 0 {
-		t.Errorf("%d sessions are left: %v", left, err)
+	if err := db.QueryRow(`SELECT count(*) FROM session`).Scan(&left); err != nil || left != 1 {
+		t.Errorf("%d sessions are left, where only the user's should be: %v", left, err)
 	}
 }

@@ -189,12 +189,12 @@ func (p *Proposal) prove(ctx context.Context, earlier session, c *commit, folder
 	if err := work.shell(ctx, task.Setup, limit); err != nil {
 		return next, fmt.Errorf("the set-up failed: %w", err)
 	}
-	prompts := next.Prompt
+	prompts := []string{next.Prompt}
 	for _, done := range earlier {
 		if err := work.apply(ctx, done.after, done.changed); err != nil {
 			return next, err
 		}
-		prompts += "\n" + done.Prompt
+		prompts = append(prompts, done.Prompt)
 	}
 	var before failedCommand
 	switch err := work.check(ctx, next.Check, limit); {
@@ -211,7 +211,7 @@ func (p *Proposal) prove(ctx context.Context, earlier session, c *commit, folder
 	if err := work.check(ctx, next.Check, limit); err != nil {
 		return next, fmt.Errorf("its tests fail after the commit too: %w", err)
 	}
-	return next, next.give(missedNames(before.output, prompts))
+	return next, next.give(missedNames(before.output, strings.Join(prompts, "\n")))
 }
 
 var errApart = errors.New("it builds on work that the session leaves out")

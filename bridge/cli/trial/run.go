@@ -189,11 +189,11 @@ func (r *run) follow(ctx context.Context) error {
 		}
 		r.add(e)
 		r.record.UnderWay = r.unreported()
-		switch {
-		case e.Kind == "step" || e.Kind == "side":
+		switch e.Kind {
+		case "step", "side":
 			faults = append(faults, r.book(e.usage()))
 			r.progress.update(r.Trial, r.Work)
-		case e.Kind == "request":
+		case "request":
 			faults = append(faults, r.admit(e))
 		}
 	}

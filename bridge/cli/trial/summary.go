@@ -191,6 +191,9 @@ func (s *Summary) judgeQuality() {
 	first, second, total := s.Arms[0], s.Arms[1], s.Total
 	solved := fmt.Sprintf("%s solved %d of %d, and %s %d", second, total.Solved[1], total.Pairs, first, total.Solved[0])
 	switch difference := total.SolvedDifference; {
+	case total.Solved == [2]int{}:
+		s.say("Neither arm solved a task, so this says nothing of quality. The prompts may say too little, or the checks ask too much.")
+		return
 	case difference.excludes(0) && difference.Value < 0:
 		s.say("%s. That is worse by more than chance explains.", solved)
 	case difference.excludes(0):

@@ -133,6 +133,7 @@ func TestVerdicts(t *testing.T) {
 		{[][2]float64{{1, 1.01}, {1, 0.99}, {1, 1}}, "alike", "about the same"},
 		{[][2]float64{{1, 0.5}, {10, 5}, {4, 2}}, "cheaper", "50% less than with stock"},
 		{[][2]float64{{1, 0.5}, {1, -0.5}, {1, 0.5}}, "cheaper", "the saving may not be one"},
+		{[][2]float64{{-1, -1}}, "unproven", "says nothing of quality"},
 		{[][2]float64{{1, 1.4}, {2, 2.9}, {1, 1.3}}, "dearer", "Tare did worse"},
 		{[][2]float64{{1, -1}, {1, -1}, {1, -1}, {1, -1}, {1, -1}, {1, -1}}, "alike", "worse by more than chance"},
 	} {

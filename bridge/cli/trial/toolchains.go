@@ -198,15 +198,15 @@ var (
 )
 
 func cargoTest(p project) string {
-	command := "cargo test"
+	command := []string{"cargo test"}
 	for _, file := range p.files {
 		target := rustTarget.FindStringSubmatch(file)
 		if target == nil { // the tests are inside the crate, or a module of some target
 			return strings.TrimSpace("cargo test --tests -- " + quoted(p.named(rustTestName)...))
 		}
-		command += " --test=" + shellWord(target[1])
+		command = append(command, "--test="+shellWord(target[1]))
 	}
-	return command
+	return strings.Join(command, " ")
 }
 
 var (
