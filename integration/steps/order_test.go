@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -36,9 +37,10 @@ type project struct {
 func options(version host.Version) host.Options {
 	shelf := []string{"node", filepath.Join(host.Checkout(), "integration", "steps", "testdata", "shelf.mjs")}
 	return host.Options{
+		Files:   map[string]string{"crash-after": "x"},
 		Version: version, Plugins: []string{ahead}, PluginsAfter: []string{behind},
 		Tare: object{"mcp": object{"ignorePlugins": []string{"before-0"}}},
-		Env: map[string]string{"OPENCODE_EXPERIMENTAL_CODE_MODE": "1"},
+		Env:  map[string]string{"OPENCODE_EXPERIMENTAL_CODE_MODE": "1"},
 		Config: object{
 			"permission": object{"edit": object{"*guarded*": "ask", "*locked*": "deny"}},
 			"mcp": object{
@@ -56,7 +58,9 @@ func TestCallsRunInTheOrderGiven(t *testing.T) {
 		checkOrder(p)
 		checkFailedEdits(p)
 		checkRejectedCalls(p)
+		checkCrashesOnResults(p)
 		checkApprovals(p)
+		checkDismissedQuestion(p)
 		checkLooks(p)
 		checkSubagents(p)
 		checkExecute(p)
@@ -112,8 +116,8 @@ func checkFailedEdits(p project) {
 func checkRejectedCalls(p project) {
 	p.expect(p.server.Run("", "go", model.Do(
 		p.Shell("echo refuse-me"), model.Tool("nosuchtool", nil), model.Tool("read", nil), p.Shell("exit 3"),
-		p.Shell("echo crash-after"), p.Shell("echo last"),
-	)), "the plugin ahead refuses", "nosuchtool", "", "", "the plugin behind crashes", "last")
+		p.Shell("echo last"),
+	)), "the plugin ahead refuses", "nosuchtool", "", "", "last")
 
 	// Some providers number the calls of each reply from the start.
 	again := func(call model.Call) model.Call { call.ID = "call_0"; return call }
@@ -121,6 +125,36 @@ func checkRejectedCalls(p project) {
 		model.Do(again(p.Edit("order.txt", "absent", "x"))),
 		model.Do(again(p.Write("again.txt", "until-again")), p.Shell("cat again.txt # raise-again")),
 	), "", "until-again")
+}
+
+// OpenCode 2 says nothing of such a call until the others have ended.
+func checkCrashesOnResults(p project) {
+	turns := map[string]*host.Pending{}
+	for crash, first := range map[string]model.Call{"behind crashes": p.Read("crash-after"), "ahead crashes": p.Shell("echo crash-ahead")} {
+		session := p.server.NewSession()
+		p.Model.Route(model.InSession(session), model.Do(first, p.Shell("echo went on")))
+		turns[crash] = p.server.Start(host.Prompt{Session: session, Text: "go"})
+	}
+	for crash, pending := range turns {
+		own := slices.DeleteFunc(pending.Wait().Main, func(r *model.Request) bool { return r.Session != pending.Session })
+		p.expectIn(own[len(own)-1], crash, "went on")
+	}
+}
+
+func checkDismissedQuestion(p project) {
+	choice := []object{{"label": "Yes", "description": "Do it"}}
+	question := model.Tool("question", model.Args{"questions": []object{{"question": "Go on?", "header": "Go on", "options": choice}}})
+	pending := p.server.Start(host.Prompt{Text: "go", MayFail: true}, model.Do(question, p.Write("touched", "x")))
+	list, method, action := "/question", "POST", "/reject"
+	if p.Version.Major == 2 {
+		list, method, action = "/api/session/"+pending.Session+"/form", "DELETE", ""
+	}
+	var open []struct{ ID string }
+	host.WaitFor(p, "the question", func() bool { p.server.Call("GET", list, nil, &open); return len(open) > 0 })
+	p.server.Call(method, list+"/"+open[0].ID+action, nil, nil)
+	pending.Wait()
+	p.expect(p.server.Run(pending.Session, "and now?"), "dismissed", "Not run, because the user refused")
+	p.expectNo("touched")
 }
 
 func checkApprovals(p project) {

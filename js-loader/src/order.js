@@ -16,7 +16,7 @@ import { within } from "./within.js";
  * @typedef {object} Call
  * @property {Effect} effect
  * @property {boolean} [arrived] It has reached Tare's `before` hook.
- * @property {boolean} [returned] It has reached Tare's `after` hook.
+ * @property {boolean} [returned] Its tool is done, though other plugins may not be.
  * @property {"done" | "failed"} [end]
  */
 

@@ -1,5 +1,5 @@
-// A plugin listed before Tare. Words in a call's arguments tell it to refuse that call, or to hold it up
-// until a file is there, which another call may raise.
+// A plugin listed before Tare. Words in a call's arguments tell it to refuse that call, to crash on its
+// result, or to hold it up until a file is there, which another call may raise.
 import { existsSync, writeFileSync } from "node:fs";
 import path from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
@@ -16,10 +16,18 @@ async function before(directory, args) {
   while (!existsSync(path.join(directory, awaited)));
 }
 
+async function after(args) {
+  if (JSON.stringify(args).includes("crash-ahead")) throw new Error("the plugin ahead crashes");
+}
+
 export default {
   id: "ahead",
-  server: async ({ directory }) => ({ "tool.execute.before": (_, { args }) => before(directory, args) }),
+  server: async ({ directory }) => ({
+    "tool.execute.before": (_, { args }) => before(directory, args),
+    "tool.execute.after": ({ args }) => after(args),
+  }),
   async setup(ctx) {
     await ctx.tool.hook("execute.before", ({ input }) => before(ctx.location.directory, input));
+    await ctx.tool.hook("execute.after", ({ input }) => after(input));
   },
 };

@@ -25,6 +25,8 @@ export class Order {
   #replies = new Recent(MAX_REMEMBERED);
   /** Only a call's first event names its tool. @type {Recent<string, string>} */
   #tools = new Recent(MAX_REMEMBERED);
+  /** By a command's process, what to do at its exit, or true if that came first. @type {Recent<string, true | (() => void)>} */
+  #shells = new Recent(MAX_REMEMBERED);
   #effectOf;
 
   /** @param {EffectOf} effectOf */
@@ -60,6 +62,15 @@ export class Order {
       line.place(data.id, this.#effectOf(data.sessionID, tool));
       if (type === "session.tool.failed") line.end(data.id, "failed");
       else if (type === "session.tool.success" || data.executed) line.end(data.id, "done");
+    } else if (type === "session.tool.progress" && typeof data.metadata.shellID === "string") {
+      // A plugin ahead of Tare that crashes on a result keeps it from Tare's hook, but a command's exit still shows.
+      const returned = () => this.#lines.get(data.assistantMessageID)?.returned(data.id);
+      if (this.#shells.get(data.metadata.shellID) === true) returned();
+      else this.#shells.set(data.metadata.shellID, returned);
+    } else if (type === "shell.exited") {
+      const returned = this.#shells.get(data.id);
+      if (typeof returned === "function") returned();
+      this.#shells.set(data.id, true);
     } else if (type === "session.step.ended" || type === "session.step.failed") {
       this.#lines.close(data.assistantMessageID);
     } else if (type === "permission.asked") {
