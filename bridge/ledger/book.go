@@ -344,7 +344,7 @@ func (b *Book) add(model handlers.Model, entry Account) {
 
 	date := time.Now().Format(time.DateOnly)
 	total := l.unwritten[date]
-	total.merge(projectTotals{Account: entry, Models: accounts{nameOf(model): entry}, Sessions: accounts{top.id: entry}})
+	total.merge(ProjectTotals{Account: entry, Models: accounts{nameOf(model): entry}, Sessions: accounts{top.id: entry}})
 	l.unwritten[date] = total
 }
 

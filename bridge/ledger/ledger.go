@@ -80,14 +80,14 @@ type Ledger struct {
 	// inUse holds the books that were used last, the latest at the end.
 	inUse []*Book
 	// unwritten is what the totals lack, by day. It stays while their folder refuses writes.
-	unwritten map[string]projectTotals
+	unwritten map[string]ProjectTotals
 }
 
 // Open starts a ledger and publishes its status file.
 func Open(setup Setup) *Ledger {
 	l := &Ledger{
 		setup: setup, can: handlers.CapabilitiesOf(setup.Major), status: setup.Status,
-		warnedOfNoHits: map[string]bool{}, unwritten: map[string]projectTotals{},
+		warnedOfNoHits: map[string]bool{}, unwritten: map[string]ProjectTotals{},
 	}
 	l.head = newHead(l.count)
 	l.mayCount, l.allowCounting = context.WithCancel(context.Background())

@@ -14,20 +14,19 @@ const totalsVersion = 1
 // A Day is the totals of one calendar day, by project folder.
 type Day struct {
 	Date     string
-	Projects map[string]Account
-	// Models and Sessions divide each project's account: by provider/id, and by the
-	// id of the user's session. They lack what the first release recorded.
-	Models, Sessions map[string]map[string]Account
+	Projects map[string]ProjectTotals
 }
 
-// projectTotals is one project's entry in a day's file.
-type projectTotals struct {
+// ProjectTotals is one project's entry in a day's file.
+type ProjectTotals struct {
 	Account
+	// Models and Sessions divide the account: by provider/id, and by the id of the
+	// user's session. They lack what the first release recorded.
 	Models   accounts `json:"models,omitempty"`
 	Sessions accounts `json:"sessions,omitempty"`
 }
 
-func (t *projectTotals) merge(other projectTotals) {
+func (t *ProjectTotals) merge(other ProjectTotals) {
 	t.Add(other.Account)
 	t.Models.merge(other.Models)
 	t.Sessions.merge(other.Sessions)
@@ -38,9 +37,9 @@ func totalsFolder(place handlers.Place) string { return filepath.Join(place.Stat
 func (l *Ledger) writeTotals() {
 	project := l.setup.Place.Worktree
 	for date, entry := range l.unwritten {
-		err := store.UpdateKept(filepath.Join(totalsFolder(l.setup.Place), date+".json"), totalsVersion, func(projects *map[string]projectTotals) {
+		err := store.UpdateKept(filepath.Join(totalsFolder(l.setup.Place), date+".json"), totalsVersion, func(projects *map[string]ProjectTotals) {
 			if *projects == nil {
-				*projects = map[string]projectTotals{}
+				*projects = map[string]ProjectTotals{}
 			}
 			total := (*projects)[project]
 			total.merge(entry)
@@ -62,20 +61,12 @@ func Totals(place handlers.Place) ([]Day, error) {
 		if !found {
 			continue
 		}
-		projects, failure := store.LoadKept[map[string]projectTotals](filepath.Join(totalsFolder(place), name), totalsVersion)
+		projects, failure := store.LoadKept[map[string]ProjectTotals](filepath.Join(totalsFolder(place), name), totalsVersion)
 		if err = errors.Join(err, failure); failure == nil {
-			days = append(days, dayOf(date, projects))
+			days = append(days, Day{date, projects})
 		}
 	}
 	return days, err
-}
-
-func dayOf(date string, projects map[string]projectTotals) Day {
-	day := Day{date, map[string]Account{}, map[string]map[string]Account{}, map[string]map[string]Account{}}
-	for project, totals := range projects {
-		day.Projects[project], day.Models[project], day.Sessions[project] = totals.Account, totals.Models, totals.Sessions
-	}
-	return day
 }
 
 // Stats is the totals, added up in each way that `tare stats` shows.
@@ -112,15 +103,15 @@ func Summarize(days []Day, filter Filter) Stats {
 	total := Account{Saved: map[string]Saving{}}
 	byDay, byProject, byModel, bySession := accounts{}, accounts{}, accounts{}, accounts{}
 	for _, day := range days {
-		for project, account := range day.Projects {
+		for project, totals := range day.Projects {
 			if !filter.admits(day.Date, project) {
 				continue
 			}
-			total.Add(account)
-			byDay.add(day.Date, account)
-			byProject.add(project, account)
-			byModel.merge(day.Models[project])
-			bySession.merge(day.Sessions[project])
+			total.Add(totals.Account)
+			byDay.add(day.Date, totals.Account)
+			byProject.add(project, totals.Account)
+			byModel.merge(totals.Models)
+			bySession.merge(totals.Sessions)
 		}
 	}
 	return Stats{

@@ -136,8 +136,8 @@ func Gather(place handlers.Place, query Query) (Report, error) {
 		}
 	}
 	for _, day := range days {
-		for project := range day.Projects {
-			spent, byModel, bySession := onlyInLedger(day, project, r.titles)
+		for project, totals := range day.Projects {
+			spent, byModel, bySession := onlyInLedger(totals, r.titles)
 			count(day.Date, project, spent, byModel, bySession)
 		}
 	}
@@ -233,9 +233,9 @@ type booked struct {
 func bookedIn(days []ledger.Day) booked {
 	b := booked{map[sitting]bool{}, map[string]string{}, map[[2]string]bool{}}
 	for _, day := range days {
-		for project := range day.Projects {
-			b.wholeDays[[2]string{day.Date, project}] = len(day.Sessions[project]) == 0
-			for id := range day.Sessions[project] {
+		for project, totals := range day.Projects {
+			b.wholeDays[[2]string{day.Date, project}] = len(totals.Sessions) == 0
+			for id := range totals.Sessions {
 				b.sittings[sitting{day.Date, id}], b.projects[id] = true, project
 			}
 		}
@@ -245,10 +245,10 @@ func bookedIn(days []ledger.Day) booked {
 
 // onlyInLedger returns what a project spent on a day that the host has no record
 // of: Tare's own calls of a model, and the sessions that have been deleted since.
-func onlyInLedger(day ledger.Day, project string, stored map[string]string) (spent ledger.Tally, byModel, bySession tallies) {
+func onlyInLedger(totals ledger.ProjectTotals, stored map[string]string) (spent ledger.Tally, byModel, bySession tallies) {
 	byModel, bySession = tallies{}, tallies{}
 	anyLeft, deleted := false, ledger.Tally{}
-	for id, account := range day.Sessions[project] {
+	for id, account := range totals.Sessions {
 		part := account.Spent
 		if _, found := stored[id]; found {
 			anyLeft, part = true, account.Analysis
@@ -258,7 +258,7 @@ func onlyInLedger(day ledger.Day, project string, stored map[string]string) (spe
 		spent = spent.Plus(part)
 		bySession.add(id, part)
 	}
-	for name, account := range day.Models[project] {
+	for name, account := range totals.Models {
 		if anyLeft {
 			byModel.add(name, account.Analysis)
 		} else {

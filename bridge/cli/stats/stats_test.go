@@ -92,14 +92,9 @@ func (h *home) add(s session) {
 
 // book writes a day of the ledger, with a project, a model and a session for each account.
 func (h *home) book(date string, accounts map[[3]string]ledger.Account) {
-	type totals struct {
-		ledger.Account
-		Models   map[string]ledger.Account `json:"models"`
-		Sessions map[string]ledger.Account `json:"sessions"`
-	}
-	projects := map[string]totals{}
+	projects := map[string]ledger.ProjectTotals{}
 	for names, account := range accounts {
-		projects[names[0]] = totals{account, map[string]ledger.Account{names[1]: account}, map[string]ledger.Account{names[2]: account}}
+		projects[names[0]] = ledger.ProjectTotals{Account: account, Models: map[string]ledger.Account{names[1]: account}, Sessions: map[string]ledger.Account{names[2]: account}}
 	}
 	h.check(store.Save(filepath.Join(h.place.State, "totals", date+".json"), 1, projects))
 }
