@@ -27,7 +27,7 @@ func (h *hostCaller) call(ctx context.Context, service string, params, result an
 	if !slices.Contains(lookups, service) {
 		return h.send(ctx, service, params, result)
 	}
-	defer h.pulse.AwaitHost()()
+	defer h.pulse.awaitHost()()
 	if params != nil {
 		return h.send(ctx, service, params, result)
 	}

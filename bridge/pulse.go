@@ -47,8 +47,8 @@ type pulse struct {
 // newPulse returns a pulse that calls send from a goroutine of its own.
 func newPulse(send func(beat)) *pulse { return &pulse{send: send} }
 
-// Owe starts the beats, until done is called.
-func (p *pulse) Owe() (done func()) {
+// owe starts the beats, until done is called.
+func (p *pulse) owe() (done func()) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.owed++
@@ -59,8 +59,8 @@ func (p *pulse) Owe() (done func()) {
 	return func() { p.add(&p.owed, -1) }
 }
 
-// AwaitHost counts as working until done is called, since the delay is the host's.
-func (p *pulse) AwaitHost() (done func()) {
+// awaitHost counts as working until done is called, since the delay is the host's.
+func (p *pulse) awaitHost() (done func()) {
 	p.add(&p.awaitingHost, 1)
 	return func() { p.add(&p.awaitingHost, -1) }
 }

@@ -11,12 +11,12 @@ func TestOnlyAnOwedAnswerMakesItBeat(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		beats := make(chan beat, 100)
 		p := newPulse(func(sent beat) { beats <- sent })
-		p.Owe()() // answered at once
+		p.owe()() // answered at once
 		time.Sleep(10 * pulseInterval)
 		if len(beats) != 0 {
 			t.Fatalf("a quick call caused %d beats", len(beats))
 		}
-		first, second := p.Owe(), p.Owe()
+		first, second := p.owe(), p.owe()
 		first()
 		time.Sleep(3*pulseInterval + pulseInterval/2)
 		second()
@@ -30,7 +30,7 @@ func TestOnlyAnOwedAnswerMakesItBeat(t *testing.T) {
 func TestABeatSaysWhetherTheProcessWorks(t *testing.T) {
 	beats := make(chan beat, 1000)
 	p := newPulse(func(sent beat) { beats <- sent })
-	defer p.Owe()()
+	defer p.owe()()
 	// await returns only if such a beat comes. The test's own time limit ends it otherwise.
 	await := func(working bool) {
 		for (<-beats).Working != working {
@@ -39,7 +39,7 @@ func TestABeatSaysWhetherTheProcessWorks(t *testing.T) {
 	}
 
 	await(false)
-	answered := p.AwaitHost()
+	answered := p.awaitHost()
 	await(true)
 	answered()
 

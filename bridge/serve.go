@@ -90,7 +90,7 @@ func (s *server) Handle(ctx context.Context, conn *jsonrpc2.Conn, request *jsonr
 	default:
 		ctx, cancel := context.WithCancel(ctx)
 		s.cancels.Store(request.ID, cancel)
-		answered := s.stream.pulse.Owe()
+		answered := s.stream.pulse.owe()
 		s.calls.Go(func() {
 			defer answered()
 			defer s.cancel(request.ID)

@@ -63,7 +63,7 @@ func (s *stream) readMessage(message any) (found bool, err error) {
 		return false, err
 	}
 	// A long history takes a while to read, and its sender is waiting already.
-	defer s.pulse.Owe()()
+	defer s.pulse.owe()()
 	line, err := s.readLine()
 	if err != nil || len(bytes.TrimSpace(line)) == 0 {
 		return false, err

@@ -20,7 +20,9 @@ const (
 
 func TestASessionThatOutgrewItsWindowIsNotStranded(t *testing.T) {
 	host.Each(t, func(t *testing.T, version host.Version) {
-		h := host.New(t, host.Options{Version: version, Stock: true, Context: window})
+		h := host.New(t, host.Options{Version: version, Stock: true, Context: window, Config: map[string]any{
+			"agent": map[string]any{"reader": map[string]any{"mode": "primary", "permission": map[string]string{"*": "deny", "read": "allow"}}},
+		}})
 		h.Model.Refuse(func(r *model.Request) string {
 			if r.Tokens > window {
 				return fmt.Sprintf("prompt is too long: %d tokens > %d maximum", r.Tokens, window)
@@ -38,11 +40,11 @@ func TestASessionThatOutgrewItsWindowIsNotStranded(t *testing.T) {
 		tare("install")
 		session, short, sent := outgrow(t, h)
 
-		t.Log("The binary is missing at the next start.")
+		t.Log("The binary is missing at the next start, and the agent is a restricted one.")
 		h.Configure(func(o *host.Options) { o.Env = map[string]string{"TARE_BINARY": filepath.Join(h.Home, "missing")} })
 		server := h.Serve()
 		for _, id := range []string{session, server.Fork(session)} {
-			resumed := server.Run(id, "go on", model.Do(model.Tool("recall", model.Args{"id": "1"})))
+			resumed := server.Start(host.Prompt{Session: id, Agent: "reader", Text: "go on"}, model.Do(model.Tool("recall", model.Args{"id": "1"}))).Wait()
 			if diff := cmp.Diff(sent, resumed.First().Results()); diff != "" {
 				t.Errorf("the last edits did not go out:\n%.2000s", diff)
 			}

@@ -53,6 +53,7 @@ export async function setup(ctx) {
   const editHead = (kind) =>
     failOpen(log, async (/** @type {SessionContext} */ event) => {
       await innerView.moveToEnd();
+      if (kind === "compaction") await offers.followOthers(); // no prompt may have come since the start
       await mcp.hideBorrowed(event.tools);
       if (await timeline.parentOf(event)) for (const name of offers.primaryOnly) delete event.tools[name];
       const request = { ...requestOf(event, kind), ...offers.owners, agent: event.agent };
@@ -66,7 +67,9 @@ export async function setup(ctx) {
     if (!request) return;
     begun.delete(event);
     const { messages, removeFolded } = await timeline.read(event);
-    await relay.history({ ...request, tools: Object.keys(event.tools), neighbours }, messages);
+    // Such a compaction's tools were chosen before the grants. The binary goes by the rules as they are now.
+    const granted = request.kind === "compaction" ? offers.restoring : [];
+    await relay.history({ ...request, tools: [...new Set([...Object.keys(event.tools), ...granted])], neighbours }, messages);
     removeFolded();
     if (relay.leavesAlone(event.sessionID)) for (const name of offers.restoring) delete event.tools[name];
   });
