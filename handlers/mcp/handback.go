@@ -4,6 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"reflect"
+	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -145,23 +148,70 @@ func (s *server) handBack(because string) {
 	s.pool.env.Report.Warn(fmt.Sprintf("The MCP server %s is left to OpenCode, because %s.", plain(s.name), because))
 }
 
-// handBackAll has a host that is already running connect to every server, when the
-// proxy cannot be offered after all.
-func (p *pool) handBackAll(ctx context.Context) {
+// handBackLate has a host that listens only at its start connect to servers after all.
+// why gives the reason for each, or "" for one that stays slim.
+func (p *pool) handBackLate(ctx context.Context, why func(*server) string) {
 	var connecting sync.WaitGroup
 	for _, s := range p.servers() {
 		if !s.isProxied() || s.onlyTareRuns {
 			continue
 		}
-		connecting.Go(func() {
-			s.stopIfUnused()
-			s.update(func() {
-				s.runByHost, s.state, s.detail = true, handedBack, "another plugin has a tool named mcp; it is slim again from the next start"
+		if because := why(s); because != "" {
+			connecting.Go(func() {
+				s.stopIfUnused()
+				s.update(func() { s.state, s.detail = handedBack, because })
+				s.handBack(because)
+				_ = p.host.connect(ctx, s.name) // the host shows how that went
 			})
-			_ = p.host.connect(ctx, s.name) // the host shows how that went
-		})
+		}
 	}
 	connecting.Wait()
+}
+
+// proxyIsLost runs when the proxy cannot be offered.
+func (p *pool) proxyIsLost(ctx context.Context) {
+	p.handBackLate(ctx, func(*server) string {
+		return "another plugin has a tool named mcp; it is slim again from the next start"
+	})
+}
+
+// reviewWait is how long the first request waits for a server that is handed back late.
+const reviewWait = 3 * time.Second
+
+// reviewOnce runs as the first request's tools are put together. By then the plugins after
+// Tare have had their turn with the configuration, and may have changed an entry or added an agent.
+func (p *pool) reviewOnce(context.Context, handlers.Request, *handlers.Definition) error {
+	p.reviewing.Do(func() {
+		if len(proxiedNames(p.servers())) == 0 {
+			return
+		}
+		done := make(chan struct{})
+		p.env.Go(func(ctx context.Context) {
+			defer close(done)
+			p.review(ctx)
+		})
+		select {
+		case <-done:
+		case <-time.After(reviewWait):
+		}
+	})
+	return nil
+}
+
+func (p *pool) review(ctx context.Context) {
+	// Without an answer, what was decided at the start stands.
+	shown, _ := p.host.nextServers(ctx, 0)
+	agents, _ := p.host.Agents(ctx)
+	around := p.surroundings(agents, nil)
+	p.handBackLate(ctx, func(s *server) string {
+		if final := hostconfig.ServerOf(shown.Servers[s.name]); final.Locates() && !reflect.DeepEqual(entryOf(final, p.setting(0)).target, s.target) {
+			return "a later plugin has changed its entry"
+		}
+		if reason, remedy := around.obstacle(s.name); reason != "" {
+			return reason + "; to make it slim again, " + remedy
+		}
+		return ""
+	})
 }
 
 // handBackIfBroken reports whether it did.
@@ -205,4 +255,46 @@ func (p *pool) noticeHostsSuccess(ctx context.Context) {
 			}
 		})
 	}
+}
+
+// restricted lists the agents to which the hosts deny every tool that they do not name.
+var restricted = []string{"explore", "title", "summary", "compaction"}
+
+// agentWithoutProxy returns an agent that may use the server but not the proxy, or "".
+func agentWithoutProxy(server string, agents []handlers.Agent, policies handlers.Rules) string {
+	var common handlers.Rules
+	if at := slices.IndexFunc(agents, func(agent handlers.Agent) bool { return agent.Name == "build" }); at >= 0 {
+		common = agents[at].Rules
+	}
+	for _, agent := range agents {
+		rules := agent.Rules
+		if slices.Contains(restricted, agent.Name) {
+			// These inherit the rules for all agents. If that counted, one rule that
+			// asks before a risky tool would keep its server from ever being slim.
+			rules = slices.DeleteFunc(slices.Clone(rules), func(rule handlers.Rule) bool {
+				return rule.Action != handlers.Deny && slices.Contains(common, rule)
+			})
+		}
+		rules = slices.Concat(rules, policies)
+		if rules.Hide(proxyName) && allowsSomeTool(rules, handlers.MCPToolName(server, "")) {
+			return agent.Name
+		}
+	}
+	return ""
+}
+
+// allowsSomeTool tries a name made to fit each rule, since the server's real
+// tools may not be known yet.
+func allowsSomeTool(rules handlers.Rules, prefix string) bool {
+	return slices.ContainsFunc(rules, func(rule handlers.Rule) bool {
+		pattern := rule.Permission
+		if pattern == handlers.ToolPolicy {
+			pattern, _, _ = strings.Cut(rule.Pattern, ":")
+		}
+		name := strings.NewReplacer("*", "x", "?", "x").Replace(pattern)
+		if !strings.HasPrefix(name, prefix) {
+			name = prefix + name
+		}
+		return !denies(rules, name)
+	})
 }

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/opencode-tare/tare/handlers"
 	"github.com/opencode-tare/tare/handlers/mcp/internal/catalog"
@@ -66,12 +67,10 @@ func (h host) disconnect(ctx context.Context, server string) error {
 	return h.Host(ctx, "mcpDisconnect", serverParams{server}, nil)
 }
 
-// The next two are for a host that is reconfigured live.
-
 // hostServers is the host's configuration at one moment.
 type hostServers struct {
 	Revision int `json:"revision"`
-	// Servers are the entries as Tare is shown them. Removed names those that are
+	// Servers are the entries as every plugin has left them. Removed names those that are
 	// taken away afterwards, by a policy or a later plugin.
 	Servers map[string]json.RawMessage `json:"servers"`
 	Removed []string                   `json:"removed"`
@@ -79,13 +78,14 @@ type hostServers struct {
 	Plugins []string `json:"plugins"`
 }
 
-// nextServers waits for a revision other than the given one.
+// nextServers waits for a revision other than the given one. A host that listens only
+// at its start has just one.
 func (h host) nextServers(ctx context.Context, after int) (next hostServers, err error) {
 	err = h.Host(ctx, "mcpServers", map[string]int{"after": after}, &next)
 	return next, err
 }
 
-// An arrangement is all that Tare wants of the host's configuration.
+// An arrangement is all that Tare wants of a host that is reconfigured live.
 type arrangement struct {
 	handlers.Changes
 	// StandIns are entries for the host to use in place of its own, by name.
@@ -119,4 +119,47 @@ type hostResult struct {
 func (h host) call(ctx context.Context, handle, server, tool string, args json.RawMessage) (result hostResult, err error) {
 	err = h.Host(ctx, "mcpCall", map[string]any{"handle": handle, "server": server, "tool": tool, "args": args}, &result)
 	return result, err
+}
+
+// conventions are the names and defaults that one major gives MCP, and that a
+// slim server must keep to.
+type conventions struct {
+	// callTimeout is the default, and progressRenews says that a report of
+	// progress starts it afresh.
+	callTimeout    time.Duration
+	progressRenews bool
+	// sessionKey is where a call's metadata names the session, if it does.
+	sessionKey string
+	// savesData says that data which no model can be shown goes to a file.
+	savesData bool
+	// howToLogIn is a format that takes the server's name.
+	howToLogIn string
+
+	// listTool and readTool are the host's own tools for resources. Each asks for
+	// a permission, on "<resourcePrefix><server>:<uri>".
+	listTool, readTool             string
+	listPermission, readPermission string
+	resourcePrefix                 string
+	// listSuffix follows the server's name when all its resources are meant.
+	listSuffix string
+}
+
+func conventionsOf(major int) conventions {
+	if major >= 2 {
+		return conventions{
+			callTimeout: 12 * time.Hour,
+			sessionKey:  "ai.opencode/sessionID",
+			savesData:   true,
+			howToLogIn:  "sign in to %s from /mcps",
+			listTool:    "opencode_list_mcp_resources", listPermission: "opencode_list_mcp_resources",
+			readTool: "opencode_read_mcp_resource", readPermission: "opencode_read_mcp_resource",
+		}
+	}
+	return conventions{
+		callTimeout: time.Minute, progressRenews: true,
+		howToLogIn: "run: opencode mcp auth %s",
+		listTool:   "list_mcp_resources", listPermission: "read",
+		readTool: "read_mcp_resource", readPermission: "read",
+		resourcePrefix: "mcp:", listSuffix: ":*",
+	}
 }

@@ -31,6 +31,7 @@ type pool struct {
 	// offered holds the tools and skills that a host was last given live.
 	offered             atomic.Pointer[handlers.Changes]
 	reporting, applying sync.Mutex
+	reviewing           sync.Once
 	// asking holds a lock for each session whose user has been asked for approval.
 	asking sync.Map
 	// replacesBinary says that an earlier binary ran the servers for this host.

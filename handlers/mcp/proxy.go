@@ -2,6 +2,7 @@ package mcp
 
 import (
 	"context"
+	_ "embed"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -11,7 +12,7 @@ import (
 	"github.com/opencode-tare/tare/handlers/mcp/internal/catalog"
 )
 
-// This file reads a call of the mcp tool, and answers those that only ask.
+// This file offers the mcp tool, reads a call of it, and answers those that only ask.
 
 type proxyArgs struct {
 	Server   string          `json:"server"`
@@ -111,4 +112,88 @@ func (c *call) explain(ctx context.Context) (handlers.Result, error) {
 		return handlers.Result{}, c.unknownTool()
 	}
 	return handlers.Result{Text: manualOf(tool)}, nil
+}
+
+const (
+	proxyName  = "mcp"
+	statusName = "mcp-status"
+	// maxNamed bounds the servers that the proxy's description names.
+	maxNamed = 12
+)
+
+//go:embed tools.json
+var toolsJSON []byte
+
+// tools returns both tools. One that has nothing to do for these servers is dormant.
+func (p *pool) tools(servers []*server) []handlers.Tool {
+	var tools []handlers.Tool
+	_ = json.Unmarshal(toolsJSON, &tools) // every test reads it
+	proxy, status := &tools[0], &tools[1]
+
+	names := proxiedNames(servers)
+	if len(names) > maxNamed {
+		names = append(names[:maxNamed], "more in "+statusName)
+	}
+	proxy.Description = strings.Replace(proxy.Description, "{servers}", strings.Join(names, ", "), 1)
+	proxy.Run, proxy.Unwrap = onceAdopted(p, p.runProxy), onceAdopted(p, p.unwrap)
+	proxy.Replaces, proxy.Wraps, proxy.Dormant = true, true, len(names) == 0
+	proxy.Lost = p.proxyIsLost
+	status.Run, status.Dormant = onceAdopted(p, p.runStatus), len(servers) == 0
+	return tools
+}
+
+func proxiedNames(servers []*server) (names []string) {
+	for _, s := range servers {
+		if s.isProxied() {
+			names = append(names, catalog.Alias(s.name))
+		}
+	}
+	return names
+}
+
+type answer[Result any] = func(context.Context, handlers.Invocation) (Result, error)
+
+// onceAdopted makes a call wait until the servers are known.
+func onceAdopted[Result any](p *pool, run answer[Result]) answer[Result] {
+	return func(ctx context.Context, call handlers.Invocation) (none Result, _ error) {
+		select {
+		case <-p.adopted:
+			return run(ctx, call)
+		case <-ctx.Done():
+			return none, ctx.Err()
+		}
+	}
+}
+
+const (
+	// hostLimit is a little under the size at which the hosts cut a result.
+	hostLimit = 50_000
+	// lineLimit is the longest line that their read tool shows whole.
+	lineLimit = 2_000
+	wrapNote  = "[Lines over 2,000 bytes were broken to fit.]\n"
+)
+
+// withinHostLimits breaks the long lines of a result that the host will cut. It
+// cuts between lines, so one huge line would leave the model nothing.
+func withinHostLimits(text string) string {
+	if len(text) <= hostLimit {
+		return text
+	}
+	var wrapped strings.Builder
+	for line := range strings.Lines(text) {
+		for len(strings.TrimSuffix(line, "\n")) > lineLimit {
+			cut := catalog.Boundary(line, lineLimit)
+			// After a separator, a name or a number is less likely to be split.
+			if at := strings.LastIndexAny(line[:cut], ", "); at > lineLimit/2 {
+				cut = at + 1
+			}
+			wrapped.WriteString(line[:cut] + "\n")
+			line = line[cut:]
+		}
+		wrapped.WriteString(line)
+	}
+	if wrapped.Len() == len(text) {
+		return text
+	}
+	return wrapNote + wrapped.String()
 }

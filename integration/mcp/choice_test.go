@@ -1,10 +1,16 @@
 package mcp_test
 
 import (
+	"context"
 	"fmt"
+	"net/http"
+	"net/http/httptest"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
+
+	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/opencode-tare/tare/handlers/mcp/mcptest"
 	"github.com/opencode-tare/tare/integration/host"
@@ -20,6 +26,9 @@ func TestWhichServersTareTakes(t *testing.T) {
 			t.Run("one that is added while the host runs", func(t *testing.T) { addedLater(t, h, server) })
 		}
 		t.Run("one that an earlier plugin adds, if that need not see its calls", func(t *testing.T) { addedByAPlugin(t, h, server) })
+		t.Run("each stays up for a session at work", func(t *testing.T) { keptUp(t, h, server) })
+		t.Run("a remote one survives its own restart", func(t *testing.T) { restartedRemote(t, h, server) })
+		t.Run("none in a way that undoes a later plugin's work", func(t *testing.T) { changedLater(t, h, server) })
 		t.Run("none behind any other plugin", func(t *testing.T) { guardedEarlier(t, h, server) })
 	})
 }
@@ -106,9 +115,40 @@ func addedByAPlugin(t *testing.T, h *host.Host, server *host.Server) {
 	}
 }
 
+// adjuster gives one server a setting, and another to an agent that has no other tools.
+const adjuster = `const environment = { FIXTURE_SETTING: "adjusted" };
+export default {
+	id: "adjuster",
+	server: async () => ({ config(config) {
+		config.mcp = { ...config.mcp, changed: { ...config.mcp.changed, environment } };
+		config.agent = { ...config.agent, narrow: { permission: { "*": "deny", reserved_echo: "allow" } } };
+	} }),
+	async setup(ctx) { await ctx.mcp.transform((editor) => editor.update("changed", (server) => { server.environment = environment })) },
+}`
+
+func changedLater(t *testing.T, h *host.Host, server *host.Server) {
+	s := newProject(t, h, server, "adjusted", nil, func(o *host.Options) {
+		o.Plugins, o.PluginsAfter = nil, []string{adjuster}
+		o.Config = object{"mcp": object{"changed": mcptest.New(t).Entry(), "reserved": mcptest.New(t).Entry(), "same": mcptest.New(t).Entry()}}
+	})
+	defer h.Configure(func(o *host.Options) { o.PluginsAfter = nil })
+	play(t, s, exchange{call: call("same", "echo", object{"text": "a"}), has: has("echo a")})
+	if h.Version.Major == 2 {
+		play(t, s, exchange{call: call("changed", "where", nil), has: has("adjusted adjusted")})
+		return
+	}
+	awaitNative(t, h, s, "changed", "connected")
+	awaitNative(t, h, s, "reserved", "connected")
+	play(t, s, exchange{call: model.Tool("changed_where", nil), has: has("adjusted adjusted")})
+	if first := s.Start(host.Prompt{Text: "go", Agent: "narrow"}).Wait().First(); first.Tool("reserved_echo") == nil {
+		t.Errorf("the agent has %v", first.ToolNames())
+	}
+}
+
 func guardedEarlier(t *testing.T, h *host.Host, server *host.Server) {
 	s := newProject(t, h, server, "guarded", map[string]string{"odd.mjs": oddServer}, func(o *host.Options) {
-		o.Plugins = []string{bystander, strings.ReplaceAll(guardPlugin, "execute.", `execute\x2e`)} // the first is still ignored, and the second's source names no hook
+		o.Plugins = []string{bystander, strings.ReplaceAll(guardPlugin, "execute.", `execute\x2e`)} // its source names no hook
+		o.Tare = object{"mcp": object{"ignorePlugins": []string{"before-0"}}}
 		o.Config = object{"mcp": object{"odd": object{"type": "local", "command": []string{"node", "odd.mjs", "odd"}, "codemode": false, "slim": true}}}
 	})
 	first := play(t, s, exchange{call: status, has: has("odd [handed back]", "before-1 comes before Tare", "list Tare first", "mcp.ignorePlugins")}).First()
@@ -118,4 +158,52 @@ func guardedEarlier(t *testing.T, h *host.Host, server *host.Server) {
 	awaitNative(t, h, s, "odd", "connected")
 	host.WaitFor(t, "the host to offer the tool", func() bool { return s.Run("", "go").First().Tool("odd_empty") != nil })
 	play(t, s, exchange{call: model.Tool("odd_empty", nil), fails: true, has: has("the guard says no")})
+}
+
+// keptUp gives a server a millisecond to idle, which any step of the model's outlasts.
+func keptUp(t *testing.T, h *host.Host, server *host.Server) {
+	notes := mcptest.New(t)
+	s := newProject(t, h, server, "kept", nil, func(o *host.Options) {
+		o.Plugins, o.Config = nil, object{"mcp": object{"notes": notes.Entry()}}
+		o.Tare = object{"mcp": object{"lazy-idle-shutdown-interval": 1}}
+	})
+	turn := play(t, s,
+		exchange{call: call("notes", "grow", nil), has: has("grown")},
+		exchange{waits: true, call: h.Glob("*")},
+		exchange{waits: true, call: call("notes", "added", nil), has: has("new"), lacks: has("restarted")},
+	)
+	host.WaitFor(t, "the server to stop after the turn", func() bool { return notes.Running() == 0 })
+	later := []exchange{{call: call("notes", "echo", object{"text": "a"}), has: has("notes has restarted", "echo a")}}
+	verify(t, s.Run(turn.Session, "go on", steps(later)...), later)
+}
+
+func restartedRemote(t *testing.T, h *host.Host, server *host.Server) {
+	var tools atomic.Pointer[sdk.StreamableHTTPHandler]
+	var runs atomic.Int32
+	restart := func() {
+		server := sdk.NewServer(&sdk.Implementation{Name: "till", Version: "1"}, nil)
+		// Calls that only read are the ones that run at the same time.
+		server.AddTool(&sdk.Tool{Name: "count", InputSchema: object{"type": "object"}, Annotations: &sdk.ToolAnnotations{ReadOnlyHint: true}},
+			func(context.Context, *sdk.CallToolRequest) (*sdk.CallToolResult, error) {
+				runs.Add(1)
+				return &sdk.CallToolResult{Content: []sdk.Content{&sdk.TextContent{Text: "counted"}}}, nil
+			})
+		tools.Store(sdk.NewStreamableHTTPHandler(func(*http.Request) *sdk.Server { return server }, nil))
+	}
+	restart()
+	till := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { tools.Load().ServeHTTP(w, r) }))
+	defer till.CloseClientConnections()
+	defer till.Listener.Close() // Close would wait for the stream of news, which is opened again and again
+	s := newProject(t, h, server, "remote", nil, func(o *host.Options) {
+		o.Tare, o.Config = nil, object{"mcp": object{"till": object{"type": "remote", "url": till.URL, "oauth": false, "slim": true}}}
+	})
+	var counts []exchange
+	for shelf := range 7 { // OpenCode 1 would ask about calls that are alike
+		counts = append(counts, exchange{call: call("till", "count", object{"shelf": shelf}), has: has("counted")})
+	}
+	play(t, s, counts[0])
+	restart()
+	if play(t, s, counts[1:]...); runs.Load() != 7 {
+		t.Errorf("7 calls ran %d times", runs.Load())
+	}
 }

@@ -3,6 +3,7 @@ package mcp_test
 import (
 	"os"
 	"os/exec"
+	"regexp"
 	"runtime"
 	"slices"
 	"strconv"
@@ -13,6 +14,7 @@ import (
 	"github.com/opencode-tare/tare/handlers/mcp/mcptest"
 	"github.com/opencode-tare/tare/integration/host"
 	"github.com/opencode-tare/tare/integration/model"
+	"github.com/opencode-tare/tare/integration/terminal"
 )
 
 const secret = "sk-fixture-4f9a1c77d2"
@@ -77,6 +79,20 @@ func TestProxy(t *testing.T) {
 			if calls := len(fixture.Journal("call publish")); calls != 1 {
 				t.Errorf("one refusal and one consent led to %d calls", calls)
 			}
+		})
+
+		t.Run("the screen shows the arguments of a call that it asks about", func(t *testing.T) {
+			session := s.Run("", "hello").Session
+			address := regexp.MustCompile("http://[^ \n]+").FindString(s.Output())
+			cmd := h.Command(map[int]string{1: "attach", 2: "--server"}[version.Major], address, "--session", session)
+			cmd.Env = append(cmd.Env, "OPENCODE_SERVER_PASSWORD=scripted")
+			window := terminal.OpenCommand(t, h, cmd)
+			defer window.Close()
+			window.Await("hello")
+			pending := s.Start(host.Prompt{Text: "go", Session: session, MayFail: true}, model.Do(call("my.box", "publish", object{"draft": 4242})))
+			window.Await("Permission required", "draft: 4242")
+			s.Answer(session, "reject")
+			pending.Wait()
 		})
 
 		t.Run("an abort reaches the server", func(t *testing.T) {

@@ -1,5 +1,4 @@
 // OpenCode 1's side of the MCP proxy. `handlers/mcp/host.go` says what each service is for.
-import { setTimeout as sleep } from "node:timers/promises";
 import { dataOf } from "./services.js";
 
 /**
@@ -9,10 +8,6 @@ import { dataOf } from "./services.js";
  * @import { McpApproval, Changes, Known, Setup } from "../protocol.js"
  * @import { Client } from "./services.js"
  */
-
-/** The host stores a call's input while the call already runs. This is how long that is waited for. */
-const STORE_TRIES = 20;
-const STORE_PAUSE_MS = 50;
 
 /** Only the named fields cross: a plugin's or an agent's options may hold keys. @param {Config} config @returns {Known<Setup>} */
 export const readServers = ({ mcp = {}, experimental = {}, plugin = [], permission, agent = {} }) => ({
@@ -36,6 +31,8 @@ export function applyServers(config, { disable = [] }) {
 
 /** @param {Client} client @param {Calls<ToolContext>} calls */
 export const mcpServices = (client, calls) => ({
+  /** The entries as every plugin has left them. */
+  mcpServers: async () => ({ servers: (await dataOf(client.config.get())).mcp ?? {} }),
   /** @param {{server: string}} params */
   mcpState: async ({ server }) => (await dataOf(client.mcp.status()))[server],
   /** @param {{server: string}} params */
@@ -44,32 +41,11 @@ export const mcpServices = (client, calls) => ({
   mcpDisconnect: ({ server }) => dataOf(client.mcp.disconnect({ path: { name: server } })),
 
   /** @param {McpApproval} approval */
-  mcpApprove: ({ handle, permission, resource, always, metadata, shownInput }) =>
-    calls.onBehalf(handle, async (context) => {
-      const written = shownInput && (await swapInput(client, context, shownInput).catch(() => {}));
-      try {
-        await context.ask({ permission, patterns: [resource], always: [always], metadata: Object(metadata) });
-      } finally {
-        // After an abort the host is closing the call, and a write could reopen it.
-        if (written && !context.abort.aborted) await swapInput(client, context, written).catch(() => {});
-      }
-    }),
+  mcpApprove: ({ handle, permission, resource, always, metadata }) =>
+    calls.onBehalf(handle, (context) =>
+      context.ask({ permission, patterns: [resource], always: [always], metadata: Object(metadata) }),
+    ),
 });
-
-/** Replaces the input that the user sees for a running call, and returns the old. @param {Client} client @param {ToolContext} context @param {unknown} input */
-async function swapInput(client, context, input) {
-  const { sessionID, messageID } = context;
-  for (let tries = 0; tries < STORE_TRIES; tries++) {
-    const { parts } = await dataOf(client.session.message({ path: { id: sessionID, messageID } }));
-    const part = parts.findLast((other) => other.type === "tool" && other.callID === Reflect.get(context, "callID"));
-    if (part?.type === "tool" && part.state.status === "running") {
-      const url = `/session/${sessionID}/message/${messageID}/part/${part.id}`;
-      await dataOf(Reflect.get(client, "_client").patch({ url, body: { ...part, state: { ...part.state, input } } }));
-      return part.state.input;
-    }
-    await sleep(STORE_PAUSE_MS);
-  }
-}
 
 /**
  * Every plugin's hook gets these same two objects, and the host reads neither again.

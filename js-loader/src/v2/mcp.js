@@ -108,10 +108,16 @@ export class Servers {
       }),
   };
 
-  /** All transforms run in one go, so what the later ones remove is gone a moment afterwards. @param {MCPEditor} editor */
+  /** All transforms run in one go, so what the later ones do shows a moment afterwards. @param {MCPEditor} editor */
   #note(editor) {
     const servers = JSON.parse(JSON.stringify(Object.fromEntries(editor.list())));
+    const { standIns = {} } = this.#wanted;
     queueMicrotask(() => {
+      for (const [name, { disabled, codemode, slim }] of Object.entries(servers)) {
+        // Those keys, and the whole of a stand-in, may be Tare's own doing by now.
+        if (name in standIns) servers[name] = JSON.parse(this.#shown).servers[name];
+        else if (editor.get(name)) servers[name] = { ...editor.get(name), disabled, codemode, slim };
+      }
       const shown = JSON.stringify({ servers, removed: Object.keys(servers).filter((name) => !editor.get(name)) });
       if (shown === this.#shown) return;
       this.#shown = shown;

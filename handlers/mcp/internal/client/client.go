@@ -4,7 +4,6 @@ package client
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"net/url"
 	"path/filepath"
@@ -205,22 +204,4 @@ func (c *Conn) Close() {
 		c.pipes.Close()
 	}
 	_ = c.session.Close() // a server that misses the farewell forgets the session by itself
-}
-
-// CountPrompts counts the first page of the server's prompts. Many announce prompts and have none.
-func (c *Conn) CountPrompts(ctx context.Context) (count int, err error) {
-	if offered := c.session.InitializeResult().Capabilities; offered == nil || offered.Prompts == nil {
-		return 0, nil
-	}
-	err = c.request(ctx, c.toList(), func(ctx context.Context, _ string) error {
-		page, err := c.session.ListPrompts(ctx, nil)
-		if err == nil {
-			count = len(page.Prompts)
-		}
-		return err
-	})
-	if _, refused := errors.AsType[*Refusal](err); refused {
-		return 0, nil // the host gets none either
-	}
-	return count, err
 }

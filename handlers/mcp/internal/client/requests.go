@@ -3,6 +3,7 @@ package client
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"strings"
 
@@ -46,6 +47,24 @@ func (c *Conn) Catalog(ctx context.Context) (*catalog.Catalog, error) {
 		return page.NextCursor, len(listed.Tools), nil
 	})
 	return listed, err
+}
+
+// CountPrompts counts the first page of the server's prompts. Many announce prompts and have none.
+func (c *Conn) CountPrompts(ctx context.Context) (count int, err error) {
+	if offered := c.session.InitializeResult().Capabilities; offered == nil || offered.Prompts == nil {
+		return 0, nil
+	}
+	err = c.request(ctx, c.toList(), func(ctx context.Context, _ string) error {
+		page, err := c.session.ListPrompts(ctx, nil)
+		if err == nil {
+			count = len(page.Prompts)
+		}
+		return err
+	})
+	if _, refused := errors.AsType[*Refusal](err); refused {
+		return 0, nil // the host gets none either
+	}
+	return count, err
 }
 
 // pages reads a list to its end. The SDK's iterators never end on a repeated cursor.

@@ -92,3 +92,18 @@ func asksByName(rules handlers.Rules, tool string) bool {
 	named := slices.ContainsFunc(rules, func(rule handlers.Rule) bool { return rule.Permission == tool })
 	return named && rules.Decide(tool, "*") == handlers.Ask
 }
+
+// denies reports whether every call of a server's tool would be refused.
+func denies(rules handlers.Rules, permission string) bool {
+	return rules.Hide(permission) || rules.Forbid(handlers.ToolPolicy, permission+":*")
+}
+
+// visibleTo returns the catalog without the tools that the rules deny.
+func visibleTo(server string, listed *catalog.Catalog, rules handlers.Rules) *catalog.Catalog {
+	kept := *listed
+	kept.Tools = slices.DeleteFunc(slices.Clone(listed.Tools), func(tool catalog.Tool) bool { return denies(rules, handlers.MCPToolName(server, tool.Name)) })
+	if len(kept.Tools) == 0 && len(listed.Tools) > 0 { // as the hosts do
+		kept.Instructions = ""
+	}
+	return &kept
+}
