@@ -247,8 +247,3 @@ func WorthMeasuring(place handlers.Place, major int, given any) (names []string)
 	}
 	return names
 }
-
-// Survey lists the servers as they were last measured.
-func Survey(_ context.Context, place handlers.Place, given any) []Finding {
-	return NewInventory(place, 1, given).Servers
-}

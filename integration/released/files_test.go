@@ -162,7 +162,7 @@ func statusOpens(t *testing.T, fixtures string) {
 // The server's script is not there, so its tools can only come from the catalog.
 func catalogOpens(t *testing.T, fixtures string) {
 	skipOnWindows(t)
-	found := mcp.Survey(t.Context(), placeIn(restore(t, fixtures)), mcp.Feature.Options())
+	found := mcp.NewInventory(placeIn(restore(t, fixtures)), 1, mcp.Feature.Options()).Servers
 	if len(found) != 1 || found[0].Tools != 14 || found[0].Problem != "" {
 		t.Errorf("found %+v", found)
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/opencode-tare/tare/handlers"
@@ -58,7 +59,11 @@ func (t *Trial) Announce(page *report.Page, rules Rules) {
 	if repository(t.Place.Worktree).hasUncommittedChanges() {
 		say("Uncommitted changes are left out of the clones, except for OpenCode's settings.")
 	}
-	for _, entry := range listedPlugins(t.Place, t.Host) {
+	loaded, _ := hostconfig.Plugins(t.Place, t.Host.Major, hostconfig.Read(t.Place, t.Host.Major))
+	if slices.ContainsFunc(loaded, func(plugin hostconfig.Plugin) bool { return !plugin.IsTare() }) {
+		say("In a trial Tare loads after your other plugins, so no MCP server is slim unless the option mcp.ignorePlugins names them.")
+	}
+	for _, entry := range loaded {
 		if entry.IsOld() {
 			say("Both arms load %s, which does part of Tare's work.", entry.Package)
 		}

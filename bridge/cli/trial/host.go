@@ -17,7 +17,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/opencode-tare/tare/bridge/cli/install"
 	"github.com/opencode-tare/tare/handlers"
 	"github.com/opencode-tare/tare/handlers/lib/store"
 	"github.com/opencode-tare/tare/handlers/lib/userfile"
@@ -107,11 +106,12 @@ func (h Host) deleteSession(session, folder string) error {
 	return nil
 }
 
-// writePlugin writes the meter, and below it the loader that belongs to this binary.
+// writePlugin writes the meter, and below it the loader that belongs to this binary. The
+// package has Tare's name, by which the binary finds its place among the plugins.
 func writePlugin(folder string) error {
 	files := map[string][]byte{
 		"server.js":    meterScript,
-		"package.json": []byte(`{"name": "tare-trial", "type": "module", "exports": {"./server": "./server.js"}}`),
+		"package.json": []byte(`{"name": "opencode-tare", "type": "module", "exports": {"./server": "./server.js"}}`),
 	}
 	for name, content := range jsloader.Files() {
 		files["tare/"+name] = content
@@ -191,12 +191,7 @@ type Arm struct {
 // compares that Tare with the changed one, and two compare each other.
 func ArmsFor(place handlers.Place, host Host, changes []map[string]any) [2]Arm {
 	own := object{}
-	for _, entry := range listedPlugins(place, host) {
-		if entry.IsTare() {
-			own = object{}
-			_ = json.Unmarshal([]byte(entry.Options), &own) // an entry may have none
-		}
-	}
+	_ = json.Unmarshal(hostconfig.TareOptions(place, host.Major), &own) // an entry may have none
 	changed := func(name string, i int) Arm { return Arm{name, merged(own, changes[i]), changes[i]} }
 	switch len(changes) {
 	case 0:
@@ -206,14 +201,6 @@ func ArmsFor(place handlers.Place, host Host, changes []map[string]any) [2]Arm {
 	default:
 		return [2]Arm{changed("Tare A", 0), changed("Tare B", 1)}
 	}
-}
-
-func listedPlugins(place handlers.Place, host Host) []install.Entry {
-	var entries []install.Entry
-	for _, file := range hostconfig.Read(place, host.Major) {
-		entries = append(entries, install.Entries(file.Path, string(file.JSON))...)
-	}
-	return entries
 }
 
 // merged lays changes over base, object by object.

@@ -13,7 +13,7 @@ import (
 
 	"github.com/tailscale/hujson"
 
-	"github.com/opencode-tare/tare/bridge/cli/install/jsonc"
+	"github.com/opencode-tare/tare/handlers/lib/jsonc"
 	"github.com/opencode-tare/tare/handlers/lib/search"
 	"github.com/opencode-tare/tare/handlers/lib/store"
 	"github.com/opencode-tare/tare/handlers/lib/userfile"

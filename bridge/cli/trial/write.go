@@ -9,7 +9,7 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/opencode-tare/tare/bridge/cli/install/jsonc"
+	"github.com/opencode-tare/tare/handlers/lib/jsonc"
 	"github.com/opencode-tare/tare/handlers/lib/report"
 	"github.com/opencode-tare/tare/handlers/lib/store"
 )

@@ -168,11 +168,14 @@ func TareOptions(place handlers.Place, major int) json.RawMessage {
 	return json.RawMessage(Tare(loaded).Options)
 }
 
-// BeforeTare returns the plugins whose hooks run before Tare's. If none is known to be
-// Tare, a script passes it on, and any but the last may come before that.
+// BeforeTare returns the plugins whose hooks run before Tare's. Of several copies the last
+// counts, since an earlier one may be off. If none is known to be Tare, a script passes it on,
+// and any but the last may come before that.
 func BeforeTare(loaded []Plugin) []Plugin {
-	if at := slices.IndexFunc(loaded, Plugin.IsTare); at >= 0 {
-		return loaded[:at:at]
+	for at, plugin := range slices.Backward(loaded) {
+		if plugin.IsTare() {
+			return slices.DeleteFunc(slices.Clone(loaded[:at]), Plugin.IsTare)
+		}
 	}
 	return slices.Clip(loaded[:max(len(loaded)-1, 0)])
 }

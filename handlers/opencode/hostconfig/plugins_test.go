@@ -82,8 +82,9 @@ func TestThePluginsBeforeTareAreNamed(t *testing.T) {
 	for specs, want := range map[string]string{
 		"./guard.ts @a/net@1 ./vet/dist/index.js opencode-tare later": "guard.ts @a/net vet",
 		"opencode-tare@1.2.3 ./guard.ts":                              "",
-		"./shim.js":                                                   "",
-		"./guard.ts ./shim.js":                                        "guard.ts",
+		"opencode-tare@1 ./guard.ts opencode-tare@2":                  "guard.ts",
+		"./shim.js":            "",
+		"./guard.ts ./shim.js": "guard.ts",
 	} {
 		var loaded []Plugin
 		for spec := range strings.FieldsSeq(specs) {
