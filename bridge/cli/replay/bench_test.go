@@ -12,11 +12,11 @@ import (
 )
 
 // BenchmarkOneLongSession shows whether the time for a step grows with the session.
-// The session is never compacted, which is the worst case.
+// In one that is never compacted it must, as the planner weighs all that a request still carries.
 func BenchmarkOneLongSession(b *testing.B) {
-	for _, steps := range []int{1000, 4000} {
-		session := longSession(steps)
-		b.Run(fmt.Sprint(steps, " steps"), func(b *testing.B) {
+	for _, test := range []struct{ steps, window int }{{1000, 400}, {4000, 400}, {1000, 1000}, {4000, 4000}} {
+		steps, session := test.steps, longSession(test.steps, test.window)
+		b.Run(fmt.Sprint(steps, " steps, ", test.window, " in a window"), func(b *testing.B) {
 			for b.Loop() {
 				run := NewRun(Setup{Feature: prune.Feature, Options: prune.Feature.Options(), Price: 3})
 				if got, err := run.PlayRecorded(session, ledger.Account{}); err != nil || got.Saved["folded"].Tokens == 0 {
@@ -28,16 +28,19 @@ func BenchmarkOneLongSession(b *testing.B) {
 	}
 }
 
-// longSession reads a new file in each step, in turns of twenty.
-func longSession(steps int) sessions.Session {
+// longSession reads a new file in each step, in turns of twenty. It is compacted after each window of steps.
+func longSession(steps, window int) sessions.Session {
 	session := sessions.Session{ID: "ses_long", Major: 1, Directory: "/p"}
 	for i := range steps {
 		at := int64(1_800_000_000_000 + 5000*i)
+		if i > 0 && i%window == 0 {
+			session.Messages = append(session.Messages, handlers.Message{ID: fmt.Sprint("s", i), Role: handlers.User, Created: at - 2, Summary: true, Text: "so far"})
+		}
 		if i%20 == 0 {
 			session.Messages = append(session.Messages, handlers.Message{ID: fmt.Sprint("u", i), Role: handlers.User, Created: at - 1, Text: "go on"})
 		}
 		step := handlers.Message{ID: fmt.Sprint("a", i), Role: handlers.Assistant, Created: at, Model: handlers.ModelRef{Provider: "anthropic", ID: "claude-sonnet-4-5"}}
-		step.Usage = handlers.Usage{CacheRead: 7000 + 500*i, CacheWrite: 500, Output: 40}
+		step.Usage = handlers.Usage{CacheRead: 7000 + 500*(i%window), CacheWrite: 500, Output: 40}
 		if i%20 == 19 {
 			step.Text = "done"
 		} else {

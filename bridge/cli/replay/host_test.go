@@ -57,6 +57,28 @@ func TestReplayInARealHost(t *testing.T) {
 	})
 }
 
+// OpenCode 2 takes a session over from OpenCode 1, and the user goes on with it in both.
+func TestASessionOfBothMajorsInRealHosts(t *testing.T) {
+	t.Parallel()
+	first := host.New(t, host.Options{Version: host.V1, Stock: true, Wire: model.Anthropic})
+	session := first.Run("one").Session
+
+	second := host.New(t, host.Options{Version: host.V2, Stock: true, Wire: model.Anthropic, Env: map[string]string{"XDG_DATA_HOME": filepath.Dir(dataFolder(first))}})
+	second.Project = first.Project
+	second.Configure(func(*host.Options) {})
+	server := second.Serve()
+	host.WaitFor(t, "the migration", func() bool { return len(server.Sessions()) > 0 })
+	server.Run(session, "two")
+	server.Stop()
+
+	first.Configure(func(*host.Options) {})
+	first.RunWith(host.Prompt{Session: session, Text: "three"})
+	got, paid := replayJSON(t, first), model.Total(slices.Concat(recordedBy(first), recordedBy(second))).Bill(model.Sonnet)
+	if len(got.Sessions) != 1 || got.Sessions[0].Requests != 3 || math.Abs(got.Billed/paid-1) > 1e-6 || len(got.Advice) > 0 {
+		t.Errorf("three requests cost $%g: %+v", paid, got)
+	}
+}
+
 // recordedBy returns the requests so far that the host keeps the cost of.
 func recordedBy(h *host.Host) []*model.Request {
 	if h.Version.Major == 1 {

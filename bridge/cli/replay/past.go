@@ -32,7 +32,7 @@ func (r *Run) PlayRecorded(session sessions.Session, account ledger.Account) (Ou
 
 	outcome := newOutcome(session, providerOf(lastModel(session)), sourceRecorded)
 	for _, branch := range append([]sessions.Session{session}, session.Branches...) {
-		if err := r.playBranch(&outcome, branch, tareSince, takes); err != nil {
+		if err := r.playBranch(&outcome, branch, tareSince, branch.Major == 2 && len(session.Branches) > 0, takes); err != nil {
 			return Outcome{}, err
 		}
 	}
@@ -46,7 +46,7 @@ func (r *Run) PlayRecorded(session sessions.Session, account ledger.Account) (Ou
 }
 
 // playBranch books those of a session's requests that takes accepts.
-func (r *Run) playBranch(outcome *Outcome, session sessions.Session, tareSince int64, takes func(sessions.Charge) bool) error {
+func (r *Run) playBranch(outcome *Outcome, session sessions.Session, tareSince int64, migrated bool, takes func(sessions.Charge) bool) error {
 	// The provider's own counts correct an estimate, which is many times faster.
 	recording := newRecording(session, r.setup, tokens.Estimate)
 	p, err := r.newPlayer(session, recording, tokens.Estimate)
@@ -63,6 +63,9 @@ func (r *Run) playBranch(outcome *Outcome, session sessions.Session, tareSince i
 		}
 		if takes(charge) {
 			outcome.book(b)
+			if migrated {
+				b.head = 0 // it was measured on the other major, so it says nothing of the setup
+			}
 			r.notes.take(session, b)
 		}
 	}

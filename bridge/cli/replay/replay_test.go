@@ -156,7 +156,7 @@ func TestASanitizedExportIsRefusedByName(t *testing.T) {
 }
 
 func TestASimulatedStockCompactsWhenItsWindowFills(t *testing.T) {
-	session := longSession(1000) // about 500,000 tokens
+	session := longSession(1000, 1000) // about 500,000 tokens
 	for session.Major = 1; session.Major <= 2; session.Major++ {
 		got, err := NewRun(Setup{Feature: hiding(math.MaxInt), Provider: "claude", Price: 3}).Play(session)
 		sizes := got.Context.Stock
