@@ -24,7 +24,7 @@ type callParams struct {
 
 func (p *plugin) invocation(ctx context.Context, params callParams) (handlers.Invocation, error) {
 	request, err := p.facts.resolve(ctx, params.Request)
-	return handlers.Invocation{Request: request, Args: params.Args, InnerArgs: params.InnerArgs, Handle: params.Handle, Failed: params.Failed}, err
+	return handlers.Invocation{Request: request, Tool: params.Tool, Args: params.Args, InnerArgs: params.InnerArgs, Handle: params.Handle, Failed: params.Failed}, err
 }
 
 // ownTool finds one of Tare's tools for a call that may use it.
@@ -63,11 +63,14 @@ func (p *plugin) runTool(ctx context.Context, params callParams) (handlers.Resul
 // refuses nothing.
 func (p *plugin) guard(ctx context.Context, params callParams) (string, error) {
 	call, err := p.invocation(ctx, params)
-	if err != nil || call.IsForeign(params.Tool) {
+	if err != nil {
 		return "", err
 	}
 	for _, f := range p.features {
-		if guard := f.Guards[params.Tool]; guard != nil {
+		for key, guard := range f.Guards {
+			if !handlers.GuardCovers(key, call) {
+				continue
+			}
 			if refusal := guard(ctx, call); refusal != nil {
 				return refusal.Error(), nil
 			}

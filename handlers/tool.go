@@ -58,6 +58,8 @@ type InnerCall struct {
 type Invocation struct {
 	// Request is the one whose answer made the call.
 	Request
+	// Tool is the name that was called.
+	Tool string
 	Args json.RawMessage
 	// InnerArgs are those of the InnerCall, if another plugin has changed them.
 	InnerArgs json.RawMessage
@@ -87,4 +89,16 @@ func MCPToolName(server, tool string) string {
 		}
 	}
 	return safe.String()
+}
+
+// AnyToolQuoting returns the key of a guard that runs before every call whose
+// arguments hold a text, be the tool the host's, a plugin's or an MCP server's.
+func AnyToolQuoting(text string) string { return "*" + text }
+
+// GuardCovers reports whether the guard with a key runs before a call.
+func GuardCovers(key string, call Invocation) bool {
+	if text, anyTool := strings.CutPrefix(key, "*"); anyTool {
+		return strings.Contains(string(call.Args), text)
+	}
+	return key == call.Tool && !call.IsForeign(key)
 }

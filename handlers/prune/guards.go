@@ -19,8 +19,11 @@ import (
 // This file keeps a model from taking Tare's words for a file's content or a path.
 
 var (
-	// placeholder matches a line that is a stub, a pointer or the start of a difference or an index.
-	placeholder = regexp.MustCompile(`(?m)^[ \t]*\[(?:(?:Pruned: .*|Identical to the result above .*) #(\d+)\]\s*$|(?:Read again: |Not part of this result: ).* #(\d+)[.,] .*$)`)
+	// placeholder matches a stub, a pointer or the start of a difference or an index,
+	// and placeholderLine a line that is nothing else.
+	placeholder       = regexp.MustCompile(`\[(?:Pruned: |Identical to the result above ).*? #(\d{9,})\]|\[(?:Read again: |Not part of this result: ).*? #(\d{9,})[.,] `)
+	placeholderLine   = regexp.MustCompile(`(?m)^[ \t]*\[(?:(?:Pruned: .*|Identical to the result above .*) #(\d+)\]\s*$|(?:Read again: |Not part of this result: ).* #(\d+)[.,] .*$)`)
+	placeholderStarts = []string{"[Pruned: ", "[Identical to the result above ", "[Read again: ", "[Not part of this result: "}
 	// markedPath matches a word of a command line that starts as the paths of a shortened listing do.
 	markedPath = regexp.MustCompile(`(?:^|[\s"'=<>])(` + enter.FolderMark + `[/\\][^\s"'/\\]+)`)
 )
@@ -35,6 +38,9 @@ func (p *pruner) guards() map[string]func(context.Context, handlers.Invocation) 
 			guards[tool] = p.guardCommand
 		default:
 		}
+	}
+	for _, start := range placeholderStarts {
+		guards[handlers.AnyToolQuoting(start)] = p.guardQuotation
 	}
 	return guards
 }
@@ -61,16 +67,58 @@ func (p *pruner) guardWrite(ctx context.Context, call handlers.Invocation) error
 		written = append(written, edit.NewString)
 	}
 	for _, text := range written {
-		if err := p.refusePlaceholder(ctx, call.Request, text); err != nil {
+		if err := p.refusePlaceholder(ctx, call.Request, placeholderLine, text); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
+// guardQuotation covers the tools whose arguments have no known form: commands, and
+// those of plugins and MCP servers. A call that only looks may quote what it likes.
+func (p *pruner) guardQuotation(ctx context.Context, call handlers.Invocation) error {
+	step := handlers.Message{Role: handlers.Assistant, Calls: []handlers.Call{{Tool: call.Tool, Input: call.Args}}}
+	r := normal.New(p.setupFor(call.Request)).Add(step).Results[0]
+	mayWrite := r.Kind == normal.Other && r.Name != "task" && r.Name != "subagent" && r.Name != "question" || r.Kind == normal.Running && !r.Command.Looks
+	if !mayWrite && !call.IsForeign(call.Tool) {
+		return nil
+	}
+	for _, text := range newTextsIn(call.Args) {
+		if err := p.refusePlaceholder(ctx, call.Request, placeholder, text); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// soughtField matches the name of an argument that says what to find or to take out.
+var soughtField = regexp.MustCompile(`(?i)^(?:old|search|find|needle|pattern|regex)`)
+
+// newTextsIn returns the strings in some JSON, at any depth, but for those that are sought.
+func newTextsIn(raw []byte) (found []string) {
+	var text string
+	var list []json.RawMessage
+	var fields map[string]json.RawMessage
+	switch {
+	case json.Unmarshal(raw, &fields) == nil:
+		for name, value := range fields {
+			if !soughtField.MatchString(name) {
+				list = append(list, value)
+			}
+		}
+	case json.Unmarshal(raw, &list) == nil:
+	case json.Unmarshal(raw, &text) == nil:
+		return []string{text}
+	}
+	for _, value := range list {
+		found = append(found, newTextsIn(value)...)
+	}
+	return found
+}
+
 // refusePlaceholder lets a text pass that only quotes one, with an id that is not this session's.
-func (p *pruner) refusePlaceholder(ctx context.Context, request handlers.Request, text string) error {
-	for _, match := range placeholder.FindAllStringSubmatch(text, -1) {
+func (p *pruner) refusePlaceholder(ctx context.Context, request handlers.Request, form *regexp.Regexp, text string) error {
+	for _, match := range form.FindAllStringSubmatch(text, -1) {
 		id := cmp.Or(match[1], match[2])
 		if _, _, unknown := p.open(ctx, request, id); unknown == nil || strings.TrimSpace(match[0]) == strings.TrimSpace(text) {
 			return errors.New(texts.Fill("placeholder refused", texts.Facts{"Recall": request.NameOf(recallTool), "ID": id}))
