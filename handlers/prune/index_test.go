@@ -82,3 +82,30 @@ func TestAnIndexSaysWhatBecameOfAFile(t *testing.T) {
 		}
 	}
 }
+
+func TestRulesStayHoweverACommandPrintsThem(t *testing.T) {
+	for line, stays := range map[string]bool{
+		"cat sub/AGENTS.md && ls":                             true,
+		`Get-Content -Raw sub\AGENTS.md`:                      true,
+		`if (Test-Path AGENTS.md) { gc AGENTS.md }`:           true,
+		`cmd /c "type sub\agents.md"`:                         true,
+		`bash -lc 'for f in */CLAUDE.md; do cat "$f"; done'`:  true,
+		"find . -name AGENTS.md | xargs cat":                  true,
+		"git show HEAD:sub/AGENTS.md":                         true,
+		"cat sub/*.md":                                        true,
+		"./show sub/AGENTS.md":                                true,
+		"python3 - <<E\nprint(open('AGENTS.md').read())\nE":   true,
+		"cat .agents/skills/pdf/SKILL.md; pwd":                true,
+		"docker exec box cat /app/secrets/key.pem && echo ok": true,
+		"git add AGENTS.md && make":                           false,
+		"grep -rn total --include=*.md .":                     false,
+		"cat README.md && ls":                                 false,
+	} {
+		c := newChat(t, claude, func(o *options) { o.ProtectedFilePatterns = globs{"*.pem"} })
+		text := prose("rule", 60)
+		c.step(shell(line, text))
+		if got := c.muchLater()[0]; strings.HasPrefix(got, text) != stays {
+			t.Errorf("after %s the model gets %.80q", line, got)
+		}
+	}
+}

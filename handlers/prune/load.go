@@ -124,7 +124,10 @@ func (p *pruner) openJournal(ctx context.Context, request handlers.Request, mess
 		return file
 	}
 	history := normal.Of(p.setupFor(request), messages)
-	records := inherited(p.folder.Relatives(root), history)
+	var records []journal.Record
+	if !legacy.HasOwn(p.folder, request.Session) {
+		records = inherited(p.folder.Relatives(root), history)
+	}
 	if len(records) == 0 {
 		records = p.migrated(request, history)
 	}
@@ -142,7 +145,19 @@ func (p *pruner) rootOf(ctx context.Context, session string, messages []handlers
 	return journal.Root(messages[0].Created)
 }
 
-func wasCompacted(messages []handlers.Message) bool { return compactedAt(messages) != nil }
+func wasCompacted(messages []handlers.Message) bool { return compactionTime(messages) > 0 }
+
+// compactionTime is zero for a history that is whole. A provider that compacts by
+// itself leaves no summary: the user's messages stay, and a sealed item follows them.
+func compactionTime(messages []handlers.Message) int64 {
+	if summary := compactedAt(messages); summary != nil {
+		return summary.Created
+	}
+	if at := slices.IndexFunc(messages, isAssistant); at >= 0 && messages[at].Opaque && messages[at].Bytes() == 0 {
+		return messages[at].Created
+	}
+	return 0
+}
 
 // compactedAt returns the summary that a history starts with, or nil.
 func compactedAt(messages []handlers.Message) *handlers.Message {

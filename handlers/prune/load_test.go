@@ -281,3 +281,24 @@ func TestTheJournalHoldsNoCopyOfWhatToolsReturned(t *testing.T) {
 		}
 	}
 }
+
+func TestAForkFromTheFirstReleaseKeepsItsOwnDecisions(t *testing.T) {
+	source := newChat(t, claude)
+	source.store(shell("make", prose("shared", 60)))
+	source.finish()
+	fork := source.fork()
+	fork.add(handlers.Message{Role: handlers.User, Text: "another way"})
+	fork.store(shell("make test", prose("own", 60)))
+	fork.finish()
+	source.folder().Remove(source.Session)
+	source.restart()
+
+	own := normal.Of(normal.Setup{}, fork.messages).Results[1]
+	key := normal.Digest(own.Call.ID, own.Content)
+	name := store.Key(fork.Session) + ".0." + journal.Root(fork.messages[0].Created) + ".json"
+	decisions := fmt.Sprintf(`{"version":1,"data":{"at":{"%s+0":{"hidden":{"%[1]s":"cold"}}}}}`, key)
+	must(t, os.WriteFile(filepath.Join(string(fork.folder()), name), []byte(decisions), 0o600))
+
+	source.say("go on")
+	expectShape(t, "in the fork", fork.say("go on"), "sh")
+}

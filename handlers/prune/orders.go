@@ -3,6 +3,7 @@ package prune
 import (
 	"slices"
 
+	"github.com/opencode-tare/tare/handlers"
 	"github.com/opencode-tare/tare/handlers/prune/internal/batch"
 	"github.com/opencode-tare/tare/handlers/prune/internal/choose"
 	"github.com/opencode-tare/tare/handlers/prune/internal/journal"
@@ -25,6 +26,27 @@ func pinnedIn(view *render.View, records *journal.Journal) map[*normal.Result]bo
 		}
 	}
 	return pinned
+}
+
+// pinsToName returns the pinned ids that a compaction has taken, unless an earlier
+// result names them. A request has no place for their text, so the model is asked to recall them.
+func (s *session) pinsToName(r *normal.Result) []string {
+	pins := s.journal.Pinned()
+	if len(pins) == 0 {
+		return nil
+	}
+	var messages []handlers.Message
+	for _, m := range s.view.Messages {
+		messages = append(messages, m.Message)
+	}
+	compacted := compactionTime(messages)
+	namesThem := func(earlier *normal.Result) bool {
+		return s.view.Form(earlier).NamesPins && earlier.Message.Created > compacted
+	}
+	if compacted == 0 || slices.ContainsFunc(s.view.Results[:r.Index], namesThem) {
+		return nil
+	}
+	return slices.DeleteFunc(pins, func(id string) bool { return len(batch.Named(s.view, id)) > 0 })
 }
 
 // missingPins returns the pinned results that the model does not see. An undo can
@@ -64,7 +86,7 @@ func (s *session) obey(situation plan.Situation) (going []choose.Candidate) {
 		}
 	default:
 	}
-	made.Obeyed = last
+	made.Obeyed, made.ObeyedAt = last, s.view.Last().Created
 	s.make(made, plan.WhyOrdered)
 	return going
 }

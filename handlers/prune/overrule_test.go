@@ -120,3 +120,56 @@ func TestAnOrderIsForeseenToWaitForBoundThinking(t *testing.T) {
 		}
 	}
 }
+
+func TestTheLatestOrderHoldsAfterAnUndo(t *testing.T) {
+	c := pausedWithOldWork(t, claude)
+	for _, verb := range []Verb{PruneNow, RestoreAll} {
+		c.order(verb, "")
+		c.say("one")
+		c.finish()
+		c.say("two")
+		c.finish()
+	}
+	expect := func(when string) {
+		if !strings.Contains(strings.Join(c.say("again"), "\n"), "alpha of item 300") {
+			t.Errorf("%s, the restored result is hidden", when)
+		}
+	}
+	for range 3 {
+		c.undo()
+	}
+	expect("with the restore's batch undone")
+	c.undo()
+	c.undo()
+	c.restart()
+	expect("with both batches undone")
+	c.finish()
+	c.compact(0)
+	c.say("go on")
+	if batches := c.inspect().shown.journal.Batches(c.inspect().shown.view.Last().Anchor); len(batches) > 0 {
+		t.Errorf("a compaction has orders carried out again: %+v", batches[0])
+	}
+}
+
+func TestAPinOutlivesACompaction(t *testing.T) {
+	c := newChat(t, claude)
+	id := idIn(c.step(shell("show alpha", prose("alpha", 400)))[0])
+	c.finish()
+	c.order(Pin, id)
+	c.say("go on")
+	c.finish()
+	if brief, _ := c.hooks.Brief(t.Context(), c.Request); !strings.Contains(brief, "recall #"+id) {
+		t.Errorf("the summariser is told %q", brief)
+	}
+	c.compact(0)
+	c.say("go on")
+	c.step(shell("true", "fine"))
+	c.restart()
+	if sent := c.step(shell("date", "today")); !strings.Contains(sent[0], "recall #"+id) || sent[1] != "today" {
+		t.Fatalf("the results after the compaction are %q", sent)
+	}
+	c.step(c.recall(id))
+	if sent := strings.Join(c.muchLater(), "\n"); !strings.Contains(sent, prose("alpha", 400)) {
+		t.Errorf("the recalled result has not stayed:\n%s", sent)
+	}
+}

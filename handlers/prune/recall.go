@@ -182,7 +182,8 @@ func (s sight) Result(r *normal.Result) bool {
 	return own != nil && r.Place < len(own.Results) && s.view.Shows(own.Results[r.Place])
 }
 
-// brief gives a summariser every index whole, since it gets each result cut short.
+// brief gives a summariser every index whole, since it gets each result cut short,
+// and the ids of what the user has pinned.
 func (p *pruner) brief(ctx context.Context, request handlers.Request) (string, error) {
 	s := p.lock(request.Session)
 	defer s.mu.Unlock()
@@ -197,8 +198,12 @@ func (p *pruner) brief(ctx context.Context, request handlers.Request) (string, e
 			indexes = append(indexes, gap.Index)
 		}
 	}
-	if len(indexes) == 0 {
-		return "", nil
+	var brief string
+	if pins := s.journal.Pinned(); len(pins) > 0 {
+		brief = texts.Fill("pins", texts.Facts{"Recall": s.view.RecallTool, "IDs": pins})
 	}
-	return texts.Fill("brief", indexes), nil
+	if len(indexes) > 0 {
+		brief += texts.Fill("brief", indexes)
+	}
+	return brief, nil
 }

@@ -89,6 +89,7 @@ func sameResults(a, b handlers.Message) bool {
 func (s *session) replay(setup normal.Setup, messages []handlers.Message, firstNew, end int) {
 	s.view, s.resultsSinceReminder, s.draft = render.New(normal.New(setup)), 0, journal.Record{}
 	s.uses, s.inRequest, s.unsaved = choose.NewUses(s.view), end, map[string]journal.Sent{}
+	s.journal.Rewind(compactionTime(messages))
 	for i, message := range messages {
 		s.add(message, firstNew <= i && i < end)
 	}
@@ -130,6 +131,7 @@ func (s *session) add(message handlers.Message, isNew bool) {
 	}
 	for _, batch := range s.journal.Batches(anchors...) {
 		s.view.Apply(batch)
+		s.journal.Pass(batch)
 	}
 }
 
@@ -158,7 +160,7 @@ func (s *session) enter(r *normal.Result) (entry journal.Entry) {
 	if !r.Missed && !s.journal.Paused() {
 		entry = enter.Shape(r, s.view, enter.Options{
 			EveryTenth: s.options.LineNumbers.everyTenth(), KeepNewest: s.options.immediate(), Remind: s.reminderIsDue(r),
-			OnlyAppend: s.request.Neighbours.MayFollow(),
+			OnlyAppend: s.request.Neighbours.MayFollow(), LostPins: s.pinsToName(r),
 		})
 	}
 	entry = s.view.Stamp(r, entry)

@@ -26,6 +26,7 @@ func TestInOneHost(t *testing.T) {
 		run("subagents can be left alone", testSubagentsCanBeLeftAlone)
 		run("a restricted agent keeps what was hidden", testRestrictedAgents)
 		run("explore gets no other plugin's recall", testExploreGetsNoOtherRecall)
+		run("a search reaches past the provider's compaction", testSearchAfterTheProvidersCompaction)
 		run("every wire takes a fold", testEveryWireTakesAFold)
 		run("an analysis leaves no trace", testAnalysisPrunesWhatItNamesAndLeavesNoTrace)
 		run("bound thinking is never refused", testBoundThinkingIsNeverRefused)

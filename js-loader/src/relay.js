@@ -173,7 +173,10 @@ export class Relay {
 
   /** Throws the reason if a call of one of the host's tools is refused. @param {string} session @param {string} tool @param {unknown} args */
   async guard(session, tool, args) {
-    if (!this.#link.manifest?.guards.includes(tool)) return;
+    // A key that starts with * is for any tool whose arguments hold the text after it.
+    const covers = (/** @type {string} */ key) =>
+      key === tool || (key.startsWith("*") && JSON.stringify(args ?? null).includes(key.slice(1)));
+    if (!this.#link.manifest?.guards.some(covers)) return;
     const refusal = await this.#link.call("guard", { request: this.requestOf(session), tool, args }).catch(() => "");
     if (refusal && typeof refusal === "string") throw new Error(refusal);
   }

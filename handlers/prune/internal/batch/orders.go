@@ -9,7 +9,8 @@ import (
 )
 
 // Named returns the results that an id stands for: all of some steps, or one. A former
-// id was shared by the twins that a provider makes by reusing call ids.
+// id was shared by the twins that a provider makes by reusing call ids. What a
+// compaction has taken lives on in the recalls of it.
 func Named(view *render.View, id string) []*normal.Result {
 	if r := view.ByID[id]; r != nil {
 		return slices.DeleteFunc(slices.Clone(view.Results), func(other *normal.Result) bool { return other != r && other.Former.ID != id })
@@ -17,6 +18,9 @@ func Named(view *render.View, id string) []*normal.Result {
 	var results []*normal.Result
 	for _, m := range view.StepsOf(id) {
 		results = append(results, m.Results...)
+	}
+	if results == nil {
+		return slices.DeleteFunc(slices.Clone(view.Results), func(r *normal.Result) bool { return r.Kind != normal.Recalling || r.IDs[0] != id })
 	}
 	return results
 }

@@ -38,6 +38,8 @@ type Options struct {
 	KeepNewest bool
 	// Remind puts the reminder to prune into this result, if it gets an id.
 	Remind bool
+	// LostPins are pinned ids for the model to recall, which this result is to name.
+	LostPins []string
 	// OnlyAppend leaves the result whole for a plugin whose turn is still to come.
 	// Its masks may not match a reshaped text, and it may drop what a pointer leads to.
 	OnlyAppend bool
@@ -74,6 +76,9 @@ func shape(r *normal.Result, view *render.View, options Options) (entry journal.
 		if !slices.Contains(view.ForeignTools, r.Tool) {
 			entry, text = shorten(r, view, options)
 		}
+	}
+	if entry.NamesPins = len(options.LostPins) > 0; entry.NamesPins {
+		text = texts.WithLine(text, texts.Fill("lost pins", texts.Facts{"Recall": view.RecallTool, "IDs": options.LostPins}))
 	}
 	if text == r.Output && r.Tokens < MinTokens {
 		return journal.Entry{}, text

@@ -1,6 +1,7 @@
 package journal
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 )
@@ -13,7 +14,7 @@ type Journal struct {
 	sent    map[string]Sent
 	refused map[string]bool
 	orders  []Order
-	// obeyed counts the orders that some batch has carried out.
+	// obeyed counts the orders that the history's batches have carried out.
 	obeyed  int
 	paused  bool
 	pinned  map[string]bool
@@ -38,7 +39,7 @@ func (j *Journal) Add(records ...Record) {
 		}
 		if batch := record.Batch; batch != nil {
 			j.batches[record.At] = append(j.batches[record.At], batch)
-			j.obeyed = max(j.obeyed, 1+slices.IndexFunc(j.orders, func(order Order) bool { return order.Name == batch.Obeyed }))
+			j.Pass(batch)
 		}
 		if len(record.Named) > 0 {
 			j.named[record.At] = append(j.named[record.At], record.Named...)
@@ -102,6 +103,27 @@ func (j *Journal) Named(anchor string) []string { return j.named[anchor] }
 
 // RefusedBy reports whether the model has refused a request after a batch.
 func (j *Journal) RefusedBy(model string) bool { return j.refused[model] }
+
+// Rewind prepares for a pass through a history, which an undo may have cut short.
+// Orders wait again unless the pass meets their batch, or a compaction at the given
+// time has taken its place.
+func (j *Journal) Rewind(compactedAt int64) {
+	j.obeyed = 0
+	for _, batches := range j.batches {
+		for _, batch := range batches {
+			if batch.ObeyedAt <= compactedAt {
+				j.obeyed = max(j.obeyed, j.ordersUpTo(batch.Obeyed))
+			}
+		}
+	}
+}
+
+// Pass notes that the history has reached a batch.
+func (j *Journal) Pass(batch *Batch) { j.obeyed = cmp.Or(j.ordersUpTo(batch.Obeyed), j.obeyed) }
+
+func (j *Journal) ordersUpTo(name string) int {
+	return 1 + slices.IndexFunc(j.orders, func(order Order) bool { return order.Name == name })
+}
 
 // Waiting returns the orders that no request has carried out yet.
 func (j *Journal) Waiting() []Order { return j.orders[j.obeyed:] }

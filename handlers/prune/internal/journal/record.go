@@ -79,6 +79,8 @@ type Entry struct {
 	// holds the reminder to prune.
 	Tagged  bool `json:"tagged,omitempty"`
 	Reminds bool `json:"reminds,omitempty"`
+	// NamesPins says that it holds the list of pinned results that a compaction took.
+	NamesPins bool `json:"namesPins,omitempty"`
 	// RefersTo is the key of the result that a pointer or a difference needs in view.
 	RefersTo string `json:"refersTo,omitempty"`
 	// CopyOf is the key of the result that Patch applies to, if not this one.
@@ -104,8 +106,10 @@ type Batch struct {
 	Restored []string        `json:"restored,omitempty"`
 	Hidden   map[string]Stub `json:"hidden,omitempty"`
 	Folds    []Fold          `json:"folds,omitempty"`
-	// Obeyed is the name of the latest order that has been carried out.
-	Obeyed string `json:"obeyed,omitempty"`
+	// Obeyed is the name of the latest order that has been carried out, and
+	// ObeyedAt the time of the history's last message then.
+	Obeyed   string `json:"obeyed,omitempty"`
+	ObeyedAt int64  `json:"obeyedAt,omitempty"`
 }
 
 // A Stub stands in for a hidden result.

@@ -51,6 +51,11 @@ func pathsOf(folder journal.Folder, prefix, suffix string) []string {
 	return slices.Compact(slices.DeleteFunc(paths, func(path string) bool { return !strings.HasSuffix(path, suffix) }))
 }
 
+// HasOwn reports whether that release stored decisions for this very session.
+func HasOwn(folder journal.Folder, session string) bool {
+	return len(pathsOf(folder, store.Key(session), decisionsExt)) > 0
+}
+
 // Load returns the decisions of a session, or for a fork those of the sessions
 // with its root. The error names the files that could not be read.
 func Load(folder journal.Folder, session, root string) (all Decisions, found bool, err error) {

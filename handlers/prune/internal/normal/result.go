@@ -185,14 +185,9 @@ func (h *History) kindOf(tool string) Kind {
 // however old they are. Installed skills live under hidden folders such as .agents.
 // Any other that a command shows is being worked on, and not followed.
 func (r *Result) showsRules(file string) bool {
-	switch path.Base(file) {
-	case "AGENTS.md", "CLAUDE.md":
-		return r.Literal
-	case "SKILL.md":
-		return r.Literal && (r.Kind != Running || len(r.Reads) > 0 && strings.Contains("/"+file, "/."))
-	default:
-		return false
-	}
+	rules := rulesIn(file)
+	isWorkedOn := rules == "skill.md" && r.Kind == Running && !strings.Contains("/"+file, "/.")
+	return r.Literal && rules != "" && !isWorkedOn
 }
 
 func (h *History) protectionOf(r *Result) Protection {
@@ -201,14 +196,15 @@ func (h *History) protectionOf(r *Result) Protection {
 	// A refused permission carries what the user typed with the refusal.
 	holdsUsersWords := r.Name == "question" || r.Name == "plan_exit" || r.Failed && strings.Contains(r.Output, "feedback")
 	listed := h.ProtectsTool != nil && (h.ProtectsTool(r.Name) || h.ProtectsTool(r.Tool))
+	files := slices.Concat(r.Files, r.Command.Printed)
 	switch {
-	case isSkill || holdsUsersWords || h.ProtectsFile != nil && slices.ContainsFunc(r.Files, h.ProtectsFile):
+	case isSkill || holdsUsersWords || h.ProtectsFile != nil && slices.ContainsFunc(files, h.ProtectsFile):
 		return Always
 	case r.Kind == Pruning || listed && r.Kind == Listing:
 		return UntilReplaced
 	case listed:
 		return Always
-	case !r.Failed && slices.ContainsFunc(r.Files, r.showsRules):
+	case !r.Failed && slices.ContainsFunc(files, r.showsRules):
 		return UntilReplaced
 	default:
 		return Unprotected
