@@ -296,9 +296,11 @@ func TestAForkFromTheFirstReleaseKeepsItsOwnDecisions(t *testing.T) {
 	own := normal.Of(normal.Setup{}, fork.messages).Results[1]
 	key := normal.Digest(own.Call.ID, own.Content)
 	name := store.Key(fork.Session) + ".0." + journal.Root(fork.messages[0].Created) + ".json"
-	decisions := fmt.Sprintf(`{"version":1,"data":{"at":{"%s+0":{"hidden":{"%[1]s":"cold"}}}}}`, key)
+	decisions := fmt.Sprintf(`{"version":1,"data":{"at":{"%s+0":{"hidden":{"%[1]s":"outdated"}}}}}`, key)
 	must(t, os.WriteFile(filepath.Join(string(fork.folder()), name), []byte(decisions), 0o600))
 
 	source.say("go on")
-	expectShape(t, "in the fork", fork.say("go on"), "sh")
+	if sent := fork.say("go on")[1]; !strings.HasPrefix(sent, "[Pruned: outdated ") {
+		t.Errorf("the fork's own result is sent as %.60q", sent)
+	}
 }

@@ -40,6 +40,7 @@ func testDefaults(t *testing.T, p *projects) {
 	h, s := p.open(host.Options{Plugins: []string{surrogatePlugin}, Config: object{"agent": usersAgents}, Files: surveyed})
 	t.Run("noise goes and odd text stays", func(t *testing.T) { expectNoiseGoneAndOddTextKept(t, stock, runOddPrograms(t, h, s)) })
 	t.Run("a listing's mark is no path", func(t *testing.T) { testListingsMarkIsNoPath(t, h, s) })
+	t.Run("no command writes a stub", func(t *testing.T) { testNoCommandWritesAStub(t, h, s) })
 	t.Run("a huge line is paged", func(t *testing.T) { testHugeLineIsPaged(t, h, s) })
 	t.Run("subagents are pruned", func(t *testing.T) { testSubagentsArePruned(t, h, s) })
 }

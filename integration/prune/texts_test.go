@@ -81,6 +81,17 @@ func testListingsMarkIsNoPath(t *testing.T, h *host.Host, s *host.Server) {
 	}
 }
 
+func testNoCommandWritesAStub(t *testing.T, h *host.Host, s *host.Server) {
+	copyStub := model.Func(func(r *model.Request) model.Step {
+		stub := "[Pruned: read a.txt, 200 lines. To see it, recall #" + idIn(r.NewestResults()[0].Text) + "]"
+		return model.Do(h.Shell("cat > copy.txt <<'END'\n" + stub + "\nEND"))
+	})
+	answer := s.Run("", "copy it", model.Do(h.Shell("seq 200")), copyStub).Last().NewestResults()[0].Text
+	if _, err := os.Stat(filepath.Join(h.Project, "copy.txt")); err == nil || !strings.Contains(answer, "Nothing was written") {
+		t.Errorf("the command gave %q", answer)
+	}
+}
+
 var (
 	hitID    = regexp.MustCompile(`(?m)^--- .*call of .*#(\d+)$`)
 	nextPage = regexp.MustCompile(`\n?\[Cut here. For the rest, recall with lines "(.*)"\.\]$`)
