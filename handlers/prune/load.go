@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 
 	"github.com/opencode-tare/tare/handlers"
@@ -153,10 +154,14 @@ func compactionTime(messages []handlers.Message) int64 {
 	if summary := compactedAt(messages); summary != nil {
 		return summary.Created
 	}
-	if at := slices.IndexFunc(messages, isAssistant); at >= 0 && messages[at].Opaque && messages[at].Bytes() == 0 {
-		return messages[at].Created
+	switch sealed := slices.IndexFunc(messages, isAssistant); {
+	case sealed < 0 || !messages[sealed].Opaque || messages[sealed].Bytes() > 0:
+		return 0
+	case sealed == len(messages)-1:
+		return math.MaxInt64 // it has only just happened
+	default:
+		return messages[sealed+1].Created - 1 // the item has no time of its own
 	}
-	return 0
 }
 
 // compactedAt returns the summary that a history starts with, or nil.
