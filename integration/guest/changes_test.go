@@ -1,0 +1,68 @@
+package guest
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/opencode-tare/tare/integration/host"
+	"github.com/opencode-tare/tare/integration/model"
+)
+
+func TestPruningGoesOnBesideAPluginThatReshapesRequests(t *testing.T) {
+	host.Each(t, func(t *testing.T, version host.Version) {
+		eachOrder(t, version, pluginSource(t, "reshaper.js"), func(t *testing.T, options host.Options) {
+			options.Files = map[string]string{"twice.txt": numberedLines("twice", 200)}
+			for _, name := range []string{"a", "b", "c"} {
+				options.Files[name] = numberedLines(name, 5) + "# a comment\n" + numberedLines(name+"-later", 900)
+			}
+			h := host.New(t, options)
+			h.Model.Route(model.OfKind(model.Other), model.Say("[]"))
+			server := h.Serve()
+			first := server.Run("", "mend the till", slices.Concat([]model.Step{
+				model.Do(h.Glob("first")),
+				model.Do(h.Read("twice.txt")),
+				model.Do(withID("again", h.Read("twice.txt"))),
+				model.Do(withID("gappy", h.Read("a")), h.Read("b"), h.Read("c")),
+			}, laterWork(h, 3), []model.Step{model.Do(model.Tool("prune", nil))})...)
+			host.WriteFiles(t, h.Project, map[string]string{"shorten": ""})
+			second := server.Run(first.Session, "go on", append([]model.Step{model.Do(h.Write("a", "new\n"))}, laterWork(h, 30)...)...)
+
+			wantIn(t, "the repeat of a read that is left out", resultOf(second.First(), "again"), "twice 100 holds")
+			if last := string(second.Last().Body); strings.Contains(last, "a-later 500 holds") {
+				t.Errorf("a read with lines missing was never pruned:\n%.300s", resultOf(second.Last(), "gappy"))
+			}
+			if count := rewritesIn(second.Main); count == 0 || count > 2 {
+				t.Errorf("%d of %d requests changed old results", count, len(second.Main))
+			}
+			checkTheTaskIsTheUsers(t, h)
+			if idle, _ := os.ReadFile(filepath.Join(h.Project, "idle")); strings.ReplaceAll(string(idle), first.Session+"\n", "") != "" {
+				t.Errorf("beside %s, it saw these sessions end:\n%s", first.Session, idle)
+			}
+		})
+	})
+}
+
+// rewritesIn counts the requests that send a result of the one before in another way.
+func rewritesIn(requests []*model.Request) (count int) {
+	for i, request := range requests[1:] {
+		if slices.ContainsFunc(requests[i].Results(), func(was model.Result) bool { return resultOf(request, was.CallID) != was.Text }) {
+			count++
+		}
+	}
+	return count
+}
+
+func checkTheTaskIsTheUsers(t *testing.T, h *host.Host) {
+	t.Helper()
+	if h.Version.Major == 1 {
+		return // there an analysis would end a session
+	}
+	host.WaitFor(t, "the analysis", func() bool { return len(h.Model.Requests(model.Other)) > 0 })
+	prompt := h.Model.Requests(model.Other)[0].Prompt()
+	if !strings.Contains(prompt, "user: mend the till") || strings.Contains(prompt, "no jobs") {
+		t.Errorf("the analysis is told of another task:\n%.900s", prompt)
+	}
+}
