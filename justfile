@@ -16,9 +16,9 @@ test:
 quick:
     go test -short ./...
 
-# Run a session with oh-my-opencode, alone and beside Tare (installs 480 MB once)
+# Run sessions with published plugins beside Tare (installs them once, over 500 MB)
 neighbours:
-    go test -tags omo ./integration/guest -run OhMyOpenCode
+    go test -tags omo ./integration/guest -run Neighbour
 
 # Run the linters, on everything or on some paths
 lint *paths:

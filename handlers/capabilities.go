@@ -15,9 +15,6 @@ type Capabilities struct {
 	// ShowWholeSessions says that a plugin can ask for the messages that a compaction
 	// replaced. Without it, they are read from the host's database.
 	ShowWholeSessions bool
-	// GenerateUnseen says that Host.Generate needs no session. Without it, other
-	// plugins see one start and end.
-	GenerateUnseen bool
 	// ReserveShareOfWindow says that the host compacts when a share of the window
 	// is left. Without it, the host keeps room for one answer.
 	ReserveShareOfWindow bool
@@ -78,7 +75,6 @@ func CapabilitiesOf(major int) Capabilities {
 	if major >= 2 {
 		return Capabilities{
 			LabelTitleCalls:      true,
-			GenerateUnseen:       true,
 			CompactInPlace:       true,
 			ReserveShareOfWindow: true,
 			WarmCaches:           true,

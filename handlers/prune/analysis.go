@@ -73,9 +73,6 @@ func (p *pruner) analyseInMidTurn(ctx context.Context, s *session) bool {
 	if s.request.Neighbours == handlers.NoNeighbours {
 		return p.startAnalysis(s, nil)
 	}
-	if !p.env.Can().GenerateUnseen {
-		return false // other plugins would see a session end, and tell the user that the work is done
-	}
 	stored, _ := p.transcript(ctx, s.request.Session) // the latest request will do without it
 	return p.startAnalysis(s, stored.Current)
 }

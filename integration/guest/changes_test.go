@@ -38,8 +38,8 @@ func TestPruningGoesOnBesideAPluginThatReshapesRequests(t *testing.T) {
 				t.Errorf("%d of %d requests changed old results", count, len(second.Main))
 			}
 			checkTheTaskIsTheUsers(t, h)
-			if idle, _ := os.ReadFile(filepath.Join(h.Project, "idle")); strings.ReplaceAll(string(idle), first.Session+"\n", "") != "" {
-				t.Errorf("beside %s, it saw these sessions end:\n%s", first.Session, idle)
+			if version.Major == 1 {
+				checkNoEndIsReported(t, h)
 			}
 		})
 	})
@@ -57,12 +57,22 @@ func rewritesIn(requests []*model.Request) (count int) {
 
 func checkTheTaskIsTheUsers(t *testing.T, h *host.Host) {
 	t.Helper()
-	if h.Version.Major == 1 {
-		return // there an analysis would end a session
-	}
 	host.WaitFor(t, "the analysis", func() bool { return len(h.Model.Requests(model.Other)) > 0 })
-	prompt := h.Model.Requests(model.Other)[0].Prompt()
-	if !strings.Contains(prompt, "user: mend the till") || strings.Contains(prompt, "no jobs") {
-		t.Errorf("the analysis is told of another task:\n%.900s", prompt)
+	prompt := string(h.Model.Requests(model.Other)[0].Body)
+	if !strings.Contains(prompt, "user: mend the till") || strings.Contains(prompt, "user: Status") {
+		t.Errorf("the analysis is told of another task:\n%s", prompt)
+	}
+}
+
+// checkNoEndIsReported wants the session of the analysis to be seen as a child, beside the two turns.
+func checkNoEndIsReported(t *testing.T, h *host.Host) {
+	t.Helper()
+	var idle []byte
+	host.WaitFor(t, "three idle sessions", func() bool {
+		idle, _ = os.ReadFile(filepath.Join(h.Project, "idle"))
+		return strings.Count(string(idle), "\n") >= 3
+	})
+	if !strings.Contains(string(idle), "child") || strings.Contains(string(idle), "unknown") {
+		t.Errorf("it saw these sessions end:\n%s", idle)
 	}
 }

@@ -55,9 +55,7 @@ func checkNothingGetsPast(t *testing.T, options host.Options, mark string) {
 		model.Do(model.Tool("prune", nil)),
 	}, laterWork(h, 3))...)
 	id := regexp.MustCompile(`#(\d{9})\n?$`).FindStringSubmatch(firstSeen(first)["key"])[1]
-	if options.Version.Major == 2 {
-		host.WaitFor(t, "the analysis", func() bool { return len(h.Model.Requests(model.Other)) > 0 })
-	}
+	host.WaitFor(t, "the analysis", func() bool { return len(h.Model.Requests(model.Other)) > 0 })
 	ask := func(session string) {
 		t.Helper()
 		seen := firstSeen(server.Run(session, "look back", model.Do(

@@ -6,8 +6,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
-	"net/url"
-	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -35,10 +33,8 @@ const (
 	rule = "Indent with three spaces."
 )
 
-func TestASessionWithOhMyOpenCodeWorksAsItDoesAlone(t *testing.T) {
-	entry := filepath.Join(host.Install(t, omoPackage), "oh-my-opencode", "dist", "index.js")
-	address := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(entry), "/")}
-	plugin := fmt.Sprintf("export { default } from %q;", address.String())
+func TestNeighbourOhMyOpenCodeWorksAsItDoesAlone(t *testing.T) {
+	plugin := fmt.Sprintf("export { default } from %q;", installed(t, omoPackage, "dist/index.js"))
 	h, server := serveOffline(t, host.Options{Stock: true, Plugins: []string{plugin}})
 	alone := useEverything(h, server)
 	server.Stop()
@@ -52,6 +48,7 @@ func TestASessionWithOhMyOpenCodeWorksAsItDoesAlone(t *testing.T) {
 		beside := useEverything(h, server)
 		compareHeads(t, alone.First(), beside.First())
 		compareResults(t, seen, firstSeen(beside))
+		wantIn(t, "the read", firstSeen(beside)["read"], rule)
 		t.Logf("the first request has %d tokens against %d", beside.First().Tokens, alone.First().Tokens)
 		checkTaresFeatures(t, h, server)
 	})
@@ -168,7 +165,7 @@ func compareHeads(t *testing.T, was, is *model.Request) {
 func compareResults(t *testing.T, was, is map[string]string) {
 	for _, id := range slices.Sorted(maps.Keys(was)) {
 		if id == "read" { // Tare may shorten its line numbers
-			wantIn(t, "the read", is[id], "line 900 holds", rule)
+			wantIn(t, "the read", is[id], "line 900 holds")
 		} else if !strings.HasPrefix(steady(is[id]), steady(was[id])) { // an id or a reminder to prune may follow
 			t.Errorf("the result of %s differs:\n%.1500s", id, cmp.Diff(was[id], is[id]))
 		}

@@ -1,6 +1,6 @@
 // A plugin that does to a session what several popular ones do. It drops the comments from a read, puts its own text
 // before the first prompt, and ends each request with a status. If a file says so, it leaves the oldest steps out.
-// On OpenCode 1 it also notes each session that goes idle.
+// On OpenCode 1 it also notes each idle session, and whether it can still find its parent a moment later.
 import { appendFileSync, existsSync } from "node:fs";
 import path from "node:path";
 
@@ -10,7 +10,7 @@ let requests = 0;
 
 export default {
   id: "reshaper",
-  server: async ({ directory }) => ({
+  server: async ({ client, directory }) => ({
     "tool.execute.after": async ({ tool }, result) => {
       if (tool === "read") result.output = withoutComments(result.output);
     },
@@ -22,7 +22,10 @@ export default {
       messages.push({ info: status, parts: [{ type: "text", text: `Status ${requests}: no jobs.` }] });
     },
     event: async ({ event }) => {
-      if (event.type === "session.idle") appendFileSync(path.join(directory, "idle"), `${event.properties.sessionID}\n`);
+      if (event.type !== "session.idle") return;
+      await new Promise((resolve) => setTimeout(resolve, 350));
+      const { data } = await client.session.get({ path: { id: event.properties.sessionID } });
+      appendFileSync(path.join(directory, "idle"), data?.parentID ? "child\n" : `${data?.id ?? "unknown"}\n`);
     },
   }),
   async setup(ctx) {

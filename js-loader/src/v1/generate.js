@@ -8,10 +8,19 @@ import { dataOf } from "./services.js";
  * @import { Client } from "./services.js"
  */
 
+/**
+ * Other plugins look a session up some time after it has gone idle. If it is gone by then, they cannot see that it was
+ * a child, and tell the user that the work is finished.
+ */
+const LINGER_MS = 30_000;
+
 export class SideCalls {
   #client;
   /** @type {SideAgent | null | undefined} */
   #agent;
+  #isWatched = false;
+  /** The sessions that have answered and are yet to be deleted. @type {Set<string>} */
+  #lingering = new Set();
 
   /** @param {Client} client */
   constructor(client) {
@@ -21,6 +30,7 @@ export class SideCalls {
   /** @param {Config} config @param {SideAgent | null | undefined} agent */
   configure(config, agent) {
     this.#agent = agent;
+    this.#isWatched = (config.plugin?.length ?? 0) > 1;
     if (agent) config.agent = { ...config.agent, [agent.name]: agent.settings };
   }
 
@@ -34,9 +44,9 @@ export class SideCalls {
     if (!this.#agent) throw new Error("OpenCode was started without an agent for side calls.");
     const { name, sessionTitle, limitMS } = this.#agent;
     const sessions = this.#client.session;
-    // A host that exited in mid-call has left its child session behind.
+    // A host that exited too soon has left its child session behind.
     for (const { id, title } of await dataOf(sessions.children({ path: { id: session } }))) {
-      if (title === sessionTitle) await sessions.delete({ path: { id } });
+      if (title === sessionTitle && !this.#lingering.has(id)) await sessions.delete({ path: { id } });
     }
     const { id } = await dataOf(sessions.create({ body: { parentID: session, title: sessionTitle } }));
     const deadline = setTimeout(() => sessions.abort({ path: { id } }).catch(() => {}), limitMS).unref();
@@ -53,7 +63,17 @@ export class SideCalls {
       };
     } finally {
       clearTimeout(deadline);
-      await sessions.delete({ path: { id } });
+      if (this.#isWatched) this.#deleteLater(id);
+      else await sessions.delete({ path: { id } });
     }
   };
+
+  /** @param {string} id */
+  #deleteLater(id) {
+    this.#lingering.add(id);
+    setTimeout(() => {
+      this.#lingering.delete(id);
+      this.#client.session.delete({ path: { id } }).catch(() => {}); // the next call tries again
+    }, LINGER_MS).unref();
+  }
 }
