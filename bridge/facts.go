@@ -29,8 +29,10 @@ type requestParams struct {
 	// Tools may still hold those that the agent's rules hide.
 	Tools []string `json:"tools"`
 	// Renamed, Foreign and Neighbours are those of handlers.Request.
-	Renamed    map[string]string   `json:"renamed,omitempty"`
-	Foreign    []string            `json:"foreign,omitempty"`
+	Renamed map[string]string `json:"renamed,omitempty"`
+	Foreign []string          `json:"foreign,omitempty"`
+	// Without is what the binary has said that the session's head goes without.
+	Without    handlers.Savings    `json:"without,omitempty"`
 	Neighbours handlers.Neighbours `json:"neighbours,omitempty"`
 }
 
@@ -38,7 +40,7 @@ type requestParams struct {
 func (r requestParams) bare() handlers.Request {
 	return handlers.Request{
 		Session: r.Session, Agent: r.Agent, Kind: r.Kind, Model: handlers.Model{ModelRef: r.Model},
-		Renamed: r.Renamed, Foreign: r.Foreign, Neighbours: r.Neighbours,
+		Renamed: r.Renamed, Foreign: r.Foreign, Route: handlers.Route{Without: r.Without}, Neighbours: r.Neighbours,
 	}
 }
 
@@ -98,6 +100,7 @@ func (f *facts) resolveWithTerms(ctx context.Context, params requestParams) (han
 	}
 	request.Parent, request.Rules, request.CustomPrompt = session.parent, session.rules, session.custom
 	request.Tools, request.Route = slices.DeleteFunc(params.Tools, request.Rules.Hide), session.terms.Route
+	request.Route.Without = params.Without
 	return request, session.terms, nil
 }
 

@@ -55,6 +55,7 @@ func (p *plugin) history(ctx context.Context, params historyParams) (historyResu
 		return historyResult{Resend: true}, nil
 	}
 	m.advance(params.Keep, params.Messages)
+	p.noteAttempt(s, &request, m.messages)
 
 	history := handlers.History{Request: request, Messages: m.messages, Unchanged: params.Keep, HeadSaving: p.ledger.HeadSaving(request)}
 	history.Cache = s.cache.Expect(terms, history)

@@ -19,6 +19,7 @@ import (
 	"github.com/opencode-tare/tare/handlers/lib/cache"
 	"github.com/opencode-tare/tare/handlers/lib/queue"
 	"github.com/opencode-tare/tare/handlers/lib/recent"
+	"github.com/opencode-tare/tare/handlers/lib/route"
 )
 
 // protocol changes whenever the loader and the binary would misunderstand each other.
@@ -32,6 +33,7 @@ type plugin struct {
 	features []feature
 	facts    *facts
 	learned  *cache.Learned
+	routes   *route.Memory
 	sessions *recent.Map[*session]
 	tools    sync.Map // of handlers.Tool, by name
 	// standby orders the writes of the files that the loader falls back on.
@@ -81,6 +83,7 @@ func (s *server) initialize(host handlers.Host, params initializeParams) (manife
 		place:    place,
 		log:      logs.New(place.Logs(), options.Debug),
 		learned:  cache.Load(place),
+		routes:   route.Open(place),
 		sessions: recent.New[*session](maxSessions),
 	}
 	p.facts = &facts{host: hostServices{host}, place: place, major: params.Host.Major, version: params.Host.Version, session: p.session}
@@ -165,6 +168,7 @@ func (p *plugin) event(ctx context.Context, params eventParams) (any, error) {
 	case handlers.StepEnded:
 		if s, found := p.sessions.Peek(params.Session); found {
 			s.book.Answered(params.Message, params.Usage)
+			p.noteAnswer(s)
 		}
 	case handlers.Deleted:
 		p.sessions.Delete(params.Session)

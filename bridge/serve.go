@@ -132,6 +132,8 @@ var methods = map[string]func(*plugin, context.Context, json.RawMessage) (any, e
 	"filter":     method((*plugin).filter),
 	"namesTaken": method((*plugin).namesTaken),
 	"headSent":   method((*plugin).headSent),
+	"without":    method((*plugin).without),
+	"refused":    method((*plugin).refused),
 	"event":      method((*plugin).event),
 	"log":        method((*plugin).logForLoader),
 }

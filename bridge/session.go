@@ -24,8 +24,9 @@ type session struct {
 	// mirrored is its history, and nil until that is first sent or once it is forgotten.
 	mirrored atomic.Pointer[mirror]
 	// cache follows what its provider holds, and book what it has spent and saved.
-	cache *cache.Session
-	book  *ledger.Book
+	cache  *cache.Session
+	book   *ledger.Book
+	latest attempt
 }
 
 // session returns the session with an id, which may be a new one.

@@ -131,6 +131,14 @@ type Hooks struct {
 	// path, once per request, for the ledger.
 	Withheld func(Request) int
 
+	// Refusable returns the feature's savings in a request that the provider has
+	// just answered with an error. Of Batches and Folds, only new ones count. The
+	// next request's Route.Without says what it must go without.
+	Refusable func(Request) Savings
+
+	// TakeBack is then told what that will be, for a feature that must undo something.
+	TakeBack func(Request, Savings)
+
 	// Passive says that these hooks only prepare a request for other features. They
 	// run if any other has a use for requests, and otherwise none crosses the pipe.
 	Passive bool
@@ -186,9 +194,6 @@ type Event struct {
 	Session string    `json:"session"`
 	// Usage is set for StepEnded.
 	Usage Usage `json:"usage"`
-	// Status and Reason are the provider's answer, for Failed.
-	Status int    `json:"status,omitempty"`
-	Reason string `json:"reason,omitempty"`
 }
 
 // EventKind names an Event.
@@ -197,7 +202,7 @@ type EventKind string
 // The kinds of Event.
 const (
 	StepEnded EventKind = "step"    // the provider has answered one request
-	Failed    EventKind = "failed"  // the provider has answered a request with an error
+	Named     EventKind = "named"   // the session has been given a title
 	Idle      EventKind = "idle"    // the turn is over
 	Deleted   EventKind = "deleted" // the session is gone: free what it holds
 )

@@ -43,8 +43,8 @@ type Route struct {
 	// the session. It is zero if that is not known.
 	CompactAt int
 	// BindsThinking says that a change to the history invalidates the model's
-	// later thinking. The provider then refuses the request, unless the host asks
-	// it to drop that thinking, which DropsThinking says.
+	// later thinking. The provider then refuses the request, unless it drops that
+	// thinking, by itself or at the host's wish, which DropsThinking says.
 	BindsThinking, DropsThinking bool
 	// Local says that the user runs the model, and a side call would evict its cache.
 	Local bool
@@ -53,7 +53,13 @@ type Route struct {
 	OwnPrompt bool
 	// PerRequest says that calls are billed by their number, not by their size.
 	PerRequest bool
+	// Without is what this request must go without, because the route refuses it or
+	// would be harmed by it. A Define hook is told nothing else of the route.
+	Without Savings
 }
+
+// Lacks reports whether a request must go without a saving.
+func (r Route) Lacks(saving Savings) bool { return r.Without&saving != 0 }
 
 // Offers reports whether the agent has the tool. Nothing may be hidden from an
 // agent that lacks the tool to get it back.

@@ -11,14 +11,16 @@ import (
 	"github.com/opencode-tare/tare/bridge/cli/install"
 	"github.com/opencode-tare/tare/handlers"
 	"github.com/opencode-tare/tare/handlers/lib/report"
+	"github.com/opencode-tare/tare/handlers/lib/route"
 	"github.com/opencode-tare/tare/handlers/mcp"
 	jsloader "github.com/opencode-tare/tare/js-loader"
 )
 
 type doctorCommand struct {
-	Fix         bool `xor:"output" help:"Show the fixes that are safe, and make them. In a terminal, it asks first."`
-	SkipServers bool `help:"Do not start MCP servers to measure their tools."`
-	JSON        bool `xor:"output" help:"Print JSON."`
+	Fix            bool `xor:"output" help:"Show the fixes that are safe, and make them. In a terminal, it asks first."`
+	SkipServers    bool `help:"Do not start MCP servers to measure their tools."`
+	ForgetRefusals bool `help:"Let new sessions try again the savings that providers have refused."`
+	JSON           bool `xor:"output" help:"Print JSON."`
 }
 
 func (doctorCommand) Help() string {
@@ -47,6 +49,11 @@ func (c doctorCommand) Run(place handlers.Place, features []handlers.Feature) er
 
 func (c doctorCommand) run(con *console, features []handlers.Feature) (err error) {
 	defer con.flush()
+	if c.ForgetRefusals {
+		if err := route.Open(con.place).Forget(); err != nil {
+			return fmt.Errorf("the refusals could not be forgotten: %w", err)
+		}
+	}
 	var exam *doctor.Exam
 	interruptibly(func(ctx context.Context) { exam = doctor.Examine(ctx, con.place, features, !c.SkipServers) })
 	if c.JSON {
@@ -128,6 +135,6 @@ func (c doctorCommand) offerFixes(con *console, exam *doctor.Exam, features []ha
 		return nil, err
 	}
 	con.Line("")
-	con.say("The fixes are made. "+restartHint(exam.Major, "to use them")+" If you ever run tare uninstall, it reverses them too.")
+	con.say("The fixes are made. " + restartHint(exam.Major, "to use them") + " If you ever run tare uninstall, it reverses them too.")
 	return doctor.Examine(context.Background(), con.place, features, false), nil
 }

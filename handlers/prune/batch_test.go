@@ -274,13 +274,36 @@ func TestImmediateTimingHidesNothingUnseen(t *testing.T) {
 	expectShape(t, "a step later", c.idle(1), "hs")
 }
 
-func TestABatchThatTheProviderRefusesIsLiftedForGood(t *testing.T) {
-	for reason, want := range map[string]string{"thinking blocks cannot be modified": "sss", "your credit balance is too low": "hss"} {
-		c := outdated(t, claude)
-		expectShape(t, "at first", c.resume(), "hss")
-		c.hooks.Events[handlers.Failed](t.Context(), handlers.Event{Session: c.Session, Status: 400, Reason: reason})
-		expectShape(t, "after "+reason, c.say("again"), want)
-		c.restart()
-		expectShape(t, "after a restart and a pause", c.resume(), want)
+func TestABatchThatIsTakenBackStaysSoUntilTheRouteTakesBatchesAgain(t *testing.T) {
+	c := outdated(t, claude)
+	expectShape(t, "at first", c.resume(), "hss")
+	if got := c.hooks.Refusable(c.Request); got != handlers.Batches {
+		t.Errorf("the provider could refuse %q", got)
 	}
+	c.hooks.TakeBack(c.Request, handlers.Batches)
+	c.without = handlers.Batches
+	expectShape(t, "after the refusal", c.say("again"), "sss")
+	c.restart()
+	expectShape(t, "after a restart and a pause", c.resume(), "sss")
+	c.without = 0
+	expectShape(t, "after the refusal has expired", c.resume(), "hss")
+	if c.resume(); c.hooks.Refusable(c.Request) != 0 {
+		t.Error("a batch that has been answered could still be refused")
+	}
+}
+
+func TestAModelThatAnOlderJournalNamesAsRefusingGetsNoMoreBatches(t *testing.T) {
+	c := outdated(t, claude)
+	expectShape(t, "at first", c.resume(), "hss")
+	file, _ := c.folder().Open(c.Session)
+	records, err := file.Read()
+	if err == nil {
+		err = file.Append(journal.Record{At: records[len(records)-1].At, RefusedBy: "anthropic/claude-sonnet-4-5"})
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	c.restart()
+	expectShape(t, "after the refusal", c.say("again"), "sss")
+	expectShape(t, "after a pause", c.resume(), "sss")
 }

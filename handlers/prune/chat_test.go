@@ -59,6 +59,7 @@ type chat struct {
 	provider   *cache.Session
 	unchanged  int
 	headSaving int
+	without    handlers.Savings
 	// cacheHolds has the provider report hits only. Otherwise its cache looks poor.
 	cacheHolds bool
 	// sent holds the results of the latest request, with folded for those that it left out.
@@ -255,6 +256,7 @@ func (c *chat) edits() []handlers.Edit {
 func (c *chat) editsOf(messages []handlers.Message) []handlers.Edit {
 	terms := cache.TermsOf(cache.Listing{Model: c.Model}, cache.Settings{Can: c.env.Can(), Version: c.env.HostVersion})
 	c.Route = terms.Route
+	c.Route.Without = c.without
 	history := handlers.History{Request: c.Request, Messages: messages, Unchanged: c.unchanged, HeadSaving: c.headSaving}
 	history.Cache = c.provider.Expect(terms, history)
 	edits, err := c.hooks.History(c.t.Context(), history)

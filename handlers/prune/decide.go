@@ -1,8 +1,6 @@
 package prune
 
 import (
-	"context"
-	"regexp"
 	"slices"
 
 	"github.com/opencode-tare/tare/handlers"
@@ -24,6 +22,8 @@ func (p *pruner) decide(s *session, headSaving int) {
 	var going []choose.Candidate
 	var why string
 	switch {
+	case s.batchWasRefused():
+		why = "the provider has refused a batch"
 	case s.mustKeepThinking():
 		why = "a change now would invalidate the model's thinking"
 	case s.hasOrders():
@@ -83,7 +83,7 @@ func (s *session) situation(headSaving int) plan.Situation {
 		now.Window = max(limit-max(reported-sent, usualHeadTokens), 1)
 	}
 	now.Candidates = s.uses.Candidates(choose.Options{
-		Fold: s.options.Fold, Immediate: s.options.immediate(), Pressed: now.Pressed(), Payback: now.Payback(),
+		Fold: s.options.Fold && !s.request.Route.Lacks(handlers.Folds), Immediate: s.options.immediate(), Pressed: now.Pressed(), Payback: now.Payback(),
 		KeepAfter: view.StepBeforeLatestTurns(int(s.options.ProtectedTurns)), Pinned: s.pinned,
 	})
 	return now
@@ -99,59 +99,4 @@ func (s *session) reportedFor(step int) int {
 		return 0
 	}
 	return message.Usage.Prompt()
-}
-
-// routeCannotBatch reports whether the provider refuses a changed history once it holds thinking.
-func (s *session) routeCannotBatch() bool {
-	route := s.request.Route
-	return route.BindsThinking && !route.DropsThinking && !s.options.RewriteBoundThinking || s.journal.RefusedBy(modelName(s.request.Model))
-}
-
-// mustKeepThinking reports whether a batch now could make the provider refuse the
-// request, or cost the model the thinking of the turn that it is in.
-func (s *session) mustKeepThinking() bool {
-	return s.view.Thinking && (s.routeCannotBatch() || s.request.Route.BindsThinking && !s.atTurnStart())
-}
-
-// atTurnStart reports whether the user has just spoken after a finished answer.
-// A user's message can also arrive, or be added by the host, in mid-turn.
-func (s *session) atTurnStart() bool {
-	for i, message := range slices.Backward(s.messages) {
-		if isAssistant(message) {
-			return i < len(s.messages)-1 && len(message.Calls) == 0
-		}
-	}
-	return true
-}
-
-func modelName(model handlers.Model) string { return model.Provider + "/" + model.ID }
-
-// notAboutHistory matches the refusals that a batch cannot have caused.
-var notAboutHistory = regexp.MustCompile(`(?i)credit|balance|billing|quota|too (?:long|large)|context (?:length|window)|maximum context`)
-
-// liftIfRefused takes back a batch that the provider has refused. Behind an alias
-// or a gateway, that is the only sign that a model binds its thinking, and the
-// batch would otherwise fail every later turn too.
-func (p *pruner) liftIfRefused(_ context.Context, event handlers.Event) {
-	const badRequest = 400
-	s, loaded := p.sessions.Peek(event.Session)
-	if !loaded || event.Status != badRequest || notAboutHistory.MatchString(event.Reason) {
-		return
-	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.view == nil || !s.view.Thinking {
-		return
-	}
-	// The batches since the last answer have never been accepted.
-	for _, m := range slices.Backward(s.view.Messages) {
-		if len(s.journal.Batches(m.Anchor)) > 0 {
-			p.record(s, journal.Record{At: m.Anchor, RefusedBy: modelName(s.request.Model)})
-			s.needsLoading = true
-			p.env.Report.Warn(modelName(s.request.Model) + " refused a pruned history, so Tare has put it back and makes no more batches in this session. Send your message again.")
-		}
-		if m.Role == handlers.Assistant && m.Bytes()+m.Thinking > 0 {
-			return
-		}
-	}
 }

@@ -96,7 +96,7 @@ func (s Sight) Foresee(order Order, cache handlers.Cache) Forecast {
 	if cache.Warm {
 		forecast.Rewritten = int(missed(with) - missed(without))
 	}
-	if forecast.Changes && shown.view.Thinking {
+	if forecast.Changes && (shown.view.Thinking || shown.batchWasRefused()) {
 		forecast.AwaitsTurn, forecast.Barred = shown.request.Route.BindsThinking, shown.routeCannotBatch()
 	}
 	return forecast

@@ -70,9 +70,10 @@ func start(env handlers.Env, options *options) (handlers.Hooks, error) {
 		ReadBack:  p.readBack,
 		Brief:     p.brief,
 		Tools:     p.tools(),
+		Refusable: p.refusable,
+		TakeBack:  p.takeBack,
 		Guards:    p.guards(),
 		Events: map[handlers.EventKind]func(context.Context, handlers.Event){
-			handlers.Failed:  p.liftIfRefused,
 			handlers.Idle:    p.idle,
 			handlers.Deleted: p.forget,
 		},

@@ -67,7 +67,14 @@ func start(env handlers.Env, options *Options) (handlers.Hooks, error) {
 			env.Log.Warn().Err(err).Msg("could not write the default texts")
 		}
 	})
-	return handlers.Hooks{Define: s.define, System: s.system}, nil
+	return handlers.Hooks{Define: s.define, System: s.system, Refusable: refusable}, nil
+}
+
+func refusable(request handlers.Request) handlers.Savings {
+	if request.CustomPrompt {
+		return handlers.SlimTools &^ request.Route.Without
+	}
+	return handlers.SlimHead &^ request.Route.Without
 }
 
 func (s *slimmer) define(_ context.Context, request handlers.Request, tool *handlers.Definition) error {
@@ -79,7 +86,7 @@ func (s *slimmer) define(_ context.Context, request handlers.Request, tool *hand
 	if builtIn != "" {
 		s.values.learn(tool.Description + "\n" + string(tool.Schema))
 	}
-	if slices.Contains(s.exclude, tool.Name) {
+	if slices.Contains(s.exclude, tool.Name) || request.Route.Lacks(handlers.SlimTools) {
 		return nil
 	}
 	// Every text under the name of a host's tool, the user's too, was written for the host's.
@@ -123,7 +130,7 @@ func (s *slimmer) slimSchema(tool *handlers.Definition) {
 }
 
 func (s *slimmer) system(_ context.Context, prompt *handlers.Prompt) error {
-	if prompt.Kind == handlers.Title {
+	if prompt.Kind == handlers.Title || prompt.Route.Lacks(handlers.SlimPrompt) {
 		return nil
 	}
 	if !prompt.CustomPrompt {

@@ -13,6 +13,7 @@ import (
 
 	"github.com/opencode-tare/tare/handlers"
 	"github.com/opencode-tare/tare/handlers/lib/recent"
+	"github.com/opencode-tare/tare/handlers/lib/route"
 	"github.com/opencode-tare/tare/handlers/lib/tokens"
 	"github.com/opencode-tare/tare/handlers/opencode/stock"
 )
@@ -42,16 +43,25 @@ type filter struct {
 	options Options
 	// toasts holds the time of each session's latest toast.
 	toasts *recent.Map[*atomic.Pointer[time.Time]]
+	routes *route.Memory
+	// awaited holds each session's title call, until its outcome is known.
+	awaited *recent.Map[*call]
 }
 
 // start returns a hook even when the filter is off, since the other features
 // need to know which requests are title calls.
 func start(env handlers.Env, options *Options) (handlers.Hooks, error) {
-	f := &filter{env, *options, recent.New[*atomic.Pointer[time.Time]](maxSessions)}
+	f := &filter{env, *options, recent.New[*atomic.Pointer[time.Time]](maxSessions), route.Open(env.Place), recent.New[*call](maxSessions)}
 	if f.options.Debug {
 		f.env.Log = env.Log.Level(zerolog.DebugLevel)
 	}
-	return handlers.Hooks{System: f.system, Passive: !f.options.Enabled && !f.options.Debug}, nil
+	hooks := handlers.Hooks{System: f.system, Passive: !f.options.Enabled && !f.options.Debug}
+	if f.options.Enabled {
+		hooks.Events = map[handlers.EventKind]func(context.Context, handlers.Event){
+			handlers.StepEnded: f.follow, handlers.Idle: f.follow, handlers.Named: f.follow,
+		}
+	}
+	return hooks, nil
 }
 
 func (f *filter) system(ctx context.Context, prompt *handlers.Prompt) error {
@@ -62,22 +72,63 @@ func (f *filter) system(ctx context.Context, prompt *handlers.Prompt) error {
 	if at < 0 {
 		return nil
 	}
-	prompt.Kind, prompt.Final = handlers.Title, f.options.Enabled
 	before := strings.Join(prompt.Entries, "\n")
+	nothingAdded := strings.TrimSpace(before) == strings.TrimSpace(own)
+	// Where title calls have a hook of their own, no plugin comes after this one.
+	nothingToLose := nothingAdded && f.env.Can().LabelTitleCalls
+	filters := f.options.Enabled && (nothingToLose || f.routeAllows(prompt.Request))
+	prompt.Kind, prompt.Final = handlers.Title, filters
 	if f.options.Debug {
 		f.env.Log.Debug().Strs("entries", prompt.Entries).Msg("the title call's system prompt")
 	}
-	if strings.TrimSpace(before) == strings.TrimSpace(own) {
+	if nothingAdded {
 		f.env.Log.Debug().Str("session", prompt.Session).Msg("title call with nothing added")
 		return nil
 	}
-	if f.options.Enabled {
+	if filters {
 		clear(prompt.Entries)
 		prompt.Entries[at] = own
 	}
 	request := prompt.Request
-	f.env.Go(func(ctx context.Context) { f.announce(ctx, request, before, own) })
+	f.env.Go(func(ctx context.Context) { f.announce(ctx, request, before, own, filters) })
 	return nil
+}
+
+// A call is a title call that tells whether its route accepts the filter.
+type call struct {
+	model    handlers.ModelRef
+	filtered bool
+	// answered says that the session has had an answer since, so that the provider is up.
+	answered bool
+	missed   bool
+}
+
+// routeAllows reports whether a call may be filtered, and awaits its outcome.
+func (f *filter) routeAllows(request handlers.Request) bool {
+	model := request.Model.ModelRef
+	if f.routes.Withheld(model, request.Session)&handlers.TitleFilter != 0 {
+		return false
+	}
+	filtered := !f.routes.DoubtsTitleFilter(model)
+	f.awaited.Delete(request.Session)
+	f.awaited.Use(request.Session, func() *call { return &call{model: model, filtered: filtered} })
+	return filtered
+}
+
+// follow takes a turn that ends without a name for a refused call. The name may still come.
+func (f *filter) follow(_ context.Context, event handlers.Event) {
+	made, found := f.awaited.Peek(event.Session)
+	switch {
+	case !found:
+	case event.Kind == handlers.Named:
+		f.awaited.Delete(event.Session)
+		f.routes.Titled(made.model, made.filtered, true)
+	case event.Kind == handlers.StepEnded:
+		made.answered = true
+	case made.answered && !made.missed:
+		made.missed = true
+		f.routes.Titled(made.model, made.filtered, false)
+	}
 }
 
 // mayBeTitle rules out OpenCode 1's other calls, whose text may well quote the
@@ -112,11 +163,11 @@ func (f *filter) findOwnPrompt(ctx context.Context, entries []string) (at int, o
 	return -1, ""
 }
 
-func (f *filter) announce(ctx context.Context, request handlers.Request, before, after string) {
+func (f *filter) announce(ctx context.Context, request handlers.Request, before, after string, filtered bool) {
 	saved := tokens.CountFor(request.Model.ID, before) - tokens.CountFor(request.Model.ID, after)
 	f.env.Log.Debug().Str("session", request.Session).Str("model", request.Model.ID).
-		Int("tokensAdded", saved).Bool("filtered", f.options.Enabled).Msg("title call with other plugins' text")
-	if saved <= 0 || !f.options.Enabled || !f.options.Notify || !f.toastIsDue(request.Session) {
+		Int("tokensAdded", saved).Bool("filtered", filtered).Msg("title call with other plugins' text")
+	if saved <= 0 || !filtered || !f.options.Notify || !f.toastIsDue(request.Session) {
 		return
 	}
 	toast := handlers.Toast{Title: "Tare", Message: fmt.Sprintf("Title call saved %d tokens", saved), Variant: "success"}

@@ -1,12 +1,10 @@
 package ledger
 
 import (
-	"slices"
 	"strings"
 	"testing"
 
 	"github.com/opencode-tare/tare/integration/host"
-	"github.com/opencode-tare/tare/integration/internal/published"
 	"github.com/opencode-tare/tare/integration/model"
 )
 
@@ -19,9 +17,6 @@ func (b *bench) testRefusedBatch(t *testing.T) {
 		return model.Step{Thinking: "done with it", Calls: []model.Call{pruneCall(r.Results()[0])}}
 	})
 	session := b.server.Start(host.Prompt{Model: usual, Text: "read it", MayFail: true}, read, prune).Wait().Session
-	host.WaitFor(t, "the warning", func() bool {
-		return slices.ContainsFunc(published.Status(b.Host).Warnings, func(warning string) bool { return strings.Contains(warning, "refused a pruned history") })
-	})
 	// The second call would make another batch, and fail this turn too.
 	next := b.say(session, usual, "go on", prune, model.Say("done"))
 	for _, request := range next.Main {

@@ -17,7 +17,7 @@
  */
 
 export class DefinitionMemos {
-  /** By agent, model and tool. @type {Map<string, Memo>} */
+  /** By agent, model, what that refuses, and tool. @type {Map<string, Memo>} */
   #memos = new Map();
 
   /**
@@ -48,8 +48,8 @@ export class DefinitionMemos {
   }
 
   /** The question has a memo if it has been answered before. @param {Request} request @param {Definition} tool */
-  #questionAbout({ agent, model }, tool) {
-    const key = `${agent}\n${model.provider}\n${model.id}\n${tool.name}`;
+  #questionAbout({ agent, model, without = 0 }, tool) {
+    const key = `${agent}\n${model.provider}\n${model.id}\n${without}\n${tool.name}`;
     const schema = JSON.stringify(tool.schema);
     const memo = this.#memos.get(key);
     const isSame = memo?.description === tool.description && memo.schema === schema;

@@ -45,7 +45,9 @@ export class Prompts {
   async edit(link, request, entries, updates) {
     const stock = [...entries, ...updates];
     const { generation } = link;
-    const earlier = this.#sent.find((sent) => isContinuedBy(sent, request, entries, stock));
+    // A title call builds on no cache, and comes again only if the last was refused.
+    const known = request.kind === "title" ? [] : this.#sent;
+    const earlier = known.find((sent) => isContinuedBy(sent, request, entries, stock));
     const wentUnanswered = earlier !== undefined && earlier.answeredBy === undefined;
 
     if (earlier?.stock.length === stock.length) {

@@ -28,9 +28,11 @@ export interface Methods {
   log: { params: string; result: unknown };
   namesTaken: { params: NamesTakenParams; result: unknown };
   readBack: { params: ReadBack; result: unknown };
+  refused: { params: RefusedParams; result: RefusedResult };
   system: { params: SystemParams; result: SystemResult };
   tool: { params: CallParams; result: ToolResult };
   unwrap: { params: CallParams; result: (InnerCall | null) };
+  without: { params: WithoutParams; result: number };
 }
 
 /** What the binary may ask of the host. */
@@ -201,15 +203,13 @@ export type Definition = {
 };
 
 /** handlers.EventKind */
-export type EventKind = "deleted" | "failed" | "idle" | "step";
+export type EventKind = "deleted" | "idle" | "named" | "step";
 
 /** bridge.eventParams */
 export type EventParams = {
   kind: EventKind;
   session: string;
   usage: Usage;
-  status?: number;
-  reason?: string;
   message: string;
 };
 
@@ -391,6 +391,20 @@ export type ReadBack = {
   dropped: string[];
 };
 
+/** bridge.refusedParams */
+export type RefusedParams = {
+  session: string;
+  status: number;
+  reason: string;
+  canRetry: boolean;
+};
+
+/** bridge.refusedResult */
+export type RefusedResult = {
+  retry: boolean;
+  without?: (number | null);
+};
+
 /** handlers.Registry */
 export type Registry = {
   url: string;
@@ -410,6 +424,7 @@ export type Request = {
   tools: string[];
   renamed?: Record<string, string>;
   foreign?: string[];
+  without?: number;
   neighbours?: Neighbours;
 };
 
@@ -533,4 +548,10 @@ export type Usage = {
   output: number;
   cacheRead: number;
   cacheWrite: number;
+};
+
+/** bridge.withoutParams */
+export type WithoutParams = {
+  session: string;
+  model: ModelRef;
 };

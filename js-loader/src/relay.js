@@ -11,7 +11,7 @@ import { standbyFiles } from "./standby.js";
 
 /**
  * @import { Link } from "./link.js"
- * @import { Definition, EventParams, Neighbours, Request } from "./protocol.js"
+ * @import { Definition, EventParams, ModelRef, Neighbours, Request } from "./protocol.js"
  * @import { Message } from "./shown.js"
  */
 
@@ -23,6 +23,8 @@ import { standbyFiles } from "./standby.js";
  * @property {Request} [request] The latest one with a history.
  * @property {Mirror} mirror
  * @property {Prompts} prompts
+ * @property {Map<string, Promise<number>>} without By model, the savings that its head goes without because the provider
+ *   refuses them. The binary is asked once, so that the head stays the same.
  * @property {Set<string>} readBack The messages of which the binary knows what later plugins made.
  * @property {string} [head] A hash of the last head that the binary was shown.
  */
@@ -32,6 +34,9 @@ const MAX_SESSIONS = 1024;
 /** The copy of its history is large, and is kept for the latest few. The others are shelved. */
 const MAX_COPIES = 32;
 
+/** @param {ModelRef} model */
+const routeOf = ({ provider, id }) => `${provider}/${id}`;
+
 export class Relay {
   additions = new Additions();
   #link;
@@ -40,6 +45,8 @@ export class Relay {
   /** @type {Recent<string, Mirror>} */
   #copies = new Recent(MAX_COPIES, (mirror) => mirror.shelve());
   #definitions = new DefinitionMemos();
+  /** The binary's verdict on the latest error, which the next request must wait for. @type {Promise<unknown> | undefined} */
+  #verdict;
 
   /** @param {Link} link */
   constructor(link) {
@@ -60,7 +67,7 @@ export class Relay {
   async define(request, tools) {
     if (!this.#wants("define", request.session)) return tools.map(() => null);
     const missed = request.session === "" ? new Set() : this.#session(request.session).missed;
-    return this.#definitions.edit(this.#link, request, tools, missed);
+    return this.#definitions.edit(this.#link, await this.#onRoute(request), tools, missed);
   }
 
   /**
@@ -71,7 +78,8 @@ export class Relay {
    */
   async system(request, entries, updates = []) {
     if (!this.#wants("system", request.session)) return { texts: [...entries, ...updates], final: false };
-    return this.#session(request.session).prompts.edit(this.#link, request, entries, updates);
+    const onRoute = await this.#onRoute(request);
+    return this.#session(request.session).prompts.edit(this.#link, onRoute, entries, updates);
   }
 
   /**
@@ -85,7 +93,7 @@ export class Relay {
     if (session.untouched) session.resumed ??= this.#link.standsBy && standbyFiles(request.session, messages).length > 0;
     if (!this.#wants("history", request.session)) return;
     this.#copies.set(request.session, session.mirror);
-    await session.mirror.edit(this.#link, request, messages);
+    await session.mirror.edit(this.#link, await this.#onRoute(request), messages);
   }
 
   /**
@@ -195,6 +203,39 @@ export class Relay {
     }
   }
 
+  /** The savings that a session's head goes without. @param {string} session @param {ModelRef} model */
+  async without(session, model) {
+    if (session === "" || !this.#wants("system", session)) return 0;
+    await this.#verdict;
+    const { without } = this.#session(session);
+    const ask = () => this.#link.call("without", { session, model }).catch(() => 0);
+    if (!without.has(routeOf(model))) without.set(routeOf(model), ask());
+    return Number(await without.get(routeOf(model))) || 0;
+  }
+
+  /**
+   * Shows the binary a provider's error, and returns whether the request is now worth making again.
+   * @param {string} session @param {{status?: number, reason: string, canRetry: boolean}} failure
+   */
+  async refused(session, failure) {
+    const known = this.#sessions.get(session);
+    if (!known?.request || !this.#wants("history", session)) return false;
+    const { model } = known.request;
+    const verdict = this.#link.call("refused", { session, ...failure }).then(({ retry, without }) => {
+      if (without === undefined) return retry === true;
+      known.without.set(routeOf(model), Promise.resolve(without));
+      known.prompts = new Prompts();
+      return retry === true;
+    });
+    this.#verdict = verdict.catch(() => false);
+    return this.#verdict;
+  }
+
+  /** @param {Request} request @returns {Promise<Request>} */
+  async #onRoute(request) {
+    return { ...request, without: await this.without(request.session, request.model) };
+  }
+
   /** @param {Partial<EventParams> & Pick<EventParams, "kind" | "session">} event */
   event(event) {
     // OpenCode 2 sends the events of every project. Only a deletion matters for a session that was not seen here.
@@ -219,6 +260,7 @@ export class Relay {
       readBack: new Set(),
       mirror: new Mirror((call) => this.additions.take(id, call)),
       prompts: new Prompts(),
+      without: new Map(),
     };
     this.#sessions.set(id, session);
     return session;

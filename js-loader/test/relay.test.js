@@ -14,6 +14,7 @@ function relayTo(methods) {
     notify: (method, params) => link.sent.push({ method, params }),
     async call(method, params) {
       if (link.down) throw new Down("exited with SIGKILL");
+      if (method === "without" && !methods.without) return 0;
       link.notify(method, params);
       return methods[method](params);
     },
@@ -125,6 +126,29 @@ test("while the binary is down, its tools say so and the host's tools run", asyn
   await assert.rejects(relay.tool(call), /recall gave no result, because Tare's binary exited with SIGKILL/);
   await relay.guard("s", "write", {});
   assert.equal(await relay.filter("s", { tool: "skill", args: {}, output: "text" }), "text");
+});
+
+test("what a session's head goes without changes only with a refusal, which the next request waits for", async () => {
+  let remembered = 0;
+  let decide;
+  const verdict = new Promise((resolve) => {
+    decide = resolve;
+  });
+  const { relay } = relayTo({
+    without: () => remembered,
+    history: tagNewResults,
+    refused: () => verdict,
+    system: ({ request }) => ({ edits: request.without ? [] : [{ text: 0, at: 0, remove: 4, insert: "slim" }] }),
+  });
+  const promptOf = async (session) => (await relay.system({ ...request, session }, ["long"])).texts[0];
+  await resultsSent(relay, []);
+  remembered = 1;
+  assert.deepEqual([await promptOf("s"), await promptOf("new")], ["slim", "long"]);
+
+  const retry = relay.refused("s", { status: 400, reason: "no", canRetry: true });
+  const next = promptOf("s");
+  decide({ retry: true, without: 1 });
+  assert.deepEqual([await retry, await next], [true, "long"]);
 });
 
 test("only what the binary asked for is forwarded", async () => {

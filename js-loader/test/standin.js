@@ -1,5 +1,6 @@
 // A stand-in for OpenCode 1 that calls the plugin's hooks in the host's order. A step takes milliseconds here, so
 // tests and benchmarks can play thousands. What the real hosts send is tested in integration/.
+import { hash } from "node:crypto";
 import { subscribe } from "node:diagnostics_channel";
 import { mkdirSync, mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
@@ -156,7 +157,9 @@ class Session {
     const tokens = this.#usage ?? { input: 0, output: 0, reasoning: 0, cache: { read: 0, write: 0 } };
     const parts = calls.map(({ tool, input, output }, i) => {
       const state = { status: "completed", input, output, time: { start: this.#now, end: this.#now + STEP_MS } };
-      return { type: "tool", tool, callID: `call_${this.id}_${this.stored.length}_${i}`, state };
+      // Ids that look counted would keep steps from folding.
+      const callID = `call_${hash("sha1", `${this.id}_${this.stored.length}_${i}`).slice(0, 24)}`;
+      return { type: "tool", tool, callID, state };
     });
     const thoughts = this.thinks ? [{ type: "reasoning", text: THOUGHT }] : [];
     const { id } = this.#append({ role: "assistant", ...MODEL, tokens }, [...thoughts, ...parts]);

@@ -8,6 +8,7 @@ import (
 
 	"github.com/opencode-tare/tare/handlers"
 	"github.com/opencode-tare/tare/handlers/lib/cache"
+	"github.com/opencode-tare/tare/handlers/lib/route"
 	"github.com/opencode-tare/tare/handlers/opencode/sessions"
 )
 
@@ -80,6 +81,9 @@ func (p *player) play(request sessions.Request) (bill, error) {
 	model := p.provider.model(request.Step)
 	terms := cache.TermsOf(cache.Listing{Model: model}, cache.Settings{Can: p.env.Can(), Version: p.env.HostVersion})
 	p.request.Model, p.request.Route = model, terms.Route
+	if route.CountsCalls(p.history) {
+		p.request.Route.Without = handlers.Folds
+	}
 	history := handlers.History{Request: p.request, Messages: p.history, Unchanged: request.Unchanged, HeadSaving: p.headSaving}
 	history.Cache = p.cache.Expect(terms, history)
 	var edits []handlers.Edit

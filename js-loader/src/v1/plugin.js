@@ -5,6 +5,7 @@ import { failOpen, usageOf } from "../host.js";
 import { InnerCalls } from "../inner.js";
 import { Link } from "../link.js";
 import { effectsIn, wantsSteps } from "../order.js";
+import { Recent } from "../recent.js";
 import { Relay } from "../relay.js";
 import { standbyFiles } from "../standby.js";
 import { Compactions } from "./compactions.js";
@@ -54,6 +55,8 @@ export async function server({ client, directory, worktree }, options) {
   const compactions = new Compactions();
   /** By session, the host's own array, which later plugins may still change. @type {Map<string, string[]>} */
   const prompts = new Map();
+  /** The titles that new sessions start with. @type {Recent<string, string>} */
+  const unnamed = new Recent(256);
   /** @type {Record<string, ToolDefinition>} */
   const tools = {};
   const { log } = services;
@@ -98,7 +101,9 @@ export async function server({ client, directory, worktree }, options) {
       if (sideCalls.areMadeBy(message.agent)) return;
       grants.follow(message, () => standbyFiles(sessionID).length > 0);
       const { parent } = await services.session({ session: sessionID });
-      await definitions.beginTurn(sessionID, parent ? undefined : modelOf(message.model));
+      // All sessions share the tools' texts, so a subagent whose provider refuses them must decide for all.
+      const model = modelOf(message.model);
+      await definitions.beginTurn(sessionID, !parent || (await relay.without(sessionID, model)) ? model : undefined);
     }),
 
     "tool.definition": failOpen(log, ({ toolID }, output) => definitions.define(toolID, output)),
@@ -180,7 +185,15 @@ export async function server({ client, directory, worktree }, options) {
       if (event.type === "session.deleted") relay.event({ kind: "deleted", session: event.properties.info.id });
       if (event.type === "session.error" && event.properties.error?.name === "APIError") {
         const { statusCode: status, message: reason } = event.properties.error.data;
-        relay.event({ kind: "failed", session: event.properties.sessionID ?? "", status, reason });
+        relay.refused(event.properties.sessionID ?? "", { status, reason, canRetry: false });
+      }
+      if (event.type === "session.created") unnamed.set(event.properties.info.id, event.properties.info.title);
+      if (event.type === "session.updated") {
+        const { id, title } = event.properties.info;
+        if ((unnamed.get(id) ?? title) !== title) {
+          unnamed.delete(id);
+          relay.event({ kind: "named", session: id });
+        }
       }
       if (event.type === "message.part.updated" && event.properties.part.type === "step-finish") {
         const { sessionID, messageID, tokens } = event.properties.part;

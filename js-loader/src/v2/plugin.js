@@ -95,6 +95,18 @@ export async function setup(ctx) {
     }),
   );
 
+  await ctx.session.hook(
+    "retry",
+    failOpen(log, async (event) => {
+      if (event.decision.retry) return;
+      const { status, message: reason } = event.error;
+      // Without a status the answer may have begun, and the host would go on by adding a message.
+      const canRetry = status !== undefined;
+      const worthIt = await relay.refused(event.sessionID, { status, reason, canRetry });
+      if (worthIt && canRetry) event.decision = { retry: true, delay: 0 };
+    }),
+  );
+
   await ctx.tool.hook("execute.before", async (event) => {
     const { tool } = event;
     await relay.guard(event.sessionID, event.tool, event.input);
@@ -224,8 +236,8 @@ async function forwardEvents(ctx, relay, followers, signal) {
       });
     } else if (type === "session.compaction.ended" && data.tokens) {
       relay.event({ kind: "step", session: data.sessionID, usage: usageOf(data.tokens) });
-    } else if (type === "session.execution.failed") {
-      relay.event({ kind: "failed", session: data.sessionID, status: data.error.status, reason: data.error.message });
+    } else if (type === "session.renamed") {
+      relay.event({ kind: "named", session: data.sessionID });
     } else if (type === "session.execution.succeeded") relay.event({ kind: "idle", session: data.sessionID });
     else if (type === "session.deleted") relay.event({ kind: "deleted", session: data.sessionID });
   }

@@ -46,6 +46,8 @@ func (j *Journal) Add(records ...Record) {
 		}
 		if record.RefusedBy != "" {
 			j.refused[record.RefusedBy] = true
+		}
+		if record.Lifts || record.RefusedBy != "" {
 			delete(j.batches, record.At)
 		}
 		if record.Order != nil {

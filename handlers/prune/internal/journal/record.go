@@ -40,7 +40,10 @@ type Record struct {
 	Batch *Batch `json:"batch,omitempty"`
 	// Named holds the keys of the results that an analysis chose.
 	Named []string `json:"named,omitempty"`
-	// RefusedBy names the model that refused the request, which lifts its batch.
+	// Lifts takes back the batches at At, which the provider has refused.
+	Lifts bool `json:"lifts,omitempty"`
+	// RefusedBy is no longer written. It lifts them too, and names a model that gets
+	// no more batches in this session.
 	RefusedBy string `json:"refusedBy,omitempty"`
 	Order     *Order `json:"order,omitempty"`
 	// Sent holds, by name, how messages went out beside other plugins.
