@@ -27,7 +27,7 @@ type options struct {
 	NudgeFreq             uint       `json:"nudge_freq" doc:"Remind the model of the prune tool at most once in this many results. 0 turns reminders off."`
 	PruningSummary        string     `json:"pruning_summary" enum:"off,minimal,detailed" doc:"How much the toast says about each batch."`
 	Model                 string     `json:"model" doc:"The model for analysis, as provider/model. Empty means the session's."`
-	StrictModelSelection  bool       `json:"strictModelSelection" doc:"Analyse only with the configured model or the session's, never with another of its provider's."`
+	StrictModelSelection  bool       `json:"strictModelSelection" doc:"Analyse only with the configured model or the session's, never with OpenCode's small_model."`
 	ShowModelErrorToasts  bool       `json:"showModelErrorToasts" doc:"Show a toast when a model for analysis fails."`
 	Strategies            strategies `json:"strategies" doc:"When a model is asked which results are no longer needed."`
 }
