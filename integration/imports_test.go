@@ -26,7 +26,6 @@ var mayImport = map[string][]string{
 	"feature":     {"opencode", "lib", "contract", "seeds"},
 	"opencode":    {"lib", "contract"},
 	"lib":         {"opencode", "contract"},
-	"seeds":       {"lib"},
 }
 
 // layerOf returns a package's layer, and its feature if it belongs to one.
@@ -112,6 +111,7 @@ func TestTheImportRuleRefusesEachWrongDirection(t *testing.T) {
 		{"handlers/mcp/internal/client", "handlers/prune"},
 		{"handlers/prune", "internal/shared"},
 		{"seeds", "handlers"},
+		{"seeds", "handlers/lib/store"},
 		{"bridge/cmd/tare", "integration/model"},
 	} {
 		if allowed(pair[0], pair[1]) {

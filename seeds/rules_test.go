@@ -16,7 +16,9 @@ var quoted = regexp.MustCompile("`([^`]+)`")
 // The table in the manual is the list, so that neither it nor a text can drop a rule alone.
 func TestTheTextsKeepTheDocumentedRules(t *testing.T) {
 	page, err := os.ReadFile("../docs/system.md")
-	must(t, err)
+	if err != nil {
+		t.Fatal(err)
+	}
 	_, section, _ := strings.Cut(string(page), "## Kept rules\n")
 	section, _, _ = strings.Cut(section, "\n## ")
 	checked := 0

@@ -1,5 +1,5 @@
-// Package seeds holds the default prompt and tool texts, and looks after the
-// user's editable copies of them.
+// Package seeds holds the default prompt and tool texts. Package system looks
+// after the user's editable copies of them.
 //
 // A text is named by its slash-separated path below the user's folder: tool/ and
 // prompt/ for OpenCode 1, and the same two below v2/ for OpenCode 2.
@@ -30,18 +30,25 @@ var (
 // DefaultPrompt is the id of the prompt for models that have none of their own.
 const DefaultPrompt = "default"
 
-const extension = ".txt"
+// Extension ends the name of every text.
+const Extension = ".txt"
 
 // ToolName returns the name of a tool's text. The id may end in ".<model>".
-func ToolName(major int, id string) string { return folderOf(major, "tool") + "/" + id + extension }
+func ToolName(major int, id string) string { return ToolDirectory(major) + "/" + id + Extension }
 
 // PromptName returns the name of a model's prompt, or of the DefaultPrompt.
-func PromptName(major int, id string) string { return folderOf(major, "prompt") + "/" + id + extension }
+func PromptName(major int, id string) string { return PromptDirectory(major) + "/" + id + Extension }
 
 // ID returns the id that a name was made from.
-func ID(name string) string { return strings.TrimSuffix(path.Base(name), extension) }
+func ID(name string) string { return strings.TrimSuffix(path.Base(name), Extension) }
 
-func folderOf(major int, kind string) string {
+// ToolDirectory returns the directory of a major's tool texts.
+func ToolDirectory(major int) string { return directory(major, "tool") }
+
+// PromptDirectory returns the directory of a major's prompts.
+func PromptDirectory(major int) string { return directory(major, "prompt") }
+
+func directory(major int, kind string) string {
 	if major == 2 {
 		return "v2/" + kind
 	}
@@ -57,7 +64,7 @@ func Default(name string) string {
 // Defaults returns the default texts of the given majors, by name.
 func Defaults(majors ...int) map[string]string {
 	defaults := map[string]string{}
-	for _, folder := range foldersOf(majors) {
+	for _, folder := range Directories(majors...) {
 		entries, _ := fs.ReadDir(texts, "texts/"+folder) // embedded, so it is there
 		for _, entry := range entries {
 			name := folder + "/" + entry.Name()
@@ -67,9 +74,10 @@ func Defaults(majors ...int) map[string]string {
 	return defaults
 }
 
-func foldersOf(majors []int) (folders []string) {
+// Directories returns every directory of the given majors.
+func Directories(majors ...int) (folders []string) {
 	for _, major := range majors {
-		folders = append(folders, folderOf(major, "prompt"), folderOf(major, "tool"))
+		folders = append(folders, PromptDirectory(major), ToolDirectory(major))
 	}
 	return folders
 }

@@ -4,6 +4,7 @@ import (
 	"os"
 
 	"github.com/opencode-tare/tare/handlers/lib/report"
+	"github.com/opencode-tare/tare/handlers/system"
 	"github.com/opencode-tare/tare/seeds"
 )
 
@@ -18,5 +19,5 @@ Examples:
 }
 
 func (dumpCommand) Run() error {
-	return report.JSON(os.Stdout, seeds.Pack(seeds.Defaults(1, 2)))
+	return report.JSON(os.Stdout, system.Pack(seeds.Defaults(1, 2)))
 }

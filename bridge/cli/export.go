@@ -6,7 +6,7 @@ import (
 
 	"github.com/opencode-tare/tare/handlers"
 	"github.com/opencode-tare/tare/handlers/lib/report"
-	"github.com/opencode-tare/tare/seeds"
+	"github.com/opencode-tare/tare/handlers/system"
 )
 
 type exportCommand struct{}
@@ -20,9 +20,9 @@ Examples:
 }
 
 func (exportCommand) Run(place handlers.Place) error {
-	texts, err := seeds.In(place.HostConfig).Export()
+	texts, err := system.FolderIn(place.HostConfig).Export()
 	if err != nil {
 		return fmt.Errorf("nothing is exported, since it would be incomplete: %w", err)
 	}
-	return report.JSON(os.Stdout, seeds.Pack(texts))
+	return report.JSON(os.Stdout, system.Pack(texts))
 }

@@ -8,7 +8,7 @@ import (
 	"github.com/opencode-tare/tare/handlers"
 	"github.com/opencode-tare/tare/handlers/lib/report"
 	"github.com/opencode-tare/tare/handlers/lib/userfile"
-	"github.com/opencode-tare/tare/seeds"
+	"github.com/opencode-tare/tare/handlers/system"
 )
 
 type importCommand struct {
@@ -28,14 +28,14 @@ func (c importCommand) Run(place handlers.Place) error {
 	if err != nil {
 		return err
 	}
-	texts, ignored, err := seeds.Unpack(source)
+	texts, ignored, err := system.Unpack(source)
 	if err != nil {
 		return fmt.Errorf("nothing was imported from %s: %w", report.Plain(c.File), err)
 	}
 	for _, key := range ignored {
 		fmt.Fprintf(os.Stderr, "tare: the key %q is ignored\n", key)
 	}
-	folder := seeds.In(place.HostConfig)
+	folder := system.FolderIn(place.HostConfig)
 	written, backup, err := folder.Import(texts)
 	for _, name := range written {
 		fmt.Println("wrote", report.Plain(name))

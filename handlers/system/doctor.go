@@ -64,7 +64,7 @@ type Finding struct {
 // Findings lists the user's edited texts that do not fit the host, and what its
 // latest run in this project sent unslimmed. The version may be empty.
 func Findings(place handlers.Place, major int, version string) (findings []Finding) {
-	files, err := seeds.In(place.HostConfig).Read(major)
+	files, err := FolderIn(place.HostConfig).Read(major)
 	if err != nil {
 		findings = append(findings, Finding{Problem: err.Error(), Fix: "Make the folder readable."})
 	}
@@ -84,7 +84,7 @@ func Findings(place handlers.Place, major int, version string) (findings []Findi
 	return findings
 }
 
-func misfit(name string, file seeds.File, major int, version string) string {
+func misfit(name string, file File, major int, version string) string {
 	switch {
 	case file.Err != nil:
 		return file.Err.Error() + "."
@@ -154,7 +154,7 @@ func Audit(place handlers.Place, options Options) (problems, doubts []Finding) {
 		return nil, nil
 	}
 	a := audit{tools: slices.Concat(stock.Tools(1), stock.Tools(2))}
-	folder := seeds.In(place.HostConfig)
+	folder := FolderIn(place.HostConfig)
 	for _, major := range []int{1, 2} {
 		a.checkFolder(folder.Tools(major), a.checkTool)
 		a.checkFolder(folder.Prompts(major), a.checkPrompt)
@@ -191,7 +191,7 @@ func (a *audit) problem(problem, fix string) {
 
 // checkFolder has check look at the id of each text that the user wrote in a folder.
 func (a *audit) checkFolder(folder string, check func(path, id string)) {
-	texts, _ := seeds.ReadTexts(folder) // Findings names a folder that cannot be read
+	texts, _ := readTexts(folder) // Findings names a folder that cannot be read
 	for _, id := range slices.Sorted(maps.Keys(texts)) {
 		if texts[id].Edited() {
 			check(texts[id].Path, id)

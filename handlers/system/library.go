@@ -52,7 +52,7 @@ func lookUp(shelves []shelf, ids ...string) (found []text) {
 }
 
 func reset(env handlers.Env) {
-	switch backup, err := seeds.In(env.HostConfig).Reset(); {
+	switch backup, err := FolderIn(env.HostConfig).Reset(); {
 	case err != nil:
 		env.Report.Warn(fmt.Sprintf(`"reset" could not move your edited texts: %v.`, err))
 	case backup != "":
@@ -67,7 +67,7 @@ func readLibrary(env handlers.Env, options Options) library {
 			inline[id] = text{body, fmt.Sprintf("The option tools.%s", id)}
 		}
 	}
-	folder := seeds.In(env.HostConfig)
+	folder := FolderIn(env.HostConfig)
 	l := library{tools: []shelf{inline}}
 	for _, directory := range toolDirectories(env, options.ToolsDir) {
 		l.tools = append(l.tools, readShelf(env, directory))
@@ -102,7 +102,7 @@ func findToolsDir(place handlers.Place, directory string) (string, error) {
 	case !filepath.IsAbs(directory):
 		directory = filepath.Join(place.Directory, directory)
 	}
-	if filepath.Clean(directory) == seeds.In(place.HostConfig).Tools(1) {
+	if filepath.Clean(directory) == FolderIn(place.HostConfig).Tools(1) {
 		return "", nil // the default, spelled out: OpenCode 2 must not get OpenCode 1's texts
 	}
 	if _, err := os.ReadDir(directory); err != nil {
@@ -112,7 +112,7 @@ func findToolsDir(place handlers.Place, directory string) (string, error) {
 }
 
 func readShelf(env handlers.Env, directory string) shelf {
-	files, err := seeds.ReadTexts(directory)
+	files, err := readTexts(directory)
 	if err != nil {
 		env.Report.Warn(fmt.Sprintf("The texts in a folder are not used: %v.", err))
 	}

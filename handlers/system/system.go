@@ -63,7 +63,7 @@ func start(env handlers.Env, options *Options) (handlers.Hooks, error) {
 	env.Go(func(context.Context) {
 		s.library()
 		// A read-only configuration is someone's choice, and the defaults work without their copies.
-		if err := seeds.In(env.HostConfig).Seed(env.Major); err != nil {
+		if err := FolderIn(env.HostConfig).Seed(env.Major); err != nil {
 			env.Log.Warn().Err(err).Msg("could not write the default texts")
 		}
 	})

@@ -21,13 +21,13 @@ type fixture struct {
 	t        testing.TB
 	env      handlers.Env
 	recorder *handlerstest.Recorder
-	folder   seeds.Folder
+	folder   Folder
 }
 
 func newFixture(t testing.TB, major int) fixture {
 	env, recorder := handlerstest.Env(t, nil)
 	env.Major = major
-	return fixture{t, env, recorder, seeds.In(env.HostConfig)}
+	return fixture{t, env, recorder, FolderIn(env.HostConfig)}
 }
 
 func (f fixture) write(path, text string) {

@@ -21,7 +21,6 @@ import (
 	"github.com/opencode-tare/tare/handlers/mcp"
 	"github.com/opencode-tare/tare/handlers/system"
 	"github.com/opencode-tare/tare/integration/host"
-	"github.com/opencode-tare/tare/seeds"
 )
 
 const (
@@ -182,7 +181,7 @@ var edited = []string{"tool/bash.txt", "prompt/claude.txt", "v2/tool/shell.txt"}
 
 // The defaults that the release seeded must not pass for the user's edits, or they would never be updated.
 func textsOpen(t *testing.T, fixtures string) {
-	files := must(seeds.In(placeIn(restore(t, fixtures)).HostConfig).Read(1, 2))
+	files := must(system.FolderIn(placeIn(restore(t, fixtures)).HostConfig).Read(1, 2))
 	if len(files) <= len(edited) {
 		t.Fatalf("found %d texts", len(files))
 	}

@@ -37,7 +37,7 @@ func TestDoctorNamesWhatLeadsNowhere(t *testing.T) {
 		{`{}`, "bash.txt", "problem: does not read"},
 	} {
 		place := handlerstest.Place(t)
-		folder := seeds.In(place.HostConfig)
+		folder := system.FolderIn(place.HostConfig)
 		handlerstest.WriteFiles(t, string(folder), map[string]string{"tool/glob.txt": seeds.Default("tool/glob.txt")})
 		if c.file != "" {
 			handlerstest.WriteFiles(t, string(folder), map[string]string{c.file: "Mine."})

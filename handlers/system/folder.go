@@ -1,4 +1,4 @@
-package seeds
+package system
 
 import (
 	"errors"
@@ -13,22 +13,23 @@ import (
 
 	"github.com/opencode-tare/tare/handlers/lib/store"
 	"github.com/opencode-tare/tare/handlers/lib/userfile"
+	"github.com/opencode-tare/tare/seeds"
 )
 
 // A Folder is the path of the user's texts.
 type Folder string
 
-// In returns the Folder within OpenCode's configuration folder.
-func In(hostConfig string) Folder { return Folder(filepath.Join(hostConfig, "slim-system")) }
+// FolderIn returns the Folder within OpenCode's configuration folder.
+func FolderIn(hostConfig string) Folder { return Folder(filepath.Join(hostConfig, "slim-system")) }
 
 // Path returns the file of a text.
 func (f Folder) Path(name string) string { return filepath.Join(string(f), filepath.FromSlash(name)) }
 
 // Tools returns the directory of a major's tool texts.
-func (f Folder) Tools(major int) string { return f.Path(folderOf(major, "tool")) }
+func (f Folder) Tools(major int) string { return f.Path(seeds.ToolDirectory(major)) }
 
 // Prompts returns the directory of a major's prompts.
-func (f Folder) Prompts(major int) string { return f.Path(folderOf(major, "prompt")) }
+func (f Folder) Prompts(major int) string { return f.Path(seeds.PromptDirectory(major)) }
 
 // A File is one of the user's texts, or the reason why it cannot be read.
 type File struct {
@@ -36,15 +37,15 @@ type File struct {
 	Err        error
 }
 
-// ReadTexts reads the texts in one directory, by id. A missing directory has none.
-func ReadTexts(directory string) (map[string]File, error) {
+// readTexts reads the texts in one directory, by id. A missing directory has none.
+func readTexts(directory string) (map[string]File, error) {
 	entries, err := os.ReadDir(directory)
 	if errors.Is(err, fs.ErrNotExist) {
 		err = nil
 	}
 	files := map[string]File{}
 	for _, entry := range entries {
-		id, isText := strings.CutSuffix(entry.Name(), extension)
+		id, isText := strings.CutSuffix(entry.Name(), seeds.Extension)
 		if !isText || checkID(id) != nil { // such as an editor's lock file
 			continue
 		}
@@ -63,18 +64,18 @@ func ReadTexts(directory string) (map[string]File, error) {
 func (f Folder) Read(majors ...int) (map[string]File, error) {
 	all := map[string]File{}
 	var failures []error
-	for _, folder := range foldersOf(majors) {
-		files, err := ReadTexts(f.Path(folder))
+	for _, folder := range seeds.Directories(majors...) {
+		files, err := readTexts(f.Path(folder))
 		failures = append(failures, err)
 		for id, file := range files {
-			all[folder+"/"+id+extension] = file
+			all[folder+"/"+id+seeds.Extension] = file
 		}
 	}
 	return all, errors.Join(failures...)
 }
 
 // Edited reports whether the file holds anything that the user could miss.
-func (f File) Edited() bool { return f.Err != nil || !Unedited(filepath.Base(f.Path), f.Text) }
+func (f File) Edited() bool { return f.Err != nil || !seeds.Unedited(filepath.Base(f.Path), f.Text) }
 
 // Seed writes a major's defaults where a file is missing or holds an older default.
 func (f Folder) Seed(major int) error {
@@ -82,7 +83,7 @@ func (f Folder) Seed(major int) error {
 	if err != nil {
 		return err
 	}
-	for name, text := range Defaults(major) {
+	for name, text := range seeds.Defaults(major) {
 		if file, found := files[name]; !found || !file.Edited() && strings.TrimSpace(file.Text) != strings.TrimSpace(text) {
 			err = errors.Join(err, f.write(name, text))
 		}

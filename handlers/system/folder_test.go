@@ -1,4 +1,4 @@
-package seeds
+package system
 
 import (
 	"encoding/json"
@@ -11,11 +11,12 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/opencode-tare/tare/handlers/lib/store"
+	"github.com/opencode-tare/tare/seeds"
 )
 
 func newFolder(t *testing.T, files map[string]string) Folder {
 	t.Helper()
-	folder := In(filepath.Join(t.TempDir(), "my cönfig"))
+	folder := FolderIn(filepath.Join(t.TempDir(), "my cönfig"))
 	for name, text := range files {
 		must(t, store.WriteFile(folder.Path(name), []byte(text), 0o600))
 	}
@@ -38,39 +39,38 @@ func expect(t *testing.T, folder Folder, files map[string]string) {
 	}
 }
 
-// onceShipped makes text an earlier default, until the test ends.
-func onceShipped(t *testing.T, name, text string) {
-	list := shipped
-	shipped += shippedLine(name, text)
-	t.Cleanup(func() { shipped = list })
-}
+// formerDefault is what an earlier release seeded as tool/todowrite.txt.
+const formerDefault = "Track work of three or more steps; send the whole list each time. Keep one item in_progress. " +
+	"Mark each completed as soon as it is done and verified, never before."
 
 func TestSeedUpdatesOnlyWhatWasNotEdited(t *testing.T) {
-	onceShipped(t, "bash.txt", "An old\ndefault.")
-	kept := map[string]string{"tool/read.txt": "Mine.", "tool/edit.txt": "", "tool/grep.txt": "caf\xe9", "tool/bash.gpt.txt": "An old\ndefault."}
+	kept := map[string]string{"tool/read.txt": "Mine.", "tool/edit.txt": "", "tool/grep.txt": "caf\xe9", "tool/todowrite.gpt.txt": formerDefault}
 	folder := newFolder(t, kept)
-	must(t, os.WriteFile(folder.Path("tool/bash.txt"), []byte("\ufeffAn old\r\ndefault.\r\n"), 0o600))
+	must(t, os.WriteFile(folder.Path("tool/todowrite.txt"), []byte("\ufeff"+formerDefault+"\r\n"), 0o600))
+	must(t, os.WriteFile(folder.Path("tool/bash.txt"), []byte(strings.ReplaceAll(seeds.Default("tool/bash.txt"), "\n", "\r\n")), 0o600))
+	if files, _ := folder.Read(1); files["tool/bash.txt"].Edited() {
+		t.Error("other line endings pass for an edit")
+	}
 	var starts sync.WaitGroup
 	for range 4 {
 		starts.Go(func() { _ = folder.Seed(1) }) // on Windows one may lose the race, and then another has won it
 	}
 	starts.Wait()
 	expect(t, folder, kept)
-	expect(t, folder, map[string]string{"tool/bash.txt": Default("tool/bash.txt"), "prompt/default.txt": Default("prompt/default.txt"), "v2/tool/read.txt": ""})
+	expect(t, folder, map[string]string{"tool/todowrite.txt": seeds.Default("tool/todowrite.txt"), "prompt/default.txt": seeds.Default("prompt/default.txt"), "v2/tool/read.txt": ""})
 
 	must(t, os.Remove(folder.Path("tool/read.txt")))
 	must(t, folder.Seed(1))
-	expect(t, folder, map[string]string{"tool/read.txt": Default("tool/read.txt")})
+	expect(t, folder, map[string]string{"tool/read.txt": seeds.Default("tool/read.txt")})
 }
 
 func TestALinkedFileStaysALink(t *testing.T) {
-	onceShipped(t, "bash.txt", "Old.")
-	folder := newFolder(t, map[string]string{"dotfiles/bash.txt": "Old.", "tool/read.txt": "Mine."})
-	if err := os.Symlink(folder.Path("dotfiles/bash.txt"), folder.Path("tool/bash.txt")); err != nil {
+	folder := newFolder(t, map[string]string{"dotfiles/todowrite.txt": formerDefault, "tool/read.txt": "Mine."})
+	if err := os.Symlink(folder.Path("dotfiles/todowrite.txt"), folder.Path("tool/todowrite.txt")); err != nil {
 		t.Skip(err)
 	}
 	must(t, folder.Seed(1))
-	expect(t, folder, map[string]string{"dotfiles/bash.txt": Default("tool/bash.txt")})
+	expect(t, folder, map[string]string{"dotfiles/todowrite.txt": seeds.Default("tool/todowrite.txt")})
 }
 
 func TestResetLosesNothing(t *testing.T) {
@@ -80,7 +80,7 @@ func TestResetLosesNothing(t *testing.T) {
 	must(t, err)
 	must(t, folder.Seed(1))
 	expect(t, Folder(backup), edited)
-	expect(t, folder, map[string]string{"tool/read.txt": Default("tool/read.txt"), "prompt/gpt.txt": ""})
+	expect(t, folder, map[string]string{"tool/read.txt": seeds.Default("tool/read.txt"), "prompt/gpt.txt": ""})
 	if again, err := folder.Reset(); again != "" || err != nil {
 		t.Errorf("with nothing edited, got the backup %q and %v", again, err)
 	}

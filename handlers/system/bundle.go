@@ -1,4 +1,4 @@
-package seeds
+package system
 
 import (
 	"encoding/json"
@@ -14,6 +14,7 @@ import (
 
 	"github.com/opencode-tare/tare/handlers/lib/store"
 	"github.com/opencode-tare/tare/handlers/lib/userfile"
+	"github.com/opencode-tare/tare/seeds"
 )
 
 const (
@@ -39,12 +40,12 @@ func Pack(texts map[string]string) Bundle {
 	section := func(major int) Bundle {
 		bundle := Bundle{Prompts: map[string]string{}, Tools: map[string]string{}}
 		for name, text := range texts {
-			switch id := ID(name); name {
-			case PromptName(major, DefaultPrompt):
+			switch id := seeds.ID(name); name {
+			case seeds.PromptName(major, seeds.DefaultPrompt):
 				bundle.Prompt = &text
-			case PromptName(major, id):
+			case seeds.PromptName(major, id):
 				bundle.Prompts[id] = text
-			case ToolName(major, id):
+			case seeds.ToolName(major, id):
 				bundle.Tools[id] = text
 			}
 		}
@@ -111,11 +112,11 @@ func (u *unpacker) section(major int, prefix string, raw json.RawMessage) {
 		case key == "v2":
 			u.section(2, "v2.", value)
 		case name == "prompt":
-			u.text(key, DefaultPrompt, PromptName(major, DefaultPrompt), value)
+			u.text(key, seeds.DefaultPrompt, seeds.PromptName(major, seeds.DefaultPrompt), value)
 		case name == "prompts":
-			u.each(key, value, func(id string, text json.RawMessage) { u.text(key+"."+id, id, PromptName(major, id), text) })
+			u.each(key, value, func(id string, text json.RawMessage) { u.text(key+"."+id, id, seeds.PromptName(major, id), text) })
 		case name == "tools":
-			u.each(key, value, func(id string, text json.RawMessage) { u.text(key+"."+id, id, ToolName(major, id), text) })
+			u.each(key, value, func(id string, text json.RawMessage) { u.text(key+"."+id, id, seeds.ToolName(major, id), text) })
 		default:
 			u.ignored = append(u.ignored, key)
 		}
@@ -141,7 +142,7 @@ func (u *unpacker) text(key, id, name string, raw json.RawMessage) {
 
 func checkID(id string) error {
 	switch {
-	case strings.ContainsAny(id, `/\`) || !filepath.IsLocal(id+extension):
+	case strings.ContainsAny(id, `/\`) || !filepath.IsLocal(id+seeds.Extension):
 		return errors.New("is not a plain file name, and could lead outside the folder")
 	case id == "" || id[0] == '.' || strings.ContainsFunc(id, unicode.IsControl):
 		return errors.New("is empty, starts with a dot or holds a control character")
@@ -154,7 +155,7 @@ func checkID(id string) error {
 // Export returns the user's texts by name, with the default for each one that is
 // missing or unedited.
 func (f Folder) Export() (map[string]string, error) {
-	texts := Defaults(1, 2)
+	texts := seeds.Defaults(1, 2)
 	files, err := f.Read(1, 2)
 	for name, file := range files {
 		if err = errors.Join(err, file.Err); file.Edited() {
