@@ -7,7 +7,7 @@
 //
 // A plugin listed before Tare has already had its turn by then. Its text is found only where the host kept a copy of
 // its own, and otherwise left to the binary, which knows the shape of the host's results.
-import { Recent } from "./recent.js";
+import { Recent } from "./common.js";
 
 /**
  * @import { Call } from "./shown.js"

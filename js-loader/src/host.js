@@ -37,7 +37,14 @@ export const termsOf = (costs, limit) => ({
   maxOutput: Math.floor(limit?.output ?? 0),
 });
 
-const CACHE_OPTIONS = ["thinking", "reasoningConfig", "cache", "cacheControl", "promptCacheOptions", "promptCacheRetention"];
+const CACHE_OPTIONS = [
+  "thinking",
+  "reasoningConfig",
+  "cache",
+  "cacheControl",
+  "promptCacheOptions",
+  "promptCacheRetention",
+];
 
 /** The provider options that bear on the cache. The others may hold keys. @param {Record<string, unknown> | undefined} options */
 export const cacheOptionsOf = (options) => Object.fromEntries(CACHE_OPTIONS.map((name) => [name, options?.[name]]));

@@ -6,9 +6,9 @@
 //   step 2   shown A B C     sent: keep 2, add C       answer: those of C, and any that changed
 //   step 3   shown A B C D   the binary is down        A, B and C get their last edits, and D is `missed`
 //
-// After a restart of the host there are no last edits in memory, and those that the binary wrote down are made.
+// A new mirror, as after a restart of the host, has no last edits and takes those that the binary wrote down.
 // Of the host's texts only those are kept that the next request needs to be compared with.
-import { spliced } from "./splice.js";
+import { spliced } from "./common.js";
 import { lastSent } from "./standby.js";
 
 /**
@@ -21,8 +21,8 @@ import { lastSent } from "./standby.js";
  * @typedef {object} SeenResult
  * @property {string} id
  * @property {number} length
- * @property {string} [output] Unset while it is mostly cut, its step folded or its session shelved. Then its length has
- *   to do, which spares comparing megabytes that the model does not see at every step.
+ * @property {string} [output] Unset while it is mostly cut or its step folded. Then its length has to do, which
+ *   spares comparing megabytes that the model does not see at every step.
  * @property {boolean} [fixed]
  * @property {boolean} [missed] It first went out while the binary gave no answer.
  * @property {string[]} [foreign] What other plugins added to it.
@@ -56,31 +56,15 @@ export class Mirror {
    * @param {Message[]} messages
    */
   edit(link, request, messages) {
-    return this.#inTurn(() => this.#edit(link, request, messages));
+    const done = this.#previous.then(() => this.#edit(link, request, messages));
+    this.#previous = done.catch(() => {});
+    return done;
   }
 
   /** What was last written into the result before each run of folded steps, which ends with their index. */
   get indexes() {
     const carriers = this.#seen.filter(({ folded }, i) => !folded && this.#seen[i + 1]?.folded);
     return carriers.flatMap(({ results }) => results.at(-1)?.edit?.insert ?? []);
-  }
-
-  /** Frees the host's texts. The edits stay, so the session can still be sent the same way without the binary. */
-  shelve() {
-    return this.#inTurn(() => {
-      this.#heldBy = NOBODY;
-      for (const message of this.#seen) {
-        message.text = undefined;
-        for (const result of message.results) result.output = undefined;
-      }
-    });
-  }
-
-  /** @param {() => unknown} work */
-  #inTurn(work) {
-    const done = this.#previous.then(work);
-    this.#previous = done.catch(() => {});
-    return done;
   }
 
   /** @param {Link} link @param {Request} request @param {Message[]} messages */
@@ -94,7 +78,7 @@ export class Mirror {
     } catch {
       this.#heldBy = NOBODY;
       for (const result of newResults.keys()) result.missed = true;
-      // Until the binary has answered here, what it wrote down in an earlier run is the latest.
+      // Until the binary has answered here, what it wrote down is the latest.
       if (this.#revision === 0) restore(lastSent(request.session, messages), seen, unchanged);
     }
     // A compaction may show only the older messages, and the others come back after it.

@@ -5,8 +5,7 @@
 // A call's place comes from the host's events, which follow the reply. The hooks do not: a plugin ahead of Tare may hold
 // one call up, or refuse it so that it never arrives. A call's end comes from the events too, since a call that fails
 // reaches no `after` hook. None of this asks the binary, so the order that the prompt promises holds without it.
-import { Recent } from "./recent.js";
-import { within } from "./within.js";
+import { Recent, within } from "./common.js";
 
 /**
  * @import { InnerCalls } from "./inner.js"

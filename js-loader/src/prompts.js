@@ -8,8 +8,7 @@
 //   long Monday       either       slim Monday    from memory
 //   long Tuesday      down         slim Tuesday   the edit still fits
 //   long Tuesday      up           slim Tuesday   from memory, even if the binary would now do better
-import { Recent } from "./recent.js";
-import { spliced } from "./splice.js";
+import { Recent, spliced } from "./common.js";
 
 /**
  * @import { Link } from "./link.js"

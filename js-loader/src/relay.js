@@ -2,17 +2,16 @@
 import { createHash } from "node:crypto";
 import { Additions } from "./additions.js";
 import { Down } from "./child.js";
+import { Recent, spliced } from "./common.js";
 import { DefinitionMemos } from "./definitions.js";
 import { inFull, Mirror } from "./mirror.js";
 import { Prompts } from "./prompts.js";
-import { Recent } from "./recent.js";
-import { spliced } from "./splice.js";
 import { standbyFiles } from "./standby.js";
 
 /**
  * @import { Link } from "./link.js"
  * @import { Definition, EventParams, ModelRef, Neighbours, Request } from "./protocol.js"
- * @import { Message } from "./shown.js"
+ * @import { Call, Message } from "./shown.js"
  */
 
 /**
@@ -21,7 +20,6 @@ import { standbyFiles } from "./standby.js";
  * @property {boolean} [resumed] That holds only for its head, since an earlier run has pruned its history.
  * @property {Set<string>} missed The definitions that it was sent as stock for lack of an answer. They stay so.
  * @property {Request} [request] The latest one with a history.
- * @property {Mirror} mirror
  * @property {Prompts} prompts
  * @property {Map<string, Promise<number>>} without By model, the savings that its head goes without because the provider
  *   refuses them. The binary is asked once, so that the head stays the same.
@@ -31,8 +29,8 @@ import { standbyFiles } from "./standby.js";
 
 /** What a session was sent is small, and is remembered for this many. */
 const MAX_SESSIONS = 1024;
-/** The copy of its history is large, and is kept for the latest few. The others are shelved. */
-const MAX_COPIES = 32;
+/** The copy of its history is large, and is kept for the latest few. The others have their standby files. */
+const MAX_MIRRORS = 32;
 
 /** @param {ModelRef} model */
 const routeOf = ({ provider, id }) => `${provider}/${id}`;
@@ -43,7 +41,7 @@ export class Relay {
   /** @type {Recent<string, Session>} */
   #sessions = new Recent(MAX_SESSIONS);
   /** @type {Recent<string, Mirror>} */
-  #copies = new Recent(MAX_COPIES, (mirror) => mirror.shelve());
+  #mirrors = new Recent(MAX_MIRRORS);
   #definitions = new DefinitionMemos();
   /** The binary's verdict on the latest error, which the next request must wait for. @type {Promise<unknown> | undefined} */
   #verdict;
@@ -90,10 +88,13 @@ export class Relay {
   async history(request, messages) {
     const session = this.#session(request.session);
     session.request = request;
-    if (session.untouched) session.resumed ??= this.#link.standsBy && standbyFiles(request.session, messages).length > 0;
+    if (session.untouched)
+      session.resumed ??= this.#link.standsBy && standbyFiles(request.session, messages).length > 0;
     if (!this.#wants("history", request.session)) return;
-    this.#copies.set(request.session, session.mirror);
-    await session.mirror.edit(this.#link, await this.#onRoute(request), messages);
+    const additionsTo = (/** @type {Call} */ call) => this.additions.take(request.session, call);
+    const mirror = this.#mirrors.get(request.session) ?? new Mirror(additionsTo);
+    this.#mirrors.set(request.session, mirror);
+    await mirror.edit(this.#link, await this.#onRoute(request), messages);
   }
 
   /**
@@ -129,7 +130,7 @@ export class Relay {
     const brief = await this.#link.call("brief", request, { vital: true }).catch(() => {});
     if (typeof brief === "string") return brief;
     // They were sent for other plugins to look at, and no plugin looks at the brief.
-    return request.neighbours ? "" : this.#session(request.session).mirror.indexes.join("\n\n");
+    return request.neighbours ? "" : (this.#mirrors.get(request.session)?.indexes ?? []).join("\n\n");
   }
 
   /**
@@ -222,7 +223,7 @@ export class Relay {
     if (!known?.request || !this.#wants("history", session)) return false;
     const { model } = known.request;
     const verdict = this.#link.call("refused", { session, ...failure }).then(({ retry, without }) => {
-      if (without === undefined) return retry === true;
+      if (typeof without !== "number") return retry === true;
       known.without.set(routeOf(model), Promise.resolve(without));
       known.prompts = new Prompts();
       return retry === true;
@@ -241,7 +242,7 @@ export class Relay {
     // OpenCode 2 sends the events of every project. Only a deletion matters for a session that was not seen here.
     if (event.kind === "deleted") {
       this.#sessions.delete(event.session);
-      this.#copies.delete(event.session);
+      this.#mirrors.delete(event.session);
     } else if (!this.#sessions.has(event.session)) return;
     if (this.#link.manifest?.events.includes(event.kind)) this.#link.notify("event", event);
   }
@@ -254,11 +255,11 @@ export class Relay {
 
   /** @param {string} id */
   #session(id) {
+    /** @type {Session} */
     const session = this.#sessions.get(id) ?? {
       untouched: !this.#link.manifest,
       missed: new Set(),
       readBack: new Set(),
-      mirror: new Mirror((call) => this.additions.take(id, call)),
       prompts: new Prompts(),
       without: new Map(),
     };

@@ -1,8 +1,8 @@
 // Reads the edits that the binary has written down for when it is missing at the host's next start. bridge/standby
 // describes the files.
 import { readdirSync, readFileSync, statSync } from "node:fs";
+import { spliced } from "./common.js";
 import { keyOf, opened, readState, statePath } from "./files.js";
-import { spliced } from "./splice.js";
 
 /**
  * @import { ResultEdit, Tool } from "./protocol.js"

@@ -2,9 +2,9 @@
 import { existsSync } from "node:fs";
 import { findBinary } from "./binary.js";
 import { Child, Down, messageOf } from "./child.js";
+import { within } from "./common.js";
 import { manifest as npmPackage, statePath } from "./files.js";
 import { USUAL, VITAL } from "./watchdog.js";
-import { within } from "./within.js";
 
 /** @import { InitializeParams, Known, Manifest, Services, Setup } from "./protocol.js" */
 

@@ -1,5 +1,5 @@
 // OpenCode 1 shows tool definitions one at a time, with no session, no model and mostly no schema. This finds them.
-import { within } from "../within.js";
+import { within } from "../common.js";
 
 /**
  * @import { Relay } from "../relay.js"

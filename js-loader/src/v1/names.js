@@ -19,7 +19,7 @@ export class Names {
   #own = new Map();
   /** The names under which a tool of Tare's covers an earlier plugin's. @type {string[]} */
   #covering = [];
-  /** @type {string[]} */
+  /** @type {readonly string[]} */
   #plugins = [];
 
   /** @param {Link} link */
@@ -29,7 +29,7 @@ export class Names {
 
   /**
    * Returns Tare's tools by the name to offer each under.
-   * @param {Configuration} changes @param {string[]} plugins @param {{experimental?: {primary_tools?: string[]}}} config
+   * @param {Configuration} changes @param {readonly string[]} plugins @param {{experimental?: {primary_tools?: string[]}}} config
    */
   register({ tools = [], takenNames = [] }, plugins, config) {
     this.#plugins = plugins;

@@ -2,7 +2,7 @@
 //
 // The host keeps its plugins' hooks to itself. But it hands them all one object, and never looks at that again: it
 // goes on with its own array. So whoever takes the messages from that object after Tare's turn is a later plugin.
-import { Recent } from "../recent.js";
+import { Recent } from "../common.js";
 import { shownOf } from "./history.js";
 
 /**
@@ -26,10 +26,11 @@ export class Neighbours {
     this.#relay = relay;
   }
 
-  /** @param {string[]} plugins all that the host loads, in order */
+  /** @param {readonly string[]} plugins all that the host loads, in order */
   configure(plugins) {
     const last = plugins.at(-1) ?? "";
-    const isOurs = /^opencode-tare(@|$)/.test(last) || import.meta.url.startsWith(last.replace(/(\/server\.js|\/)?$/, "/"));
+    const isOurs =
+      /^opencode-tare(@|$)/.test(last) || import.meta.url.startsWith(last.replace(/(\/server\.js|\/)?$/, "/"));
     if (plugins.length > 1) this.known = isOurs ? "before" : "unsure";
   }
 

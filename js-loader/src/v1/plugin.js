@@ -1,18 +1,17 @@
 // The adapter for OpenCode 1.
 import path from "node:path";
 import { Calls } from "../calls.js";
+import { Recent } from "../common.js";
 import { failOpen, usageOf } from "../host.js";
 import { InnerCalls } from "../inner.js";
 import { Link } from "../link.js";
 import { effectsIn, wantsSteps } from "../order.js";
-import { Recent } from "../recent.js";
 import { Relay } from "../relay.js";
 import { standbyFiles } from "../standby.js";
-import { Compactions } from "./compactions.js";
 import { Definitions } from "./definitions.js";
 import { SideCalls } from "./generate.js";
 import { Grants } from "./grants.js";
-import { editHistory } from "./history.js";
+import { Compactions, editHistory } from "./history.js";
 import { applyServers, mcpServices, readServers, showInnerCall, showInnerResult } from "./mcp.js";
 import { Names } from "./names.js";
 import { Neighbours } from "./neighbours.js";

@@ -12,8 +12,8 @@
 //
 // Old reminders go out only while the host sends a new one, which has the last word. In turn 4 the latest would be wrong.
 import { mkdir, readdir, rename, rm, stat, utimes, writeFile } from "node:fs/promises";
+import { Recent } from "../common.js";
 import { enveloped, keyOf, readState, statePath } from "../files.js";
-import { Recent } from "../recent.js";
 
 /**
  * @import { HostMessage } from "./history.js"

@@ -1,6 +1,7 @@
 // What the binary may ask of OpenCode 1. Only the named fields cross: the host's records hold keys too.
+
+import { within } from "../common.js";
 import { cacheOptionsOf, serverOf, termsOf } from "../host.js";
-import { within } from "../within.js";
 
 /**
  * @import { PluginInput, ToolContext } from "@opencode-ai/plugin"

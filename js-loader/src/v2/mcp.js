@@ -1,7 +1,7 @@
 // OpenCode 2's side of the MCP proxy. `handlers/mcp/host.go` says what each service is for.
 // The host shows its servers only after `setup`, and again after each edit, so the binary follows them from then on.
 import { setTimeout as sleep } from "node:timers/promises";
-import { within } from "../within.js";
+import { within } from "../common.js";
 
 /**
  * @import { Calls } from "../calls.js"
@@ -151,7 +151,9 @@ export class Servers {
     for (const deadline = Date.now() + SETTLE_MS; ; await sleep(LOAD_PAUSE_MS)) {
       const { data } = await this.#ctx.plugin.list();
       const loaded = data.filter(({ source, state }) => source.type !== "builtin" && state.status !== "failed");
-      const specs = loaded.map(({ id, source }) => (id === OWN_ID ? id : (Object(source).path ?? Object(source).target ?? id)));
+      const specs = loaded.map(({ id, source }) =>
+        id === OWN_ID ? id : (Object(source).path ?? Object(source).target ?? id),
+      );
       if (specs.length > 0 || Date.now() > deadline) return specs;
     }
   }

@@ -1,6 +1,7 @@
 // Tells the line of calls what happens on OpenCode 2, where a line is known by its reply's id.
+
+import { Recent } from "../common.js";
 import { Lines } from "../order.js";
-import { Recent } from "../recent.js";
 
 /**
  * @import { Call, EffectOf } from "../order.js"

@@ -62,17 +62,23 @@ export async function setup(ctx) {
       await editSystem(relay, request, event);
       begun.set(event, request);
     });
-  const editHistory = failOpen(log, async (/** @type {SessionContext} */ event, /** @type {Neighbours} */ neighbours) => {
-    const request = begun.get(event);
-    if (!request) return;
-    begun.delete(event);
-    const { messages, removeFolded } = await timeline.read(event);
-    // Such a compaction's tools were chosen before the grants. The binary goes by the rules as they are now.
-    const granted = request.kind === "compaction" ? offers.restoring : [];
-    await relay.history({ ...request, tools: [...new Set([...Object.keys(event.tools), ...granted])], neighbours }, messages);
-    removeFolded();
-    if (relay.leavesAlone(event.sessionID)) for (const name of offers.restoring) delete event.tools[name];
-  });
+  const editHistory = failOpen(
+    log,
+    async (/** @type {SessionContext} */ event, /** @type {Neighbours} */ neighbours) => {
+      const request = begun.get(event);
+      if (!request) return;
+      begun.delete(event);
+      const { messages, removeFolded } = await timeline.read(event);
+      // Such a compaction's tools were chosen before the grants. The binary goes by the rules as they are now.
+      const granted = request.kind === "compaction" ? offers.restoring : [];
+      await relay.history(
+        { ...request, tools: [...new Set([...Object.keys(event.tools), ...granted])], neighbours },
+        messages,
+      );
+      removeFolded();
+      if (relay.leavesAlone(event.sessionID)) for (const name of offers.restoring) delete event.tools[name];
+    },
+  );
   const lastTurn = new LastTurn(ctx, editHistory);
   await ctx.session.hook("context", editHead("main"));
   await ctx.session.hook("compaction", editHead("compaction"));
