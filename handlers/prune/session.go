@@ -13,8 +13,7 @@ import (
 )
 
 const (
-	// minReminderTokens is how much of the running turn must be open to pruning before
-	// a reminder pays. The results of earlier turns go without being named.
+	// minReminderTokens is how much must be open to pruning before a reminder pays.
 	minReminderTokens = 6000
 	// minRemindingTokens is the size of a result that may carry one. A small result
 	// would drown in it, and is often the check that comes just before the answer.
@@ -179,11 +178,9 @@ func (s *session) reminderIsDue(r *normal.Result) bool {
 	if every == 0 || s.resultsSinceReminder+1 < every || r.Tokens < minRemindingTokens || !s.request.Offers(s.view.PruneTool) || s.routeCannotBatch() {
 		return false
 	}
-	prunableTokens, turnStart := 0, s.view.StepBeforeLatestTurns(1)
+	prunableTokens := 0
 	for _, earlier := range s.view.Results[:r.Message.Results[0].Index] {
-		if earlier.Message.Step > turnStart {
-			prunableTokens += s.uses.Gain(earlier)
-		}
+		prunableTokens += s.uses.Gain(earlier)
 	}
 	return prunableTokens >= minReminderTokens
 }
