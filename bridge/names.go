@@ -23,7 +23,15 @@ const namesVersion = 1
 
 // namesFile is where the names that these plugins have taken are kept.
 func namesFile(place handlers.Place, plugins []string) string {
-	key := store.Key(strings.Join(slices.Sorted(slices.Values(plugins)), "\n"))
+	var names []string
+	for _, spec := range plugins {
+		if plugin := hostconfig.PluginOf(spec, place.Directory); plugin.Local == "" {
+			spec = plugin.Package // in any version
+		}
+		names = append(names, spec)
+	}
+	slices.Sort(names)
+	key := store.Key(strings.Join(names, "\n"))
 	return filepath.Join(place.State, "names", key+".json")
 }
 

@@ -3,8 +3,10 @@ package mcp
 import (
 	"context"
 	"errors"
+	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/rs/zerolog"
@@ -23,6 +25,8 @@ const (
 	// codeModeRoom is about how many tokens OpenCode 2's Code Mode catalog grows by
 	// for all servers together, however many tools they have.
 	codeModeRoom = 800
+	// maxSummary is about how much of a tool's description is counted for that catalog.
+	maxSummary = 120
 	// worthSlimming is the saving in each request from which a slim server pays. The
 	// proxy and the server's skill cost about 160 tokens. A session that calls the
 	// server also takes a step more to read its signatures, which over 25 cached requests
@@ -44,7 +48,8 @@ func costOf(server string, listed *catalog.Catalog, inCodeMode bool) cost {
 		if !inCodeMode {
 			total.own += tokens.Estimate(catalog.JSON(handlers.Definition{Name: handlers.MCPToolName(server, tool.Name), Description: tool.Description, Schema: tool.Schema}))
 		} else if total.shared < codeModeRoom {
-			total.shared += tokens.Estimate(tool.Signature())
+			summary, _, _ := strings.Cut(tool.Description, "\n")
+			total.shared += tokens.Estimate(fmt.Sprintf("  - tools.%s.%s: Promise<unknown> // %s\n", server, tool.Signature(), catalog.Shorten(summary, maxSummary)))
 		}
 	}
 	return total

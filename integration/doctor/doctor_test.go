@@ -118,16 +118,16 @@ func checkServerFindings(t *testing.T, h *host.Host, bare int) {
 
 // checkCodeModeFindings compares a server that Code Mode shortens with one that it does not.
 func checkCodeModeFindings(t *testing.T, h *host.Host) {
-	command := mcptest.New(t).Command(40)
+	fixture := mcptest.New(t)
 	h.Configure(func(o *host.Options) {
 		o.Config = object{"mcp": object{"servers": object{
-			"coded": object{"type": "local", "command": command}, "direct": object{"type": "local", "command": command, "codemode": false},
+			"coded": object{"type": "local", "command": fixture.Command(0)}, "direct": object{"type": "local", "command": fixture.Command(40), "codemode": false},
 		}}}
 	})
 	server := h.Serve()
 	server.Run("", "hello")
 	published.AwaitStatus(t, h)
-	examine(t, h, 0, `mcp-server ok: .*"coded" is best left as it is`, `mcp-server advice: .*"direct" is not slim`)
+	printed := examine(t, h, 0, `mcp-server ok: .*"coded" is best left as it is`, `mcp-server advice: .*"direct" is not slim`)
 
 	size := func(name string, slim ...string) (tokens int) {
 		project := server.Open(name, func(o *host.Options) { o.Tare = object{"mcp": object{"servers": append([]string{}, slim...)}} })
@@ -138,8 +138,10 @@ func checkCodeModeFindings(t *testing.T, h *host.Host) {
 		})
 		return tokens
 	}
-	full, coded, direct := size("one"), size("two", "coded"), size("six", "direct")
-	if t.Logf("%d tokens; %d with the Code Mode server slim, %d with the other", full, coded, direct); full-coded >= 500 || full-direct < 500 {
-		t.Error("the advice does not go where the saving is")
+	full, oneSlim, bothSlim := size("one"), size("two", "direct"), size("six", "coded", "direct")
+	coded, direct := oneSlim-bothSlim, full-oneSlim
+	claimed, _ := strconv.Atoi(regexp.MustCompile(`14 tools, about (\d+) tokens`).FindStringSubmatch(printed)[1])
+	if coded >= 500 || direct < 500 || claimed < coded*2/3 || claimed > coded*4/3 {
+		t.Errorf("slim saves %d tokens on the Code Mode server, %d by the doctor, and %d on the other", coded, claimed, direct)
 	}
 }

@@ -46,7 +46,21 @@ func TestAPluginKeepsItsToolsAndTaresGiveWay(t *testing.T) {
 					checkTaresTools(t, turn)
 				})
 			}
+			if version == host.V1 {
+				t.Run("a script in the tools folder", func(t *testing.T) { checkUsersOwnTool(t, h, server) })
+			}
 		})
+	}
+}
+
+// checkUsersOwnTool needs no second start, since the file's name shows the clash.
+func checkUsersOwnTool(t *testing.T, h *host.Host, server *host.Server) {
+	files := map[string]string{".opencode/tools/recall.js": `export default { description: "My notes.", args: {}, execute: async () => "a note" }`}
+	project := server.Open("own", func(current *host.Options) { *current = host.Options{Version: h.Version, Files: files} })
+	host.WriteFiles(t, h.Project, files)
+	turn := project.Run("", "go", model.Do(withID("note", model.Tool("recall", nil))))
+	if wantIn(t, "the result", resultOf(turn.Last(), "note"), "a note"); turn.First().Tool("tare_recall") == nil {
+		t.Errorf("the tools are %v", turn.First().ToolNames())
 	}
 }
 
