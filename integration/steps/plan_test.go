@@ -32,6 +32,12 @@ export default { id: "choose", async server({ directory }) {
   return {};
 } };`
 
+// makeUp begins each history with a message that has no session, time or agent.
+const makeUp = `export default { id: "make-up", server: async () => ({
+  "experimental.chat.messages.transform": async (_, { messages }) =>
+    void messages.unshift({ info: { id: "made-up", role: "user" }, parts: [{ type: "text", text: "Remember this." }] }),
+}) };`
+
 func TestTheCacheStaysThroughPlanMode(t *testing.T) {
 	t.Parallel()
 	h := host.New(t, host.Options{
@@ -94,7 +100,17 @@ func TestTheCacheStaysThroughPlanMode(t *testing.T) {
 	say("plan", "plan")
 	keeps("at a switch between agents with the same subagents", "build", "plan build")
 
-	server = server.Open("off", func(o *host.Options) { o.Tare = object{"steps": object{"enabled": false}} })
+	server = server.Open("made up", func(o *host.Options) { o.Plugins = []string{makeUp} })
+	session = server.NewSession()
+	host.WriteFiles(t, h.Project, map[string]string{"a.txt": "alpha"})
+	say("plan", "plan") // the wire joins it with the first prompt
+	keeps("behind a plugin that makes up a message", "plan", "plan plan")
+	first, result := last.Messages[0].Text, last.NewestResults()[0].Text
+	if !strings.Contains(first, "Remember this.") || !strings.Contains(result, "alpha") {
+		t.Errorf("the history starts %.40q, and the call of the second turn gave %q", first, result)
+	}
+
+	server = server.Open("off", func(o *host.Options) { o.Plugins, o.Tare = nil, object{"steps": object{"enabled": false}} })
 	session = server.NewSession()
 	say("plan", "plan")
 	if say("plan", "- plan") {

@@ -20,11 +20,6 @@ export class Order {
     this.#effectOf = effectOf;
   }
 
-  /** Call this before each request. @param {string} session */
-  beginReply(session) {
-    this.#lines.close(session);
-  }
-
   /** @param {{sessionID: string, callID: string}} call @param {string} tool as the model named it */
   async turn({ sessionID, callID }, tool) {
     if (OUTSIDE_THE_REPLY.test(callID)) return;
@@ -40,11 +35,12 @@ export class Order {
     const { type, properties } = /** @type {{type: string, properties: any}} */ (event);
     if (type === "question.rejected" || (type === "permission.replied" && properties.reply === "reject")) {
       this.#lines.get(properties.sessionID)?.refuse();
-    } else if (type === "session.status" && properties.status.type === "idle") {
-      // An abort does not end a hook. The line stays, to stop a call that an earlier plugin still holds.
-      this.#lines.get(properties.sessionID)?.stop();
-    } else if (type === "session.status" && properties.status.type === "retry") {
+    } else if (type === "session.status" && properties.status.type === "busy") {
+      // The host says so before each request.
       this.#lines.close(properties.sessionID);
+    } else if (type === "session.status") {
+      // An abort or a retry ends no hook. The line stays, to stop a call that an earlier plugin still holds.
+      this.#lines.get(properties.sessionID)?.stop();
     }
   }
 

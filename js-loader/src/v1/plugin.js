@@ -116,7 +116,6 @@ export async function server({ client, directory, worktree }, options) {
       const { messages } = output;
       host.screenIsUp();
       const session = messages[0]?.info.sessionID;
-      order?.beginReply(session);
       const kind = compactions.take(session) ? "compaction" : "main";
       // A message that an earlier plugin has made up may name no agent.
       const user = messages.findLast(({ info }) => info.role === "user" && info.agent && info.model)?.info;

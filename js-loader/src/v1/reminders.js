@@ -32,7 +32,8 @@ export class Reminders {
 
   /** Notes the reminder of the newest user message, and gives the older ones theirs. @param {HostMessage[]} messages */
   async restore(messages) {
-    const older = messages.filter(({ info }) => info.role === "user");
+    // A message that another plugin has made up may have no time or agent, and gets no reminder from the host.
+    const older = messages.filter(({ info }) => info.role === "user" && info.time && info.agent);
     const newest = older.pop();
     const reminder = newest && reminderIn(newest);
     if (!newest || !reminder) return;
