@@ -10,20 +10,23 @@
 // The server runs inside OpenCode's turns. It knows the contract in package
 // handlers, and neither a feature nor a command. It is this package and these:
 //
-//	config  each feature's options, from their layers
-//	ledger  what was spent and saved: the status file, the sessions' accounts and the totals
-//	logs    the log of each process
+//	config   each feature's options, from their layers
+//	ledger   what was spent and saved: the status file, the sessions' accounts and the totals
+//	standby  the last edits of each session, which the loader sends if the binary is missing
+//	logs     the log of each process
 //
 // The commands run in a terminal:
 //
-//	cli          the command line, with a file for each command
-//	cli/check    finds out what an installed OpenCode sends
-//	cli/doctor   finds what keeps Tare from saving
-//	cli/explain  shows a session, in a terminal, in the sidebar and in /tare
-//	cli/install  registers Tare with OpenCode, and takes it out again
-//	cli/replay   bills recorded sessions with and without Tare
-//	cli/stats    adds up what all sessions cost
-//	cli/trial    runs the user's tasks with and without Tare
+//	cli           the command line, with a file for each command
+//	cli/check     finds out what an installed OpenCode sends
+//	cli/doctor    finds what keeps Tare from saving
+//	cli/explain   shows a session, in a terminal, in the sidebar and in /tare
+//	cli/install   registers Tare with OpenCode, and takes it out again
+//	cli/outgrown  finds and compacts the sessions that fit their window only with Tare
+//	cli/stats     sums up what was spent and saved
+//	cli/replay    bills recorded sessions with and without Tare
+//	cli/stats     adds up what all sessions cost
+//	cli/trial     runs the user's tasks with and without Tare
 //
 // The programs are:
 //

@@ -17,16 +17,25 @@
 //	prune   shortens the history, and lets the model recall what was cut
 //	update  says when a newer release exists
 //
-// The other folders are shared by the features, the server and the commands:
+// What Tare knows of the host:
 //
-//	cache         the one model of the providers' prompt caches
-//	tokens        counts and estimates tokens
-//	search        finds things by what is said about them
-//	stock         recognises OpenCode's own prompts and tool texts
-//	hostconfig    finds and reads OpenCode's config files
-//	userfile      reads files as people's editors save them
-//	store         keeps Tare's own files
-//	recent        bounds what is kept for each session
-//	process       runs a program that cannot outlive this one
-//	handlerstest  an environment for a feature's unit tests
+//	opencode/hostconfig  its config files, with their plugin and MCP entries
+//	opencode/sessions    the sessions that it has stored
+//	opencode/stock       its own prompts and tool texts
+//
+// What the features, the server and the commands share:
+//
+//	lib/cache         the one model of the providers' prompt caches
+//	lib/route         what a model's route allows, and what it has refused
+//	lib/tokens        counts and estimates tokens
+//	lib/search        finds things by what is said about them
+//	lib/report        lays out text for a terminal
+//	lib/userfile      reads files as people's editors save them
+//	lib/jsonc         edits a config file, and keeps its layout
+//	lib/store         keeps Tare's own files
+//	lib/patch         stores an edited text without a copy of its original
+//	lib/recent        bounds what is kept for each session
+//	lib/queue         runs work in order
+//	lib/process       runs a program that cannot outlive this one
+//	lib/handlerstest  helps with unit tests
 package handlers

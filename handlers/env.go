@@ -45,6 +45,8 @@ type Reporter interface {
 	Status(value any)
 	// Waiting says how much of a session's history waits to be hidden.
 	Waiting(session string, results, tokens int)
+	// Obeyed says that the request being made carries out an order of the user's.
+	Obeyed(session string)
 	// Charge books a model call that only Tare made.
 	Charge(session string, model Model, usage Usage)
 }
@@ -57,6 +59,7 @@ type unreported struct{}
 func (unreported) Warn(string)                 {}
 func (unreported) Status(any)                  {}
 func (unreported) Waiting(string, int, int)    {}
+func (unreported) Obeyed(string)               {}
 func (unreported) Charge(string, Model, Usage) {}
 
 // Topics lets the feature that adds a skill tell the feature that searches

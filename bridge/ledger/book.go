@@ -51,6 +51,8 @@ type Book struct {
 	// context is that of the latest request that was answered, if there is one.
 	context *Context
 	waiting Amount
+	// obeying says that the request about to be opened carries out an order.
+	obeying bool
 	// open holds the latest requests that have no usage yet. There can be several,
 	// because a host may make the next request before it reports the last.
 	open []step
@@ -90,6 +92,8 @@ type step struct {
 	// rewrote says that Tare changed what was already sent, and alteredByOthers that
 	// the host or another plugin did.
 	rewrote, alteredByOthers bool
+	// ordered says that the user asked for what Tare changed.
+	ordered bool
 	// headChange has the cause and the detail of a miss, should there be one.
 	headChange *Miss
 	// extraRequestOf is the feature whose tools were all that the previous step called,
@@ -146,6 +150,7 @@ func (b *Book) Requested(request Request) {
 		}
 
 		now := step{Model: request.Model, At: at, extent: b.history.extent(), kind: request.Kind, terms: request.Terms, editor: request.Editor}
+		now.ordered, b.obeying = b.obeying, false
 		now.newestMessage, now.newestStep = b.history.newest()
 		now.Conditions = Conditions{Route: request.Route, Cache: request.Cache, Renamed: request.Renamed, Foreign: request.Foreign}
 		if request.Kind == handlers.Main || b.ledger.can.CompactInPlace {
@@ -272,7 +277,7 @@ func (b *Book) close(stepID string, usage handlers.Usage, matches func(step) boo
 		// It got no answer, so this is the first request to meet the cache with its changes.
 		now.compacted = now.compacted || earlier.compacted && isMain(earlier)
 		now.rewrote, now.alteredByOthers = now.rewrote || earlier.rewrote, now.alteredByOthers || earlier.alteredByOthers
-		now.headChange = cmp.Or(now.headChange, earlier.headChange)
+		now.ordered, now.headChange = now.ordered || earlier.ordered, cmp.Or(now.headChange, earlier.headChange)
 	}
 	b.open, b.answered = append(running, b.open[at+1:]...), appendBounded(b.answered, stepID, maxOpen)
 

@@ -218,6 +218,11 @@ func (r reporter) Waiting(session string, results, tokens int) {
 	b.update(func() { b.waiting = Amount{results, tokens} })
 }
 
+func (r reporter) Obeyed(session string) {
+	b := r.setup.BookOf(session)
+	b.update(func() { b.obeying = true })
+}
+
 func (r reporter) Charge(session string, model handlers.Model, usage handlers.Usage) {
 	b := r.setup.BookOf(session)
 	b.update(func() { b.recordAnalysis(r.feature, model, usage) })

@@ -37,6 +37,7 @@ const (
 	ByPause      Cause = "pause"
 	ByTools      Cause = "tools"
 	BySystem     Cause = "system"
+	ByOrder      Cause = "order"
 	ByBatch      Cause = "batch"
 	ByHistory    Cause = "history"
 	ByProvider   Cause = "provider"
@@ -48,6 +49,7 @@ var causeLabels = map[Cause]string{
 	ByPause:      "a pause",
 	ByTools:      "a changed tool list",
 	BySystem:     "a changed system prompt",
+	ByOrder:      "your own restore, pin or prune",
 	ByBatch:      "Tare leaving out old results",
 	ByHistory:    "a changed message",
 	ByProvider:   "the provider",
@@ -112,6 +114,8 @@ func causeOf(now, before step) (cause Cause, detail string) {
 		return ByPause, idle
 	case now.headChange != nil:
 		return now.headChange.Cause, now.headChange.Detail
+	case now.rewrote && now.ordered:
+		return ByOrder, ""
 	case now.rewrote:
 		return ByBatch, ""
 	case now.kind == handlers.Compaction:

@@ -189,11 +189,11 @@ func TestPruningBacksOffWhenTheModelKeepsFetchingThingsBack(t *testing.T) {
 }
 
 func TestEachSummaryLevel(t *testing.T) {
-	for level, want := range map[string]string{"off": "", "minimal": "tokens.", "detailed": "no cache to lose.\nbash make (cold)"} {
+	for level, want := range map[string]string{"off": "", "minimal": "tokens.", "detailed": "no cache to lose.\nbash make (unused)"} {
 		c := newChat(t, uncached, func(o *options) { o.PruningSummary = level })
 		c.step(shell("make", prose("log", 400)))
 		c.idle(5)
-		if got := strings.Join(c.shownToasts(), "|"); !strings.HasSuffix(got, want) || strings.HasPrefix(got, "Pruned 1 result, ") == (want == "") {
+		if got := strings.Join(c.shownToasts(), "|"); !strings.HasSuffix(got, want) || strings.HasPrefix(got, "Left out 1 old result, ") == (want == "") {
 			t.Errorf("%s: %q", level, got)
 		}
 	}

@@ -19,23 +19,9 @@ func (p *pruner) decide(s *session, headSaving int) {
 	// OpenCode 1 shows the head after the history, so the first request after a restart goes by the journal.
 	s.draft.HeadSaving = headSaving
 	situation := s.situation(max(headSaving, s.journal.HeadSaving()))
-	var going []choose.Candidate
-	var why string
-	switch {
-	case s.batchWasRefused():
-		why = "the provider has refused a batch"
-	case s.mustKeepThinking():
-		why = "a change now would invalidate the model's thinking"
-	case s.hasOrders():
-		going, why = s.obey(situation), plan.WhyOrdered
-	case s.journal.Paused():
-		why = "pruning is paused"
-	case len(s.journal.Batches(s.view.Last().Anchors()...)) > 0:
-		why = "this request has been made before, with its batch"
-	default:
-		if going, why = situation.Batch(); len(going) > 0 {
-			s.make(s.batchOf(going, situation), why)
-		}
+	going, why := s.decide(situation)
+	if why == plan.WhyOrdered {
+		p.env.Report.Obeyed(s.request.Session)
 	}
 	waiting := choose.GainOf(situation.Candidates) - choose.GainOf(going)
 	p.env.Report.Waiting(s.request.Session, len(situation.Candidates)-len(going), waiting)
@@ -43,6 +29,26 @@ func (p *pruner) decide(s *session, headSaving int) {
 	if len(going) > 0 {
 		p.announce(going, why)
 	}
+}
+
+// decide returns what has left the view, and why it went or had to stay.
+func (s *session) decide(situation plan.Situation) (going []choose.Candidate, why string) {
+	switch {
+	case s.batchWasRefused():
+		return nil, "the provider has refused a batch"
+	case s.mustKeepThinking():
+		return nil, "a change now would invalidate the model's thinking"
+	case s.hasOrders():
+		return s.obey(situation), plan.WhyOrdered
+	case s.journal.Paused():
+		return nil, "pruning is paused"
+	case len(s.journal.Batches(s.view.Last().Anchors()...)) > 0:
+		return nil, "this request has been made before, with its batch"
+	}
+	if going, why = situation.Batch(); len(going) > 0 {
+		s.make(s.batchOf(going, situation), why)
+	}
+	return going, why
 }
 
 func (s *session) batchOf(going []choose.Candidate, situation plan.Situation) *journal.Batch {

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/opencode-tare/tare/handlers"
+	"github.com/opencode-tare/tare/handlers/lib/report"
 	"github.com/opencode-tare/tare/handlers/prune/internal/batch"
 	"github.com/opencode-tare/tare/handlers/prune/internal/journal"
 	"github.com/opencode-tare/tare/handlers/prune/internal/normal"
@@ -203,7 +204,7 @@ func (s Sight) itemOf(id string, results ...*normal.Result) Item {
 		item.Cause = journal.CauseFolded
 	}
 	if view.ByID[id] != nil {
-		item.Title, item.Tokens = strings.TrimSpace(first.Name+" "+first.Subject), s.in.gauge.tokens(first.Tokens)
+		item.Title, item.Tokens = titleOf(first, view.Directory), s.in.gauge.tokens(first.Tokens)
 		if stub := view.Form(first).Stub; stub != nil {
 			item.Cause = stub.Cause
 		}
@@ -215,7 +216,7 @@ func (s Sight) itemOf(id string, results ...*normal.Result) Item {
 			item.Steps, size = item.Steps+1, size+r.Message.Tokens
 		}
 	}
-	item.Title, item.Tokens = counted(item.Steps, "step")+": "+callsOf(results), s.in.gauge.tokens(size)
+	item.Title, item.Tokens = report.Some(item.Steps, "step")+": "+callsOf(results), s.in.gauge.tokens(size)
 	return item
 }
 

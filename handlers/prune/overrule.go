@@ -102,9 +102,28 @@ func (s Sight) Foresee(order Order, cache handlers.Cache) Forecast {
 	return forecast
 }
 
+// NextSize works out the size of the next request, after the batch that it would have with
+// the given cache, and how much of it is the system prompt and tools.
+func (in *Inspector) NextSize(cache handlers.Cache) (whole, head int) {
+	s := in.next(cache)
+	if len(s.messages) > 0 && in.Enabled() {
+		s.decide(s.situation(s.journal.HeadSaving()))
+	}
+	return in.gauge.head + in.gauge.tokens(s.view.Size), in.gauge.head
+}
+
 // obeying returns the view of a next request that is free to carry out the orders.
 func (in *Inspector) obeying(more ...journal.Record) *render.View {
-	s := &session{options: in.shown.options, request: in.shown.request, cache: in.shown.cache}
+	s := in.next(in.shown.cache, more...)
+	if s.hasOrders() {
+		s.obey(s.situation(0))
+	}
+	return s.view
+}
+
+// next returns a copy of the session as its next request will find it.
+func (in *Inspector) next(cache handlers.Cache, more ...journal.Record) *session {
+	s := &session{options: in.shown.options, request: in.shown.request, cache: cache}
 	s.journal.Add(slices.Concat(in.records, more)...)
 	// After an answer it starts a new turn, which makes all that came before older.
 	messages := in.history
@@ -112,10 +131,7 @@ func (in *Inspector) obeying(more ...journal.Record) *render.View {
 		messages = append(slices.Clip(messages), handlers.Message{Role: handlers.User, Created: messages[last].Created})
 	}
 	s.replay(in.setup, messages, 0, 0)
-	if s.hasOrders() {
-		s.obey(s.situation(0))
-	}
-	return s.view
+	return s
 }
 
 // firstChange returns how many tokens two views of one history start with alike.

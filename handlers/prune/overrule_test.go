@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/opencode-tare/tare/handlers"
 )
@@ -33,6 +34,26 @@ func pausedWithOldWork(t *testing.T, model handlers.Model) *chat {
 	c.idle(2)
 	c.finish()
 	return c
+}
+
+func TestTheNextRequestOnAColdCacheIsForeseenWithItsBatch(t *testing.T) {
+	c := newChat(t, claude)
+	c.step(shell("show alpha", prose("alpha", 400)))
+	c.idle(2)
+	c.finish()
+	cold := warmCache
+	cold.Warm = false
+	in := c.inspect()
+	before := in.Now().Size
+	whole, head := in.NextSize(cold)
+
+	c.pause(48 * time.Hour)
+	c.say("")
+	c.finish()
+	const answerTokens = 20
+	if after := c.inspect().Now().Size; whole-head > before/2 || max(whole-head-after, after-whole+head) > answerTokens {
+		t.Errorf("a history of %d tokens was foreseen as %d, and became %d", before, whole-head, after)
+	}
 }
 
 func TestEachOrderDoesWhatWasForeseen(t *testing.T) {

@@ -7,14 +7,11 @@ import (
 	"slices"
 	"strings"
 
-	"golang.org/x/text/language"
-	"golang.org/x/text/message"
-
 	"github.com/opencode-tare/tare/handlers"
+	"github.com/opencode-tare/tare/handlers/lib/report"
 	"github.com/opencode-tare/tare/handlers/prune/internal/choose"
 	"github.com/opencode-tare/tare/handlers/prune/internal/journal"
 	"github.com/opencode-tare/tare/handlers/prune/internal/plan"
-	"github.com/opencode-tare/tare/handlers/prune/internal/texts"
 )
 
 // This file tells the user of decisions: in a toast, and in the debug log.
@@ -30,39 +27,32 @@ const (
 func (p *pruner) announce(going []choose.Candidate, why string) {
 	asked := why == plan.WhyOrdered || slices.ContainsFunc(going, func(c choose.Candidate) bool { return c.Urgent || c.Cause == journal.CauseNamed })
 	if p.options.PruningSummary != "off" && (asked || choose.GainOf(going) >= minAnnounced) {
-		p.toast("info", summarize(going, why, p.options.PruningSummary == "detailed"))
+		p.toast("info", summarize(going, why, p.env.Directory, p.options.PruningSummary == "detailed"))
 	}
 }
 
-func summarize(going []choose.Candidate, why string, detailed bool) string {
+func summarize(going []choose.Candidate, why, directory string, detailed bool) string {
 	results := slices.DeleteFunc(slices.Clone(going), func(c choose.Candidate) bool { return c.Result == nil })
 	var what []string
 	if len(results) > 0 {
-		what = append(what, counted(len(results), "result"))
+		what = append(what, report.Some(len(results), "old result"))
 	}
 	if steps := len(going) - len(results); steps > 0 {
-		what = append(what, counted(steps, "old step"))
+		what = append(what, report.Some(steps, "old step"))
 	}
-	headline := message.NewPrinter(language.English).Sprintf("Pruned %s, about %d tokens", strings.Join(what, " and "), choose.GainOf(going))
+	headline := fmt.Sprintf("Left out %s, about %s tokens", strings.Join(what, " and "), report.Count(choose.GainOf(going)))
 	if !detailed {
 		return headline + "."
 	}
-	lines := []string{headline + ": " + why + "."}
+	lines := []string{headline + ", because " + why + "."}
 	slices.SortStableFunc(results, func(a, b choose.Candidate) int { return cmp.Compare(b.Gain, a.Gain) })
 	for _, c := range results[:min(len(results), listedResults)] {
-		lines = append(lines, fmt.Sprintf("%s (%s)", texts.FirstLine(c.Result.Name+" "+c.Result.Subject, 60), c.Cause))
+		lines = append(lines, fmt.Sprintf("%s (%s)", report.Fit(titleOf(c.Result, directory), 60), WordsFor(c.Cause).State))
 	}
 	if more := len(results) - listedResults; more > 0 {
 		lines = append(lines, fmt.Sprintf("and %d more", more))
 	}
 	return strings.Join(lines, "\n")
-}
-
-func counted(count int, noun string) string {
-	if count == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", count, noun)
 }
 
 func (p *pruner) toast(variant, text string) {
@@ -99,7 +89,7 @@ func (p *pruner) logRecord(s *session, record journal.Record) {
 		log(key, stub.Cause, "hid a result")
 	}
 	for _, fold := range record.Batch.Folds {
-		log(fold.Carrier, journal.CauseFolded, "folded "+counted(fold.Steps, "step")+" after a result")
+		log(fold.Carrier, journal.CauseFolded, "folded "+report.Some(fold.Steps, "step")+" after a result")
 	}
 	for _, key := range slices.Concat(record.Batch.Unfolded, record.Batch.Restored) {
 		log(key, plan.WhyOrdered, "restored a result, or the steps after it")

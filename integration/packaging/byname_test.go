@@ -24,7 +24,7 @@ func expectSidebar(t *testing.T, h *host.Host) *terminal.Window {
 	w := terminal.Open(t, h)
 	h.Model.Script(model.Say("Greetings."))
 	w.Ask("greet me")
-	w.Await("Greetings.", "Tare "+regexp.QuoteMeta(jsloader.Version()), "slimmed")
+	w.Await("Greetings.", "Tare "+regexp.QuoteMeta(jsloader.Version()), "shorter texts")
 	requests := h.Model.Requests()
 	expectSlimmed(t, h, requests[slices.IndexFunc(requests, func(r *model.Request) bool { return r.Kind == model.Main })])
 	return w

@@ -64,7 +64,7 @@ func TestAUserSeesAndOverrulesWhatTareDoes(t *testing.T) {
 
 		// A new process knows the session only from its files.
 		before := len(h.Model.Requests())
-		terminal.Open(t, h, "--continue").Await(`Cache hits +\d+%`, `Tokens saved`)
+		terminal.Open(t, h, "--continue").Await(`Read from the cache +\d+%`, `Tokens saved`)
 		if calls := len(h.Model.Requests()) - before; calls > 0 {
 			t.Errorf("showing the figures took %d model calls", calls)
 		}
@@ -85,16 +85,17 @@ func (u *user) readsFiguresThatAddUp() {
 	last := u.work(model.Do(u.h.Read("notes.txt")))
 	usage := model.Total(u.h.Model.Requests(model.Main))
 	hits := math.Round(100 * float64(usage.CacheRead) / float64(usage.Prompt()))
-	u.Await(fmt.Sprintf(`Cache hits +%.0f%%`, hits), `Tokens saved \(est\.\) +-?[\d.]+k? +-?\$0\.\d+`, ` system +[\d.]+k`, `Tools slimmed +[1-9]`,
+	u.Await(fmt.Sprintf(`Read from the cache +%.0f%%`, hits), `Tokens saved \(est\.\) +-?[\d.]+k? +[-<]?\$0\.\d+`,
+		`shorter prompt and tools +[\d.]+k`, `Tools with shorter texts +[1-9]`, `Cache stays warm for +[1-5] min`,
 		`slender +Disabled`, `Run by Tare, so "Disabled" above: *\n.*• slender (connected|starts when called)`)
 
 	var stats ledger.Stats
 	if err := json.Unmarshal([]byte(u.command("stats", "--json")), &stats); err != nil {
 		u.t.Fatal(err)
 	}
-	screen := openReport(u.Window, "2 requests sent "+report.Count(usage.Prompt())+" tokens",
-		`saved \(est\.\) +`+report.Count(stats.TokensSaved)+` +`+regexp.QuoteMeta(report.Dollars(stats.DollarsSaved)),
-		"Context of the last request: "+report.Count(last.Usage.Prompt())+" tokens", `read +[\d,]+ +notes.txt`, "Nothing is hidden", "Waiting for a batch")
+	openReport(u.Window, "2 requests sent "+report.Count(usage.Prompt())+" tokens",
+		"saved about "+regexp.QuoteMeta(report.Cents(stats.DollarsSaved))+" in this session", "should stay warm", "Nothing is hidden")
+	screen := u.Press("c", "Context of the last request: "+report.Count(last.Usage.Prompt())+" tokens", `read +[\d,]+ +notes.txt`)
 	sum := 0
 	for _, part := range regexp.MustCompile(`([\d,]+) +\d+% +█`).FindAllStringSubmatch(screen, -1) {
 		sum += number(part[1])
@@ -105,13 +106,14 @@ func (u *user) readsFiguresThatAddUp() {
 	if u.h.Version.Major == 1 { // OpenCode 2 has an ordinary server's tools in its system prompt
 		u.Await(`Not seen by Tare \* +\d{3}|Not seen by Tare \* +\d,\d{3}`, "MCP tools that are not slim")
 	}
+	u.Press("b", "s stats")
 	u.Press("s", "By session", `in all +\S+ +`+report.Count(stats.TokensSaved))
 	u.Dismiss(keys)
 }
 
 func (u *user) pausesAndWorks() {
 	before := u.last()
-	u.tare("off", "No cache rewrite", "✓ Pruning is paused")
+	u.tare("off", "It costs nothing now", "✓ Pruning is paused")
 	u.Dismiss(keys)
 	u.Await("Pruning paused, see /tare")
 	u.Resize(80, 24)
@@ -129,8 +131,8 @@ func (u *user) pausesAndWorks() {
 func (u *user) prunesNow() {
 	before := u.last()
 	openReport(u.Window, "Pruning is paused in this session", "p resume")
-	screen := u.Press("n", `Cache rewrite: about [\d,]+ tokens`, `costs about \$[\d.]+ (more|less)`, "y yes")
-	u.Press("y", "✓ Ordered")
+	screen := u.Press("n", `About [\d,]+ tokens must be written`, `costs about \$[\d.]+ (more|less)`, "y yes")
+	u.Press("y", "✓ Done")
 	u.Dismiss(keys)
 
 	after := u.work()
@@ -138,24 +140,24 @@ func (u *user) prunesNow() {
 		u.t.Errorf("old results and steps have stayed: %d messages after %d", len(after.Messages), len(before.Messages))
 	}
 	u.expectAbout(screen, `to ([\d,]+) tokens`, after.Usage.Prompt())
-	u.expectAbout(screen, `rewrite: about ([\d,]+)`, after.Usage.CacheWrite)
+	u.expectAbout(screen, `About ([\d,]+) tokens must`, after.Usage.CacheWrite)
 }
 
 func (u *user) looksAtWhatIsHidden() {
 	for _, size := range [][2]int{{80, 24}, {160, 64}} {
 		u.Resize(size[0], size[1])
-		openReport(u.Window, "Last cache miss")
+		openReport(u.Window, "Tare has saved|more with Tare")
 		u.Tmux("send-keys", "-N", "3", "Down")
-		u.Await(`tokens missed the cache, which cost \$[\d.]+`, `(?s)because.*Tare's.*batch`, "Hidden or folded: about")
+		u.Await(`tokens missed the cache, which cost \$[\d.]+`, `(?s)because.*your.*own`, "Hidden from the model: about")
 		u.Press("e", "Scripted session", "o open a request")
 		u.Press("o", "Requests, the latest first")
 		u.Press("Enter", fmt.Sprint("Request ", len(u.h.Model.Requests(model.Main)), " of"))
 		u.Dismiss(keys)
 
-		u.tare("hidden", "Hidden, folded and pinned", `steps: .* folded · [\d,]+`, `read notes.txt +cold · [\d,]+`)
+		u.tare("hidden", "Hidden and pinned", `steps: .* old steps · [\d,]+`, `read notes.txt +unused · [\d,]+`)
 		u.Tmux("send-keys", "-l", "alpha")
 		u.Until("one item", func(screen string) bool {
-			return !strings.Contains(screen, "read notes.txt") && !strings.Contains(screen, "folded · ")
+			return !strings.Contains(screen, "read notes.txt") && !strings.Contains(screen, "old steps · ")
 		})
 		u.Press("Enter", "cat alpha.txt", "The model sees instead", "r restore  p pin")
 		u.Await(`before ]2;renamed  \[2Jafter`)
@@ -181,13 +183,13 @@ func (u *user) pinsAnItem() {
 		u.t.Errorf("the item opens as:\n%.1000s", opened)
 	}
 	// No yes, no order: the rest stays hidden below.
-	if output, err := u.h.Tare("overrule", "restore").CombinedOutput(); err == nil || !strings.Contains(string(output), "Cache rewrite: about") {
+	if output, err := u.h.Tare("overrule", "restore").CombinedOutput(); err == nil || !strings.Contains(string(output), "written to the cache again") {
 		u.t.Errorf("an order without a yes: %v\n%s", err, output)
 	}
 
 	u.tare("open "+id, "The model sees instead", "the notes of item 1 ")
-	screen := u.Press("p", "Pin #"+id+": read notes.txt", "Cache rewrite: about")
-	u.Press("y", "✓ Ordered")
+	screen := u.Press("p", "Pin #"+id+": read notes.txt", "written to the cache again")
+	u.Press("y", "✓ Done")
 	u.Dismiss(keys)
 
 	var reads []model.Step
@@ -198,17 +200,17 @@ func (u *user) pinsAnItem() {
 	if last := u.work(reads...); !holds(last, "the notes of item 500") || holds(last, "the alpha of item 500") {
 		u.t.Error("the pinned result is not the only one that came back")
 	}
-	u.expectAbout(screen, `rewrite: about ([\d,]+)`, u.h.Model.Requests(model.Main)[next].Usage.CacheWrite)
+	u.expectAbout(screen, `About ([\d,]+) tokens must`, u.h.Model.Requests(model.Main)[next].Usage.CacheWrite)
 }
 
 func (u *user) restoresEverything() {
 	u.tare("restore", "Restore everything", "would overflow the window")
-	u.Press("b", "This session", "r restore all")
+	u.Press("b", "r restore all")
 	u.Dismiss(keys)
 	u.Resize(80, 24)
 	openReport(u.Window, "r restore all")
-	screen := u.Press("r", "would overflow the window", "Cache rewrite: about")
-	u.Press("y", "✓ Ordered")
+	screen := u.Press("r", "would overflow the window", "written to the cache again")
+	u.Press("y", "✓ Done")
 	u.Dismiss(keys)
 
 	next := len(u.h.Model.Requests(model.Main))
@@ -228,7 +230,7 @@ func (u *user) restoresEverything() {
 
 func (u *user) explainsInATerminal() {
 	timeline := u.command("explain")
-	for _, want := range []string{"░ saved by Tare", "A batch, because you asked for it", `− #\d+ +folded`, `\+ #\d+ +restored +[\d,]+ +read notes.txt`, "because of Tare's batch"} {
+	for _, want := range []string{"░ saved by Tare", "Tare left these out, because you asked for it", "Tare brought these back", `− #\d+ +old steps`, `\+ #\d+ +restored +[\d,]+ +read notes.txt`, "because of your own", "The dearest request was number"} {
 		if !regexp.MustCompile(want).MatchString(strings.Join(strings.Fields(timeline), " ")) {
 			u.t.Errorf("tare explain lacks %s:\n%s", want, timeline)
 		}

@@ -54,15 +54,15 @@ func TestAWindowAttachedToAServer(t *testing.T) {
 		cmd := h.Command(map[int]string{1: "attach", 2: "--server"}[version.Major], address, "--session", session)
 		cmd.Env = append(cmd.Env, "OPENCODE_SERVER_PASSWORD=scripted")
 		w := terminal.OpenCommand(t, h, cmd)
-		w.Await(`Cache hits +0%`)
+		w.Await(`Read from the cache +0%`)
 		server.Run(session, "and again")
-		w.Await(`Cache hits +[1-9]\d%`)
+		w.Await(`Read from the cache +[1-9]\d%`)
 
 		w.Until("no toast", func(screen string) bool { return !strings.Contains(screen, "is on.") })
 		w.Submit("/new", "New session")
 		w.Ask("a second session")
 		w.Await(`Title call saved \d+ tokens`)
-		w.Await(`(?s)done.*Tare \d|Tare \d.*done`, `  title +\d+`)
+		w.Await(`(?s)done.*Tare \d|Tare \d.*done`, `title requests +\d+`)
 	})
 }
 

@@ -16,18 +16,19 @@ import (
 //
 //	"" ─h─▶ "hidden" ─▶ "open 123456789" ─p─▶ "pin 123456789" ─y─▶ the same, confirmed
 
-const shownItems = 5
+const shownItems = 3
 
 var back = Choice{Key: "b", Label: "back"}
 
 // usage lists the words that /tare takes.
 var usage = [][2]string{
 	{"hidden, open ID", "What is out of the model's view"},
+	{"context", "What the last request was made of"},
 	{"explain, request N", "The session request by request"},
 	{"off, on", "Pause or resume pruning here"},
 	{"restore, restore ID", "Bring everything back, or one item"},
 	{"pin ID, unpin ID", "Keep an item in view"},
-	{"prune", "Prune now"},
+	{"prune", "Hide all that can go, now"},
 	{"stats", "All sessions' spending and saving"},
 }
 
@@ -53,6 +54,8 @@ func (w Window) route(p *report.Page) (Screen, error) {
 	switch _, isOrder := verbs[action]; {
 	case action == "":
 		return w.front(p), nil
+	case action == "context":
+		return w.context(p), nil
 	case action == "stats":
 		return Screen{Choices: []Choice{back}}, w.Stats(p)
 	case !isView && !isOrder:
@@ -83,53 +86,56 @@ func (w Window) load() (*Session, error) {
 	return join(w.Place, stored), nil
 }
 
+// front fits a small window, and starts with what was saved.
 func (w Window) front(p *report.Page) Screen {
-	status, reported, session := w.Status, featuresOf(w.Status), w.sessionStatus()
+	status, session := w.Status, w.sessionStatus()
 	facts := strings.TrimSuffix(fmt.Sprintf("%s · OpenCode %s · %s", status.Tare, status.Host, status.Model), " · ")
-	p.Line("%s %s", p.Bold("Tare"), p.Dim(report.Plain(facts)))
-	for _, warning := range status.Warnings {
-		p.Warning(warning)
-	}
+	p.Line("%s %s", p.Bold("Tare"), p.Dim(report.Fit(facts, p.Width-len("Tare "))))
+	p.Line("")
 	var screen Screen
-	p.Heading("This session")
 	if session.Requests == 0 {
 		p.Remark("Figures appear after the first request.")
+		writeWarnings(p, status)
 	} else {
 		screen.Choices = w.pruning(p, session)
 	}
-	if session.Context.System > 0 {
-		writeContext(p, session.Context, status.Directory)
-	}
-	writeHead(p, status.Slimmed, reported)
-	if update := reported.Update; update.Available {
+	if update := featuresOf(status).Update; update.Available {
 		p.Heading(releaseTitle(update.Latest))
 		p.Quote(update.Steps)
 	}
-	screen.Choices = append(screen.Choices, Choice{Key: "s", Label: "stats", Words: "stats"})
+	screen.Choices = append(screen.Choices, Choice{Key: "c", Label: "context", Words: "context"}, Choice{Key: "s", Label: "stats", Words: "stats"})
 	return screen
+}
+
+func writeWarnings(p *report.Page, status ledger.Status) {
+	for _, warning := range status.Warnings {
+		p.Warning(warning)
+	}
 }
 
 // pruning writes the account and what is hidden, and returns what can be done about it.
 func (w Window) pruning(p *report.Page, session ledger.SessionStatus) []Choice {
 	s, err := w.load()
+	writeAccount(p, session.Account)
+	if next, known := w.outlook(func() (*Session, error) { return s, err }); known {
+		p.Say(next.sentence())
+	}
+	writeWarnings(p, w.Status)
 	if err != nil {
 		p.Warning("What is hidden cannot be listed. " + sentence(err))
-	} else {
-		s.standing(p)
-	}
-	writeAccount(p, session.Account)
-	writeLastMiss(p, session.LastMiss)
-	if err != nil {
+		writeLastMiss(p, session.LastMiss)
 		return nil
 	}
-	explain := Choice{Key: "e", Label: "explain", Words: "explain"}
+	s.standing(p)
+	writeLastMiss(p, session.LastMiss)
+	explain := Choice{Key: "e", Label: "each request", Words: "explain"}
 	if !s.journal.Served() {
 		return []Choice{explain}
 	}
 	sight := s.journal.Now()
 	writeItems(p, sight, shownItems)
-	if session.Context.System > 0 {
-		p.Remark("Waiting for a batch: " + report.Some(session.Context.Waiting.Tokens, "token") + ".")
+	if waiting := session.Context.Waiting.Tokens; waiting > 0 {
+		p.Remark(report.Some(waiting, "more token") + " will go once that saves money.")
 	}
 	var choices []Choice
 	if len(sight.Items()) > 0 {
@@ -138,6 +144,18 @@ func (w Window) pruning(p *report.Page, session ledger.SessionStatus) []Choice {
 	toggle := either(s.journal.Paused(), "resume", "pause")
 	return append(choices, explain, Choice{Key: "p", Label: toggle, Words: toggle},
 		Choice{Key: "r", Label: "restore all", Words: "restore"}, Choice{Key: "n", Label: "prune now", Words: "prune"})
+}
+
+// context shows what the last request was made of.
+func (w Window) context(p *report.Page) Screen {
+	if context := w.sessionStatus().Context; context.System > 0 {
+		writeContext(p, context, w.Status.Directory)
+	} else {
+		p.Heading("Context")
+		p.Remark("Its parts appear after the next request.")
+	}
+	writeHead(p, w.Status.Slimmed, featuresOf(w.Status))
+	return Screen{Choices: []Choice{back}}
 }
 
 func (w Window) order(s *Session, p *report.Page, action, id string) (Screen, error) {
@@ -165,7 +183,7 @@ const labelInList = 34
 
 func listItems(s *Session, p *report.Page, _ string) (Screen, error) {
 	sight := s.journal.Now()
-	screen := Screen{List: "Hidden, folded and pinned"}
+	screen := Screen{List: "Hidden and pinned"}
 	for _, item := range largestFirst(sight.Items()) {
 		screen.Choices = append(screen.Choices, Choice{
 			Label: report.Fit(item.Title, labelInList), Words: "open " + item.ID,

@@ -9,6 +9,7 @@ import (
 	"regexp"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
 
@@ -16,6 +17,7 @@ import (
 	"github.com/opencode-tare/tare/handlers"
 	"github.com/opencode-tare/tare/handlers/lib/handlerstest"
 	"github.com/opencode-tare/tare/handlers/lib/report"
+	"github.com/opencode-tare/tare/handlers/lib/store"
 	"github.com/opencode-tare/tare/handlers/prune"
 )
 
@@ -159,7 +161,7 @@ func TestEveryScreenFitsAndHoldsOnlyText(t *testing.T) {
 				}
 			}
 		}
-		expect(t, fmt.Sprint(seen), "hidden", `open \d+`, `restore \d+`, `pin \d+`, "explain", "request 44", "prune")
+		expect(t, fmt.Sprint(seen), "hidden", "context", `open \d+`, `restore \d+`, `pin \d+`, "explain", "request 44", "prune")
 	}
 }
 
@@ -169,19 +171,19 @@ func TestAnOrderThatRewritesTheCacheWaitsForAYes(t *testing.T) {
 	tare := func(words string, confirmed bool) string {
 		return textOf(d.ask(Question{Words: words, Confirmed: confirmed, Session: "ses_a"}))
 	}
-	if asked := tare("Restore  all", false); strings.Contains(asked+tare("", false), "Ordered") {
+	if asked := tare("Restore  all", false); strings.Contains(asked+tare("", false), "Done") {
 		t.Errorf("the order was given unasked:\n%s", asked)
 	}
-	expect(t, tare("restore", true), "✓ Ordered")
-	expect(t, tare("", false), "Pruning is paused", "not carried out yet: restore everything")
+	expect(t, tare("restore", true), "✓ Done")
+	expect(t, tare("", false), "Pruning is paused", "not happened yet: restore everything")
 	expect(t, textOf(d.ask(Question{Part: "panel", Session: "ses_a"})), "Pruning paused")
-	expect(t, tare("restore", false), "ordered already")
+	expect(t, tare("restore", false), "asked for that already")
 	expect(t, tare("off", false), "paused already")
 	expect(t, tare("pin", false), "Pin needs the id")
 	expect(t, tare("off 12", false), "takes no id")
 	expect(t, tare("pin 123", false), `has the id "123"`)
 	expect(t, tare("request 99", false), "no request 99: the session has 44 requests")
-	expect(t, tare("request 44", false), "The ledger lacks this request", "gets, changed by Tare")
+	expect(t, tare("request 44", false), "no record of this request", "gets, changed by Tare")
 
 	d.check(os.MkdirAll(d.env.HostConfig, 0o700))
 	d.check(os.WriteFile(filepath.Join(d.env.HostConfig, "opencode.json"), []byte(`{"plugin": [["opencode-tare", {"prune": {"enabled": false}}]]}`), 0o600))
@@ -211,8 +213,8 @@ func TestWhatCannotBeReadIsNamedAndTheRestShows(t *testing.T) {
 	d.exec(`INSERT INTO message VALUES ('m', 'ses_damaged', 1, '{"role": "us')`)
 	expect(t, explained("ses_empty"), "No model has answered")
 	expect(t, explained("ses_damaged"), "ses_damaged: its message m is damaged")
-	expect(t, front("ses_damaged"), "cannot be listed.*m is damaged", "Tokens saved")
-	expect(t, explained(""), "A batch, because", "Hidden or folded: about")
+	expect(t, front("ses_damaged"), "cannot be listed.*m is damaged", `cost about \$0\.20 more with Tare`)
+	expect(t, explained(""), "Tare left these out, because", "Hidden from the model: about")
 
 	journals, _ := filepath.Glob(filepath.Join(d.env.State, "prune", "*"))
 	for _, path := range journals {
@@ -221,12 +223,12 @@ func TestWhatCannotBeReadIsNamedAndTheRestShows(t *testing.T) {
 	expect(t, explained("ses_a"), `! What was hidden may show as sent: .*journal`, `44 \d\d:\d\d 5,000`)
 
 	d.exec("PRAGMA locking_mode = EXCLUSIVE; BEGIN EXCLUSIVE; DELETE FROM part;")
-	expect(t, front("ses_a"), "another program has locked it", "Tokens saved")
+	expect(t, front("ses_a"), "another program has locked it", `cost about \$0\.20 more with Tare`)
 
 	d.check(d.db.Close())
 	d.check(os.Remove(d.file()))
 	expect(t, explained(""), "OpenCode has stored no sessions in ")
-	expect(t, front("ses_a"), "OpenCode has stored no sessions", "Tokens saved")
+	expect(t, front("ses_a"), "OpenCode has stored no sessions", `cost about \$0\.20 more with Tare`)
 }
 
 func TestThePanelShowsALossAsALossAndExplainsDisabled(t *testing.T) {
@@ -235,22 +237,7 @@ func TestThePanelShowsALossAsALossAndExplainsDisabled(t *testing.T) {
 	d.check(json.Unmarshal([]byte(`{"skills": {"hidden": 97}, "update": {"latest": "2.0.0", "available": true}, "mcp": {"servers": [
 		{"name": "github", "state": "error"}, {"name": "odd", "state": "handed back"}, {"name": "docs", "state": "pending"}]}}`), &status.Features))
 	screen := d.ask(Question{Part: "panel", Status: status})
-	want := `Tare 1.2.3  ⬆ 2.0.0 available
-Tokens saved (est.)  47.2k   -$0.20
-  system             48.4k  $0.0512
-  prune              -1.2k   -$0.25
-Cache hits                      75%
-Tools slimmed                     2
-Skills on demand                 97
-• odd handed back
-Run by Tare, so "Disabled" above:
-• github error
-• docs starts when called
-! 1 warning, see /tare
-`
-	if diff := cmp.Diff(want, textOf(screen)); diff != "" {
-		t.Error(diff)
-	}
+	handlerstest.Golden(t, "panel", textOf(screen))
 	if net := screen.Lines[1]; net[1][0] != "success" || net[2][0] != "error" {
 		t.Errorf("the net saving is drawn as %q", net)
 	}
@@ -261,12 +248,58 @@ Run by Tare, so "Disabled" above:
 	}
 }
 
+// The smallest usual terminal has 24 rows, and the host's dialog takes four of them.
+func TestTheFrontStartsWithTheAnswerAndFitsASmallWindow(t *testing.T) {
+	d := newDesk(t)
+	d.work("ses_a")
+	saving := account
+	saving.Saved = map[string]ledger.Saving{"prune": {Tokens: 71_000, Dollars: 0.25}, "system": {Tokens: 48_400, Dollars: 0.0512}, "skills": {Tokens: -400, Dollars: -0.001}}
+	saving.Spent, saving.Stock = ledger.Tally{Requests: 4, Dollars: 0.7}, ledger.Tally{Requests: 4, Dollars: 1}
+	miss := &ledger.Miss{At: time.Date(2026, 1, 5, 9, 30, 0, 0, time.Local).UnixMilli(), Cause: ledger.ByPause, Detail: "of 7m0s", Tokens: 9000, Dollars: 0.03}
+	status := ledger.Status{Tare: "1.2.3", Host: "1.19.5", Model: "mock/sonnet", Sessions: map[string]ledger.SessionStatus{"ses_a": {Account: saving, LastMiss: miss}}}
+	screen := d.ask(Question{Session: "ses_a", Status: status, Width: 80})
+	handlerstest.Golden(t, "front", textOf(screen))
+	if len(screen.Lines) > 20 {
+		t.Errorf("it has %d lines", len(screen.Lines))
+	}
+}
+
+// book stores the session's last request as the ledger does.
+func (d *desk) book(id string, ago time.Duration, prompt int, price float64) {
+	model := handlers.Model{Price: handlers.Price{Input: price}}
+	cache := handlers.Cache{Read: 0.1, Write: 1.25, Lifetime: 5 * time.Minute}
+	last := object{"at": time.Now().Add(-ago).UnixMilli(), "model": model, "conditions": ledger.Conditions{Cache: cache}}
+	path := filepath.Join(d.env.State, "sessions", store.Key(id))
+	d.check(store.Save(path+".json", 1, object{"last": last}))
+	d.check(os.WriteFile(path+".requests-1", fmt.Appendf(nil, `{"at": 1, "usage": {"input": %d}}`+"\n", prompt), 0o600))
+}
+
+func TestThePanelSaysWhatTheNextMessageWillCost(t *testing.T) {
+	d := newDesk(t)
+	d.work("ses_a")
+	panel := func() Screen { return d.ask(Question{Part: "panel", Session: "ses_a"}) }
+
+	d.book("ses_a", -time.Hour, 90_000, 3) // a request of the future stays warm however slow the test is
+	if warm := panel(); !regexp.MustCompile(`Cache stays warm for +6\d min`).MatchString(textOf(warm)) || warm.GoodFor <= 0 || warm.GoodFor > 60_001 {
+		t.Errorf("good for %d ms:\n%s", warm.GoodFor, textOf(warm))
+	}
+	d.book("ses_a", time.Hour, 9000, 3)
+	if small := textOf(panel()); !strings.Contains(small, "The cache has expired") || strings.Contains(small, "next message") {
+		t.Errorf("a small session is worth no price:\n%s", small)
+	}
+	d.book("ses_a", time.Hour, 90_000, 3)
+	expect(t, textOf(panel()), `has expired next message, about \$0\.\d\d in a new session <?\$0\.\d\d`)
+	expect(t, textOf(d.ask(Question{Session: "ses_a"})), `will cost about \$0\.\d\d before the answer`)
+	d.book("ses_a", time.Hour, 90_000, 0)
+	expect(t, textOf(panel()), `next message, about [\d.]+k tokens`)
+}
+
 func TestAPlanWithoutPricesGetsTokensAndNoSavingOfZeroDollars(t *testing.T) {
 	d, plan := newDesk(t), account
 	plan.Priced = false
 	for _, part := range []string{"panel", "dialog"} {
 		text := textOf(d.ask(Question{Part: part, Status: ledger.Status{Sessions: map[string]ledger.SessionStatus{"": {Account: plan}}}}))
-		if expect(t, text, `saved \(est\.\) 47[.,]2`); strings.Contains(text, "$") {
+		if expect(t, text, `saved (\(est\.\)|about) 47[.,]2`); strings.Contains(text, "$") {
 			t.Errorf("the %s speaks of money:\n%s", part, text)
 		}
 	}
@@ -321,9 +354,9 @@ func TestAnOrderIsPricedByTheCacheThatItWillMeet(t *testing.T) {
 		price float64
 		want  string
 	}{
-		{warm, 3, `from about 50,000 to 30,000 tokens. Cache rewrite: about 25,000 .* \$0.0630 more, and each after it \$0.0060 less. That pays after about 11 more`},
+		{warm, 3, `from about 50,000 to 30,000 tokens. About 25,000 .* \$0.0630 more, and each after it \$0.0060 less. That pays after about 11 more`},
 		{warm, 0, "21,000 uncached tokens' worth more"},
-		{handlers.Cache{Read: 0.1, Write: 1.25}, 3, "the cache has expired anyway"},
+		{handlers.Cache{Read: 0.1, Write: 1.25}, 3, "it has expired anyway"},
 		{handlers.Cache{Read: 1, Write: 1}, 3, "the model has no cache"},
 		{handlers.Cache{}, 0, "cannot be priced"},
 	} {

@@ -74,10 +74,10 @@ func writeHead(p *report.Page, slimmed []string, reported features) {
 	}
 	p.Heading("Tools, skills and servers")
 	if len(slimmed) > 0 {
-		p.Remark(report.Some(len(slimmed), "tool") + " slimmed: " + strings.Join(slimmed, ", "))
+		p.Remark("Shorter texts for " + report.Some(len(slimmed), "tool") + ": " + strings.Join(slimmed, ", "))
 	}
 	if reported.Skills.Hidden > 0 {
-		p.Remark(report.Some(reported.Skills.Hidden, "skill") + ", found by search")
+		p.Remark(report.Some(reported.Skills.Hidden, "skill") + ", which the model finds by searching")
 	}
 	writeServers(p, reported.MCP.Servers, `OpenCode lists these as "Disabled", because Tare runs them instead:`, func(s server) string {
 		facts := []string{s.standing()}

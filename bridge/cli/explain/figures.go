@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"math"
 	"slices"
 	"strings"
 	"time"
@@ -15,35 +16,48 @@ import (
 // This file writes the ledger's figures: a session's account, misses and context.
 
 const (
-	labelWidth, figureWidth, moneyWidth, barWidth = 22, 11, 9, 24
-	shownTools, shownResults                      = 6, 5
+	labelWidth, figureWidth, barWidth = 22, 11, 24
+	shownTools, shownResults          = 6, 5
 )
 
-// writeSavings writes a session's net saving, then that of each feature that made a
-// difference. The tokens end at the given column.
-func writeSavings(p *report.Page, account ledger.Account, count func(int) string, column int) {
-	row := func(label string, saving ledger.Saving, paintLabel, paintGain func(string) string) {
-		tokens, money := fmt.Sprintf("%*s", column-len(label), count(saving.Tokens)), ""
-		if account.Priced {
-			money = fmt.Sprintf("%*s", moneyWidth, report.Dollars(saving.Dollars))
-		}
-		p.Line("%s%s%s", paintLabel(label), either(saving.Tokens < 0, p.Bad, paintGain)(tokens), either(saving.Dollars < 0, p.Bad, paintGain)(money))
-	}
-	row("Tokens saved (est.)", account.Net(), unpainted, p.Good)
+// writeSavings lists what each feature that made a difference has saved.
+func writeSavings(p *report.Page, account ledger.Account) {
+	var rows [][]string
 	for _, feature := range largestKeys(account.Saved, func(saving ledger.Saving) int { return saving.Tokens }) {
 		if saving := account.Saved[feature]; saving != (ledger.Saving{}) {
-			row("  "+report.Plain(feature), saving, p.Dim, p.Dim)
+			tokens, money := report.Some(saving.Tokens, "token"), either(account.Priced, report.Cents(saving.Dollars), "")
+			rows = append(rows, []string{
+				p.Dim("  " + report.Plain(ledger.FeatureLabel(feature))),
+				either(saving.Tokens < 0, p.Bad, p.Dim)(tokens), either(saving.Dollars < 0, p.Bad, p.Dim)(money),
+			})
 		}
 	}
+	p.Table("*rr", rows...)
 }
 
+// writeAccount starts with the answer: what Tare has saved in the session.
 func writeAccount(p *report.Page, account ledger.Account) {
-	writeSavings(p, account, report.Count, labelWidth+figureWidth)
-	usage := fmt.Sprintf("%s sent %s tokens, %s of them read from the cache.", report.Some(account.Requests, "request"), report.Count(account.Sent), percent(account.Cached, account.Sent))
-	p.Remark(usage)
-	if share, known := account.Share(); known && account.Priced {
-		p.Remark(fmt.Sprintf("Spent %s, output included. The saving is %.0f%% of the whole bill.", report.Dollars(account.Spent.Dollars), 100*share))
+	net := account.Net()
+	isLoss := either(account.Priced, net.Dollars < 0, net.Tokens < 0)
+	amount := report.Some(either(isLoss, -net.Tokens, net.Tokens), "token")
+	if account.Priced {
+		amount = report.Cents(math.Abs(net.Dollars))
 	}
+	share, known := account.Share()
+	switch {
+	case isLoss:
+		p.SayAfter("", p.Bad, "So far this session has cost about "+amount+" more with Tare than without.")
+	case known:
+		p.SayAfter("", p.Good, fmt.Sprintf("Tare has saved about %s in this session, %s of what it would have cost.", amount, report.Percent(share)))
+	default:
+		p.SayAfter("", p.Good, "Tare has saved about "+amount+" in this session.")
+	}
+	writeSavings(p, account)
+	usage := fmt.Sprintf("%s sent %s tokens, %s of them read from the cache", report.Some(account.Requests, "request"), report.Count(account.Sent), percent(account.Cached, account.Sent))
+	if account.Priced && account.Spent.Requests > 0 {
+		usage += ", and cost " + report.Cents(account.Spent.Dollars) + " with the answers"
+	}
+	p.Remark(usage + ".")
 }
 
 func largestKeys[Value any](values map[string]Value, size func(Value) int) []string {
@@ -55,7 +69,7 @@ func largestKeys[Value any](values map[string]Value, size func(Value) int) []str
 func missSentence(miss ledger.Miss) string {
 	cost := report.Count(miss.Tokens) + " tokens missed the cache"
 	if miss.Dollars > 0 {
-		cost += ", which cost " + report.Dollars(miss.Dollars)
+		cost += ", which cost " + report.Cents(miss.Dollars)
 	}
 	switch cause := cost + ", because of " + miss.Cause.Label(); {
 	case miss.Detail == "":
@@ -69,7 +83,7 @@ func missSentence(miss ledger.Miss) string {
 
 func writeLastMiss(p *report.Page, miss *ledger.Miss) {
 	if miss != nil {
-		p.Heading("Last cache miss, " + time.UnixMilli(miss.At).Format("Mon 15:04"))
+		p.Heading("The last request that missed the cache, " + time.UnixMilli(miss.At).Format("Mon 15:04"))
 		p.Say(missSentence(*miss))
 	}
 }
@@ -116,8 +130,6 @@ func writeContext(p *report.Page, c ledger.Context, directory string) {
 func writeFigure(p *report.Page, label string, tokens int, remark string) {
 	p.Line("%s%*s %s", cell(label, labelWidth), figureWidth, report.Count(tokens), remark)
 }
-
-func unpainted(text string) string { return text }
 
 func either[Value any](condition bool, ifSo, ifNot Value) Value {
 	if condition {

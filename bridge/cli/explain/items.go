@@ -10,16 +10,6 @@ import (
 	"github.com/opencode-tare/tare/handlers/prune"
 )
 
-// reasons spells out the journal's causes. Each can follow "because".
-var reasons = map[string]string{
-	"outdated": "a later call or change has replaced it",
-	"errors":   "it is an old error",
-	"images":   "it is an old image",
-	"cold":     "the model has not used it for a while",
-	"named":    "the model or an analysis said that it is no longer needed",
-	"folded":   "it is old work, which an index now sums up",
-}
-
 // standing says how pruning stands in the session, if not as usual.
 func (s *Session) standing(p *report.Page) {
 	for _, fault := range s.Faults {
@@ -38,11 +28,11 @@ func (s *Session) standing(p *report.Page) {
 		waiting = append(waiting, strings.ToLower(titleOf(order)))
 	}
 	if len(waiting) > 0 {
-		p.SayAfter("", p.Warn, "Ordered, and not carried out yet: "+strings.Join(waiting, ", ")+".")
+		p.SayAfter("", p.Warn, "You asked for this, which has not happened yet: "+strings.Join(waiting, ", ")+".")
 	}
 }
 
-// writeItems writes the largest of what is out of view or pinned, and what was shortened.
+// writeItems writes the largest of what is out of view or pinned.
 func writeItems(p *report.Page, sight prune.Sight, most int) {
 	largest := largestFirst(sight.Items())
 	hidden, tokens := 0, 0
@@ -52,9 +42,9 @@ func writeItems(p *report.Page, sight prune.Sight, most int) {
 		}
 	}
 	if hidden == 0 {
-		p.Heading("Nothing is hidden or folded")
+		p.Heading("Nothing is hidden from the model")
 	} else {
-		p.Heading(fmt.Sprintf("Hidden or folded: about %s tokens in %s", report.Count(tokens), report.Some(hidden, "item")))
+		p.Heading(fmt.Sprintf("Hidden from the model: about %s tokens in %s", report.Count(tokens), report.Some(hidden, "item")))
 	}
 	for _, item := range largest[:min(most, len(largest))] {
 		writeItem(p, "", item, stateOf(item))
@@ -62,14 +52,20 @@ func writeItems(p *report.Page, sight prune.Sight, most int) {
 	if more := len(largest) - most; more > 0 {
 		p.Remark(fmt.Sprintf("and %d more", more))
 	}
+}
+
+// writeShortened lists what was taken off the results that the model still sees.
+func writeShortened(p *report.Page, sight prune.Sight) {
 	shortened := sight.Shortened()
-	var amounts []string
+	if len(shortened) == 0 {
+		return
+	}
+	p.Heading("Tokens taken off the results that the model still sees")
+	var rows [][]string
 	for _, cause := range largestKeys(shortened, func(tokens int) int { return tokens }) {
-		amounts = append(amounts, cause+" "+report.Count(shortened[cause]))
+		rows = append(rows, []string{report.Plain(prune.WordsFor(cause).Kind), report.Count(shortened[cause])})
 	}
-	if len(amounts) > 0 {
-		p.Remark("Tokens taken off the results in view: " + strings.Join(amounts, ", ") + ".")
-	}
+	p.Table("*r", rows...)
 }
 
 func largestFirst(items []prune.Item) []prune.Item {
@@ -78,12 +74,12 @@ func largestFirst(items []prune.Item) []prune.Item {
 
 func writeItem(p *report.Page, lead string, item prune.Item, state string) {
 	id := fmt.Sprintf("#%-12s", item.ID)
-	figures := fmt.Sprintf(" %s %7s  ", cell(state, 8), report.Count(item.Tokens))
+	figures := fmt.Sprintf(" %s %7s  ", cell(state, 9), report.Count(item.Tokens))
 	p.Line("%s%s%s%s", lead, p.Dim(id), figures, report.Fit(item.Title, p.Width-report.Width(lead+id+figures)))
 }
 
 func stateOf(item prune.Item) string {
-	return either(item.Pinned, "pinned", item.Cause)
+	return either(item.Pinned, "pinned", prune.WordsFor(item.Cause).State)
 }
 
 // Item writes why an item is out of view, what stands in for it, and what it holds.
@@ -97,7 +93,7 @@ func (s *Session) Item(p *report.Page, id string) (prune.Item, error) {
 	p.Heading(item.Title)
 	state := "The model sees it."
 	if item.Cause != "" {
-		state = "It is out of the model's view, because " + cmp.Or(reasons[item.Cause], item.Cause) + "."
+		state = "It is out of the model's view, because " + prune.WordsFor(item.Cause).Reason + "."
 	}
 	if item.Pinned {
 		state += " You have pinned it."

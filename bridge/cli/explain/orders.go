@@ -20,12 +20,12 @@ var verbs = map[string]prune.Verb{
 // wording holds each order's title, and what it does.
 var wording = map[prune.Verb]struct{ title, does string }{
 	prune.Pause:      {"Pause pruning", "New results go to the model as they are, and nothing more is hidden. What is hidden stays so until you restore it."},
-	prune.Resume:     {"Resume pruning", "New results are shortened again, and old ones go in batches that pay for their own cache rewrite."},
+	prune.Resume:     {"Resume pruning", "New results are shortened again, and old ones are hidden when that saves money."},
 	prune.RestoreAll: {"Restore everything", "The model gets the whole history as OpenCode has it, and pruning is paused."},
-	prune.PruneNow:   {"Prune now", "All that is waiting for a batch goes, whether or not that pays. The model can recall it."},
-	prune.Restore:    {"Restore", "The model sees it again, until it has gone unused for long. What is folded comes back with all the steps of its fold."},
-	prune.Pin:        {"Pin", "The model sees it, and it is never hidden or folded. A compaction still takes it away."},
-	prune.Unpin:      {"Unpin", "It may be hidden or folded again."},
+	prune.PruneNow:   {"Prune now", "All that can be hidden goes now, whether or not that saves money. The model can ask for it again."},
+	prune.Restore:    {"Restore", "The model sees it again, until it has gone unused for long. Old steps come back together with those that left with them."},
+	prune.Pin:        {"Pin", "The model sees it, and it is never hidden. A compaction still takes it away."},
+	prune.Unpin:      {"Unpin", "It may be hidden again."},
 }
 
 // ParseOrder reads an action and its id, which may be "".
@@ -96,9 +96,9 @@ func outcomeOf(order prune.Order, forecast prune.Forecast) string {
 	case !forecast.Changes:
 		return "Done."
 	case forecast.Barred || forecast.AwaitsTurn:
-		return "Ordered. It goes with the first request that can take it."
+		return "Done. It takes effect with the first request that can take it."
 	default:
-		return "Ordered. It goes with the session's next request."
+		return "Done. It takes effect with the session's next request."
 	}
 }
 
@@ -107,7 +107,7 @@ func (s *Session) needless(order prune.Order, item prune.Item) string {
 	paused := s.journal.Paused()
 	switch {
 	case slices.Contains(s.journal.Waiting(), order):
-		return "That is ordered already, and not carried out yet."
+		return "You have asked for that already, and it has not happened yet."
 	case order.Verb == prune.Pause && paused:
 		return "Pruning is paused already."
 	case order.Verb == prune.Resume && !paused:
@@ -115,7 +115,7 @@ func (s *Session) needless(order prune.Order, item prune.Item) string {
 	case order.Verb == prune.RestoreAll && paused:
 		return "Nothing is left to restore, and pruning is paused."
 	case order.Verb == prune.PruneNow:
-		return "Nothing is waiting for a batch. What is recent, in use, pinned or protected stays."
+		return "Nothing more can be hidden. What is recent, in use, pinned or protected stays."
 	case order.Verb == prune.Restore:
 		return "The model sees it already, or will with the next request."
 	case order.Verb == prune.Pin && item.Pinned:
@@ -128,22 +128,22 @@ func (s *Session) needless(order prune.Order, item prune.Item) string {
 
 func (s *Session) price(p *report.Page, f prune.Forecast) {
 	if !f.Changes {
-		p.Say("No cache rewrite, so it costs nothing now: what was sent stays as it was.")
+		p.Say("It costs nothing now: what was sent stays as it was.")
 		return
 	}
 	p.Say(fmt.Sprintf("The context goes from about %s to %s tokens.", report.Count(f.Size-f.Growth), report.Count(f.Size)))
 	switch {
 	case s.cache.Write == 0:
-		p.Say("The cache rewrite cannot be priced, since Tare has no record of the session's model.")
+		p.Say("It cannot be priced, since Tare has no record of the session's model.")
 		return
 	case s.cache.Absent():
-		p.Say("No cache rewrite: the model has no cache.")
+		p.Say("No cache is lost: the model has no cache.")
 	case !s.cache.Warm:
-		p.Say("No cache rewrite: the cache has expired anyway.")
+		p.Say("No cache is lost: it has expired anyway.")
 	case f.Rewritten > 0:
-		p.SayAfter("", p.Warn, fmt.Sprintf("Cache rewrite: about %s tokens.", report.Count(f.Rewritten)))
+		p.SayAfter("", p.Warn, fmt.Sprintf("About %s tokens must be written to the cache again.", report.Count(f.Rewritten)))
 	default:
-		p.Say("No further cache rewrite.")
+		p.Say("No more of the cache is lost.")
 	}
 	p.Say(fmt.Sprintf("The next request costs about %s, and each after it %s.", s.difference(f.FirstCost), s.difference(f.LaterCost)))
 	if f.FirstCost > 0 && f.LaterCost < 0 {

@@ -4,7 +4,9 @@ import (
 	"fmt"
 	"math"
 	"strconv"
+	"strings"
 
+	"github.com/opencode-tare/tare/bridge/ledger"
 	"github.com/opencode-tare/tare/handlers/lib/report"
 	"github.com/opencode-tare/tare/handlers/prune"
 )
@@ -13,10 +15,13 @@ import (
 const panelWidth = 35
 
 // panel is Tare's part of the sidebar. It is asked for at each change of the
-// status, so it does without the host's storage.
+// status, so it reads the host's storage only to price a cold cache.
 func (w Window) panel() Screen {
 	p := &report.Page{Style: true, Width: panelWidth}
-	row := func(label, value string) { p.Line("%s", p.Dim(fmt.Sprintf("%s%*s", label, p.Width-len(label), value))) }
+	var screen Screen
+	row := func(label, value string) {
+		p.Line("%s", p.Dim(label+strings.Repeat(" ", max(p.Width-report.Width(label+value), 1))+value))
+	}
 	status, reported := w.Status, featuresOf(w.Status)
 
 	release := either(reported.Update.Available, "  ⬆ "+reported.Update.Latest+" available", "")
@@ -25,11 +30,32 @@ func (w Window) panel() Screen {
 		p.SayAfter("", p.Warn, "Pruning paused, see /tare")
 	}
 	if account := w.sessionStatus().Account; account.Requests > 0 {
-		writeSavings(p, account, shortCount, p.Width-either(account.Priced, moneyWidth, 0))
-		row("Cache hits", percent(account.Cached, account.Sent))
+		net := account.Net()
+		tokens, money := shortCount(net.Tokens), either(account.Priced, "  "+report.Cents(net.Dollars), "")
+		const label = "Tokens saved (est.)"
+		p.Line("%s%s%s", label, either(net.Tokens < 0, p.Bad, p.Good)(fmt.Sprintf("%*s", p.Width-len(label+money), tokens)), either(net.Dollars < 0, p.Bad, p.Good)(money))
+		for _, feature := range largestKeys(account.Saved, func(saving ledger.Saving) int { return saving.Tokens }) {
+			if saved := account.Saved[feature].Tokens; saved != 0 {
+				row("  "+report.Plain(ledger.FeatureLabel(feature)), shortCount(saved))
+			}
+		}
+		row("Read from the cache", percent(account.Cached, account.Sent))
+		switch next, known := w.outlook(w.load); {
+		case !known:
+		case next.warmFor > 0:
+			left, changesIn := next.left()
+			row("Cache stays warm for", left)
+			screen.GoodFor = changesIn.Milliseconds() + 1
+		case next.goingOn == "":
+			p.Remark("The cache has expired")
+		default:
+			p.SayAfter("", p.Warn, "The cache has expired")
+			row("  next message, about", next.goingOn)
+			row("  in a new session", next.afresh)
+		}
 	}
 	if status.Model != "" {
-		row("Tools slimmed", report.Count(len(status.Slimmed)))
+		row("Tools with shorter texts", report.Count(len(status.Slimmed)))
 	}
 	if reported.Skills.Hidden > 0 {
 		row("Skills on demand", report.Count(reported.Skills.Hidden))
@@ -38,7 +64,8 @@ func (w Window) panel() Screen {
 	if len(status.Warnings) > 0 {
 		p.Warning(report.Some(len(status.Warnings), "warning") + ", see /tare")
 	}
-	return Screen{Lines: linesOf(p)}
+	screen.Lines = linesOf(p)
+	return screen
 }
 
 // shortCount keeps three digits: 999, 47.2k, 1.05M.

@@ -31,6 +31,8 @@ type Screen struct {
 	// Lines hold pairs of a tone and a text.
 	Lines   [][][2]string `json:"lines"`
 	Choices []Choice      `json:"choices,omitempty"`
+	// GoodFor, if set, is the milliseconds after which the same question gets another answer.
+	GoodFor int64 `json:"goodFor,omitempty"`
 	// List, if set, is the title under which the host lists the choices for searching.
 	List string `json:"list,omitempty"`
 	// Greeting is shown once at each start, and Release once for each release.

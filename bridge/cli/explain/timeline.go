@@ -11,6 +11,7 @@ import (
 	"github.com/opencode-tare/tare/bridge/ledger"
 	"github.com/opencode-tare/tare/handlers"
 	"github.com/opencode-tare/tare/handlers/lib/report"
+	"github.com/opencode-tare/tare/handlers/prune"
 )
 
 const (
@@ -36,10 +37,11 @@ func (s *Session) Timeline(p *report.Page) {
 		writeAccount(p, s.ledger.Account)
 	}
 	priced := slices.ContainsFunc(explained.Requests, func(r Request) bool { return r.Dollars > 0 })
+	writeDearest(p, explained.Requests)
 	writeCharts(p, slices.DeleteFunc(slices.Clone(explained.Requests), func(r Request) bool { return r.Number == 0 }), priced)
 
 	p.Line("")
-	p.Line("%s", p.Bold(fmt.Sprintf(timelineRow, "#", "Time", "Context", "Saved", "Cached", either(priced, "Cost", ""), "Answer")))
+	p.Line("%s", p.Bold(fmt.Sprintf(timelineRow, "#", "Time", "Context", "Saved", "Cached", either(priced, "Cost", ""), "The model's reply")))
 	day := ""
 	for _, request := range explained.Requests {
 		if date := time.UnixMilli(request.At).Format("Monday, 2 January 2006"); date != day {
@@ -49,15 +51,33 @@ func (s *Session) Timeline(p *report.Page) {
 		writeRequest(p, request, priced)
 	}
 	writeItems(p, s.journal.Now(), math.MaxInt)
+	writeShortened(p, s.journal.Now())
+}
+
+// writeDearest names the request that cost most, and why, since a long session's rows would hide it.
+func writeDearest(p *report.Page, requests []Request) {
+	fresh := func(r Request) int { return r.Usage.Prompt() - r.Usage.CacheRead }
+	dearest := slices.MaxFunc(requests, func(a, b Request) int {
+		return cmp.Or(cmp.Compare(a.Dollars, b.Dollars), cmp.Compare(fresh(a), fresh(b)))
+	})
+	if len(requests) < 2 || dearest.Number == 0 {
+		return
+	}
+	why := fmt.Sprintf("%s of its tokens were not in the cache, and its answer had %s.", report.Count(fresh(dearest)), report.Count(dearest.Usage.Output))
+	if dearest.Miss != nil {
+		why = missSentence(*dearest.Miss)
+	}
+	p.Heading(fmt.Sprint("The dearest request was number ", dearest.Number, either(dearest.Dollars > 0, ", at "+report.Cents(dearest.Dollars), "")))
+	p.Say(why)
 }
 
 func writeRequest(p *report.Page, r Request, priced bool) {
 	number, cost, answer := fmt.Sprint(r.Number), "", r.Answer
 	if r.Number == 0 {
-		number, answer = "", either(r.Kind == handlers.Compaction, "(compaction)", "(Tare's analysis)")
+		number, answer = "", either(r.Kind == handlers.Compaction, "(compaction)", "(Tare asks what can go)")
 	}
 	if priced {
-		cost = report.Dollars(r.Dollars)
+		cost = fmt.Sprintf("$%.3f", r.Dollars) // a step often costs less than a cent
 	}
 	if r.Prompt != "" {
 		p.Line("%s%s", noteIndent, p.Bold(report.Clip("» "+r.Prompt, p.Width-len(noteIndent))))
@@ -65,10 +85,10 @@ func writeRequest(p *report.Page, r Request, priced bool) {
 	p.Line(timelineRow, number, time.UnixMilli(r.At).Format("15:04"), report.Count(r.Usage.Prompt()), report.Count(r.Saved),
 		percent(r.Usage.CacheRead, r.Usage.Prompt()), cost, p.Dim(report.Clip(answer, p.Width-timelineFigures)))
 	if r.Why != "" {
-		p.SayAfter(noteIndent+"▼ ", p.Good, "A batch, because "+r.Why+".")
+		p.SayAfter(noteIndent+"▼ ", p.Good, either(len(r.Hidden) > 0, "Tare left these out, because ", "Tare brought these back, because ")+r.Why+".")
 	}
 	for _, item := range r.Hidden {
-		writeItem(p, noteIndent+"  − ", item, item.Cause)
+		writeItem(p, noteIndent+"  − ", item, prune.WordsFor(item.Cause).State)
 	}
 	for _, item := range r.Restored {
 		writeItem(p, noteIndent+"  + ", item, "restored")
@@ -90,7 +110,7 @@ func (s *Session) Request(p *report.Page, number int) error {
 		p.Remark(fmt.Sprintf("The provider counted %s tokens. The history is about %s of them, and would be %s without Tare. The system prompt and tools are not stored.",
 			report.Count(request.Step.Usage.Prompt()), report.Count(sight.Size), report.Count(sight.Stock)))
 		if s.journal.Served() && !slices.ContainsFunc(s.records, func(r ledger.Record) bool { return r.Step == request.Step.ID }) {
-			p.Warning("The ledger lacks this request. If it was made without Tare, it had none of the changes below.")
+			p.Warning("Tare has no record of this request. If it was made without Tare, it had none of the changes below.")
 		}
 		s.history(p, request.History, sight.Edits())
 		return nil
@@ -128,7 +148,7 @@ func writeCall(p *report.Page, call handlers.Call, edit handlers.Edit, changed b
 	case call.Fixed:
 		p.Remark("gets a notice from OpenCode in place of a result")
 	case changed:
-		p.SayAfter("", p.Good, "gets, changed by Tare ("+cmp.Or(edit.Cause, "ids")+")")
+		p.SayAfter("", p.Good, "gets, changed by Tare ("+prune.WordsFor(cmp.Or(edit.Cause, "ids")).Kind+")")
 		p.Quote(edit.Text)
 	default:
 		p.Remark("gets")

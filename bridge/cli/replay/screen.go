@@ -10,6 +10,7 @@ import (
 	"github.com/opencode-tare/tare/bridge/cli/stats"
 	"github.com/opencode-tare/tare/bridge/ledger"
 	"github.com/opencode-tare/tare/handlers/lib/report"
+	"github.com/opencode-tare/tare/handlers/prune"
 )
 
 // The tables are cut short, so that the screen stays one.
@@ -22,26 +23,15 @@ const (
 var causeLabels = map[string]string{
 	causeHead:       ledger.FeatureLabel("system"),
 	causeRewrite:    "cache lost by changing old results",
-	causeRecall:     "results that the model asks for again",
+	causeRecall:     prune.WordsFor("recalls").Kind,
 	causeCompaction: "compactions that only OpenCode makes",
-	"folded":        "old steps replaced by a short list",
-	"cold":          "results that are no longer used",
-	"outdated":      "results that newer ones replace",
-	"named":         "results that the model is done with",
-	"repeats":       "repeated results sent once",
-	"differences":   "files read again, sent as changes",
-	"errors":        "old error messages",
-	"images":        "old images",
-	"noise":         "colour codes and progress bars",
-	"line numbers":  "fewer line numbers",
-	"ids":           "ids added to results",
 }
 
 func labelOf(cause string) string {
 	if feature, booked := strings.CutSuffix(cause, ledgerSuffix); booked {
 		return ledger.FeatureLabel(feature)
 	}
-	return cmp.Or(causeLabels[cause], cause)
+	return cmp.Or(causeLabels[cause], prune.WordsFor(cause).Kind)
 }
 
 // A Situation is what the screen needs to know beside the figures.

@@ -114,6 +114,9 @@ func (r *Recorder) Waiting(_ string, results, _ int) {
 	r.record(func(all *Reports) { all.WaitingResults = results })
 }
 
+// Obeyed implements handlers.Reporter.
+func (r *Recorder) Obeyed(string) {}
+
 // Charge implements handlers.Reporter.
 func (r *Recorder) Charge(_ string, _ handlers.Model, usage handlers.Usage) {
 	r.record(func(all *Reports) { all.Charges = append(all.Charges, usage) })

@@ -28,13 +28,16 @@ export function startSidebar(screen) {
       const [lines, setLines] = solid.createSignal(/** @type {Line[]} */ ([]));
       let lastAsked = "";
       let isAsking = false;
+      let outdatedAt = Infinity;
       solid.createEffect(async () => {
         polled();
         const question = { session: session(), status: readStatus(screen.viewpoint(session())) };
         const asked = JSON.stringify([question, answers()]);
-        if (isAsking || asked === lastAsked) return;
+        if (isAsking || (asked === lastAsked && Date.now() < outdatedAt)) return;
         [lastAsked, isAsking] = [asked, true];
-        setLines((await ask({ part: "panel", ...question })).lines);
+        const { lines, goodFor = Infinity } = await ask({ part: "panel", ...question });
+        outdatedAt = Date.now() + goodFor;
+        setLines(lines);
         isAsking = false;
       });
       return element("box", { flexShrink: 0 }, () => lines().map((line) => draw(screen, line)));

@@ -42,6 +42,8 @@ export type Notice = { title: string; message: string; variant?: "success" | "wa
 export interface Answer {
   lines: Line[];
   choices?: Choice[];
+  /** The milliseconds after which the same question gets another answer. */
+  goodFor?: number;
   /** The title under which the host lists the choices, in place of the lines. */
   list?: string;
   greeting?: Notice;
