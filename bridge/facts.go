@@ -12,6 +12,7 @@ import (
 
 	"github.com/opencode-tare/tare/handlers"
 	"github.com/opencode-tare/tare/handlers/lib/cache"
+	"github.com/opencode-tare/tare/handlers/lib/route"
 	"github.com/opencode-tare/tare/handlers/opencode/hostconfig"
 )
 
@@ -53,7 +54,7 @@ type facts struct {
 	major   int
 	version string
 	session func(id string) *session
-	models  sync.Map // of cache.Listing, by handlers.ModelRef
+	models  sync.Map // of route.Listing, by handlers.ModelRef
 }
 
 type sessionFacts struct {
@@ -63,7 +64,7 @@ type sessionFacts struct {
 	parent      string
 	rules       handlers.Rules
 	custom      bool
-	settings    cache.Settings
+	settings    route.Settings
 	// terms are those of the latest request's model, under these settings.
 	terms cache.Terms
 }
@@ -117,7 +118,7 @@ func (f *facts) fetch(ctx context.Context, params requestParams, session *sessio
 		return err
 	}
 	session.parent, session.rules, session.custom = stored.Parent, stored.Rules, false
-	session.settings = cache.ReadSettings(f.place, f.major, f.version)
+	session.settings = route.ReadSettings(f.place, f.major, f.version)
 	session.settings.Subagent = stored.Parent != ""
 	for _, agent := range agents {
 		if agent.Name == params.Agent {
@@ -130,14 +131,14 @@ func (f *facts) fetch(ctx context.Context, params requestParams, session *sessio
 }
 
 // model returns the host's record, or only the name if the host has none.
-func (f *facts) model(ctx context.Context, ref handlers.ModelRef) cache.Listing {
+func (f *facts) model(ctx context.Context, ref handlers.ModelRef) route.Listing {
 	stored, _ := f.models.Load(ref)
-	if model, ok := stored.(cache.Listing); ok {
+	if model, ok := stored.(route.Listing); ok {
 		return model
 	}
-	model := cache.Listing{Model: handlers.Model{ModelRef: ref}}
+	model := route.Listing{Model: handlers.Model{ModelRef: ref}}
 	models, err := f.host.modelListings(ctx)
-	if at := slices.IndexFunc(models, func(listed cache.Listing) bool { return listed.ModelRef == ref }); at >= 0 {
+	if at := slices.IndexFunc(models, func(listed route.Listing) bool { return listed.ModelRef == ref }); at >= 0 {
 		model = models[at]
 	}
 	if err == nil {

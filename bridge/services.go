@@ -5,7 +5,7 @@ import (
 	"encoding/json"
 
 	"github.com/opencode-tare/tare/handlers"
-	"github.com/opencode-tare/tare/handlers/lib/cache"
+	"github.com/opencode-tare/tare/handlers/lib/route"
 )
 
 // hostServices has the services that only the server uses, and fuller answers to
@@ -28,7 +28,7 @@ func (h hostServices) session(ctx context.Context, id string) (info sessionInfo,
 // An agentListing is an agent with those of its options that bear on the cache.
 type agentListing struct {
 	handlers.Agent
-	Options cache.Options `json:"options"`
+	Options route.Options `json:"options"`
 }
 
 func (h hostServices) agentListings(ctx context.Context) (agents []agentListing, err error) {
@@ -36,7 +36,7 @@ func (h hostServices) agentListings(ctx context.Context) (agents []agentListing,
 	return agents, err
 }
 
-func (h hostServices) modelListings(ctx context.Context) (models []cache.Listing, err error) {
+func (h hostServices) modelListings(ctx context.Context) (models []route.Listing, err error) {
 	err = h.Host(ctx, "models", nil, &models)
 	return models, err
 }

@@ -1,9 +1,12 @@
 package handlers
 
-// Capabilities says what a host does, where OpenCode's releases differ. Code
-// asks for the one that it depends on, so that the condition gives its reason
-// and a new release is described here alone. The major itself only picks among
-// data that is kept for each, such as the default texts.
+// Capabilities says what a host does, where OpenCode's two majors differ. Code asks
+// for the one that it depends on, so that the condition gives its reason.
+//
+// Not every difference is here. What is more than a yes or a no is kept by major
+// beside its use: the hosts' files and texts in the packages under opencode, the
+// default texts in seeds, and MCP's names and limits in package mcp. The few
+// differences between releases of one major go by [Env.HostVersion].
 type Capabilities struct {
 	// LabelTitleCalls says that a title call arrives with the Kind Title. Without
 	// it, only the prompt's text tells such a call from a main one.
@@ -69,8 +72,8 @@ type Capabilities struct {
 	KeepLoginsInDatabase bool
 }
 
-// CapabilitiesOf describes a host by its major. It is for commands, which run
-// outside any host; a feature has [Env.Can].
+// CapabilitiesOf describes a host by its major, and any later major like the second.
+// Code that has an Env asks [Env.Can].
 func CapabilitiesOf(major int) Capabilities {
 	if major >= 2 {
 		return Capabilities{

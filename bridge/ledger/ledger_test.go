@@ -17,6 +17,7 @@ import (
 	"github.com/opencode-tare/tare/handlers/lib/cache"
 	"github.com/opencode-tare/tare/handlers/lib/handlerstest"
 	"github.com/opencode-tare/tare/handlers/lib/recent"
+	"github.com/opencode-tare/tare/handlers/lib/route"
 	"github.com/opencode-tare/tare/handlers/lib/store"
 	"github.com/opencode-tare/tare/handlers/lib/tokens"
 )
@@ -25,8 +26,8 @@ var sonnet = handlers.Model{ModelRef: handlers.ModelRef{Provider: "p", ID: "m"},
 
 // The ledger sees only Tare's side. This plays both, and compares.
 func TestSavingsAreTheDifferenceOfTheTwoBills(t *testing.T) {
-	dearer := cache.Tier{Above: 20_000, Price: handlers.Price{Input: 6, Output: 22.5, CacheRead: 0.6, CacheWrite: 7.5}}
-	terms := cache.TermsOf(cache.Listing{Model: sonnet, Tiers: []cache.Tier{dearer}}, cache.Settings{})
+	dearer := route.Tier{Above: 20_000, Price: handlers.Price{Input: 6, Output: 22.5, CacheRead: 0.6, CacheWrite: 7.5}}
+	terms := cache.TermsOf(route.Listing{Model: sonnet, Tiers: []route.Tier{dearer}}, route.Settings{})
 	type outcome struct{ booked, difference Saving }
 	sessions := rapid.Custom(func(t *rapid.T) outcome {
 		const head, headSaved = 2000, 5000

@@ -9,6 +9,7 @@ import (
 
 	"github.com/opencode-tare/tare/handlers"
 	"github.com/opencode-tare/tare/handlers/lib/cache"
+	"github.com/opencode-tare/tare/handlers/lib/route"
 )
 
 // The twin's request is never sent, so what it finds in the cache is worked out from
@@ -150,7 +151,7 @@ func tariffOf(terms cache.Terms) tariff {
 // Weights returns what each kind of token counts for with a model that has no prices,
 // as under a subscription, if a token of plain input counts for the given amount.
 func Weights(model handlers.ModelRef, input float64) handlers.Price {
-	read, write := cache.TermsOf(cache.Listing{Model: handlers.Model{ModelRef: model}}, cache.Settings{}).Weights(0)
+	read, write := cache.TermsOf(route.Listing{Model: handlers.Model{ModelRef: model}}, route.Settings{}).Weights(0)
 	// No plan says what output counts for, so that goes by the family's price list.
 	output := 8.0
 	if id := strings.ToLower(model.ID); strings.Contains(id, "claude") {

@@ -14,7 +14,7 @@ func Activity(state, session string) (batches, folds int) {
 	records, _ := file.Read() // damage costs only the lines that it touches
 	made := map[string]*journal.Batch{}
 	for _, record := range records {
-		if record.RefusedBy != "" {
+		if record.Lifts || record.RefusedBy != "" {
 			delete(made, record.At)
 		} else if batch := record.Batch; batch != nil && len(batch.Hidden)+len(batch.Folds) > 0 {
 			made[record.At] = batch

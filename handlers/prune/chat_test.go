@@ -18,6 +18,7 @@ import (
 	"github.com/opencode-tare/tare/handlers"
 	"github.com/opencode-tare/tare/handlers/lib/cache"
 	"github.com/opencode-tare/tare/handlers/lib/handlerstest"
+	"github.com/opencode-tare/tare/handlers/lib/route"
 	"github.com/opencode-tare/tare/handlers/prune/internal/journal"
 )
 
@@ -254,7 +255,7 @@ func (c *chat) edits() []handlers.Edit {
 }
 
 func (c *chat) editsOf(messages []handlers.Message) []handlers.Edit {
-	terms := cache.TermsOf(cache.Listing{Model: c.Model}, cache.Settings{Can: c.env.Can(), Version: c.env.HostVersion})
+	terms := cache.TermsOf(route.Listing{Model: c.Model}, route.Settings{Can: c.env.Can(), Version: c.env.HostVersion})
 	c.Route = terms.Route
 	c.Route.Without = c.without
 	history := handlers.History{Request: c.Request, Messages: messages, Unchanged: c.unchanged, HeadSaving: c.headSaving}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/opencode-tare/tare/handlers"
 	"github.com/opencode-tare/tare/handlers/lib/cache"
+	"github.com/opencode-tare/tare/handlers/lib/route"
 )
 
 func TestWhatWasLearnedOfACacheIsBuiltOn(t *testing.T) {
@@ -17,7 +18,7 @@ func TestWhatWasLearnedOfACacheIsBuiltOn(t *testing.T) {
 		history.Messages = append(history.Messages, handlers.Message{Role: handlers.Assistant, Model: model.ModelRef, Created: int64(1 + step), Usage: usage})
 	}
 	isAbsent := func(learned *cache.Learned) bool {
-		return learned.Follow().Expect(cache.TermsOf(cache.Listing{Model: model}, cache.Settings{}), history).Absent()
+		return learned.Follow().Expect(cache.TermsOf(route.Listing{Model: model}, route.Settings{}), history).Absent()
 	}
 	// The file says that this model has a cache, which a few misses cannot outweigh.
 	if afresh, released := isAbsent(new(cache.Learned)), isAbsent(cache.Load(place)); !afresh || released {

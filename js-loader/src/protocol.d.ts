@@ -48,7 +48,7 @@ export interface HostServices {
   mcpServers(params: { after: number }): Answer<McpHostServers>;
   mcpState(params: McpServerParams): Answer<McpHostState>;
   mcpTools(params: McpServerParams): Answer<CatalogTool[]>;
-  models(params: unknown): Answer<CacheListing[] & Model[]>;
+  models(params: unknown): Answer<Model[] & RouteListing[]>;
   permit(params: { handle: string; permission: string; resource: string }): Answer<unknown>;
   registry(params: unknown): Answer<Registry>;
   session(params: { session: string }): Answer<SessionInfo>;
@@ -72,55 +72,7 @@ export type AgentListing = {
   name: string;
   prompt: string;
   rules: Rule[];
-  options: CacheOptions;
-};
-
-/** cache.Listing */
-export type CacheListing = {
-  provider: string;
-  id: string;
-  apiID: string;
-  sdk: string;
-  price: Price;
-  context: number;
-  maxInput: number;
-  maxOutput: number;
-  name: string;
-  family: string;
-  server: string;
-  tiers: CacheTier[];
-  options: CacheOptions;
-  variants: CacheOptions[];
-  asksToDrop: (boolean | null);
-};
-
-/** cache.Options */
-export type CacheOptions = {
-  thinking: CacheThinkingOptions;
-  reasoningConfig: CacheThinkingOptions;
-  cache: CacheTtlOption;
-  cacheControl: CacheTtlOption;
-  promptCacheOptions: CacheTtlOption;
-  promptCacheRetention: string;
-};
-
-/** cache.thinkingOptions */
-export type CacheThinkingOptions = {
-  type: string;
-  blockBinding: unknown;
-  block_binding: unknown;
-};
-
-/** cache.Tier */
-export type CacheTier = {
-  above: number;
-  price: Price;
-};
-
-/** cache.ttlOption */
-export type CacheTtlOption = {
-  ttl: string;
-  warming: unknown;
+  options: RouteOptions;
 };
 
 /** handlers.Call */
@@ -440,6 +392,54 @@ export type ResultEdit = {
 
 /** handlers.Role */
 export type Role = "assistant" | "user";
+
+/** route.Listing */
+export type RouteListing = {
+  provider: string;
+  id: string;
+  apiID: string;
+  sdk: string;
+  price: Price;
+  context: number;
+  maxInput: number;
+  maxOutput: number;
+  name: string;
+  family: string;
+  server: string;
+  tiers: RouteTier[];
+  options: RouteOptions;
+  variants: RouteOptions[];
+  asksToDrop: (boolean | null);
+};
+
+/** route.Options */
+export type RouteOptions = {
+  thinking: RouteThinkingOptions;
+  reasoningConfig: RouteThinkingOptions;
+  cache: RouteTtlOption;
+  cacheControl: RouteTtlOption;
+  promptCacheOptions: RouteTtlOption;
+  promptCacheRetention: string;
+};
+
+/** route.thinkingOptions */
+export type RouteThinkingOptions = {
+  type: string;
+  blockBinding: unknown;
+  block_binding: unknown;
+};
+
+/** route.Tier */
+export type RouteTier = {
+  above: number;
+  price: Price;
+};
+
+/** route.ttlOption */
+export type RouteTtlOption = {
+  ttl: string;
+  warming: unknown;
+};
 
 /** handlers.Rule */
 export type Rule = {

@@ -79,7 +79,7 @@ func (p *player) play(request sessions.Request) (bill, error) {
 	p.prompt.follow(p.history, request.Unchanged)
 
 	model := p.provider.model(request.Step)
-	terms := cache.TermsOf(cache.Listing{Model: model}, cache.Settings{Can: p.env.Can(), Version: p.env.HostVersion})
+	terms := cache.TermsOf(route.Listing{Model: model}, route.Settings{Can: p.env.Can(), Version: p.env.HostVersion})
 	p.request.Model, p.request.Route = model, terms.Route
 	if route.CountsCalls(p.history) {
 		p.request.Route.Without = handlers.Folds

@@ -15,6 +15,7 @@ import (
 	"github.com/opencode-tare/tare/handlers"
 	"github.com/opencode-tare/tare/handlers/lib/cache"
 	"github.com/opencode-tare/tare/handlers/lib/report"
+	"github.com/opencode-tare/tare/handlers/lib/route"
 	"github.com/opencode-tare/tare/handlers/opencode/sessions"
 )
 
@@ -322,6 +323,6 @@ func round(count float64) int { return int(math.Round(count)) }
 // Warms reports whether OpenCode 2 is set to keep its cache warm. It stores nothing
 // of the requests that do so.
 func Warms(place handlers.Place) bool {
-	setting := string(cache.ReadSettings(place, 2, "").Warming)
+	setting := string(route.ReadSettings(place, 2, "").Warming)
 	return setting != "" && setting != "false"
 }

@@ -12,10 +12,10 @@ package cache
 import (
 	"cmp"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/opencode-tare/tare/handlers"
+	"github.com/opencode-tare/tare/handlers/lib/route"
 )
 
 // ShortestLifetime is a pause that every provider's cache outlasts by default.
@@ -29,37 +29,26 @@ type Terms struct {
 	Route handlers.Route
 
 	// tiers has the base price first, and then the dearer ones in order.
-	tiers      []Tier
+	tiers      []route.Tier
 	documented handlers.Cache
 	// keptWarm is the first part of each pause, during which the host renews the cache.
 	keptWarm time.Duration
 }
 
 // TermsOf puts the provider's documentation, the price list and the settings together.
-func TermsOf(model Listing, settings Settings) Terms {
-	terms := Terms{Model: model.Model}
-	terms.Route = handlers.Route{
-		CompactAt:     settings.compactAt(model.Model),
-		BindsThinking: model.bindsThinking(),
-		DropsThinking: model.dropsThinking(settings.Version, settings.Agent),
-		Local:         model.isLocal(),
-		OwnPrompt:     model.Provider == claudeAgent,
-		// Copilot has billed by tokens since June 2026. The plans that still count
-		// requests come without prices.
-		PerRequest: strings.Contains(model.Provider, "copilot") && model.Price.Input == 0,
-	}
-
-	terms.tiers = append([]Tier{{Price: model.Price}}, model.Tiers...)
-	slices.SortStableFunc(terms.tiers, func(a, b Tier) int { return cmp.Compare(a.Above, b.Above) })
+func TermsOf(model route.Listing, settings route.Settings) Terms {
+	terms := Terms{Model: model.Model, Route: route.Of(model, settings)}
+	terms.tiers = append([]route.Tier{{Price: model.Price}}, model.Tiers...)
+	slices.SortStableFunc(terms.tiers, func(a, b route.Tier) int { return cmp.Compare(a.Above, b.Above) })
 
 	var dearWrite bool
-	terms.documented, dearWrite = documented(model, cmp.Or(settings.Agent.lifetime(), model.Options.lifetime()))
+	terms.documented, dearWrite = documented(model, cmp.Or(settings.Agent.Lifetime(), model.Options.Lifetime()))
 	if dearWrite {
 		for i := range terms.tiers {
 			terms.tiers[i].Price.CacheWrite = terms.documented.Write * terms.tiers[i].Price.Input
 		}
 	}
-	terms.keptWarm = settings.keptWarm(model, terms.documented.Lifetime)
+	terms.keptWarm = settings.KeptWarm(model, terms.documented.Lifetime)
 	return terms
 }
 
@@ -108,34 +97,34 @@ func (t Terms) key() string {
 //
 // The price lists know only a write of the usual lifetime, so dearWrite says
 // whether the one that was asked for costs more.
-func documented(model Listing, asked time.Duration) (cache handlers.Cache, dearWrite bool) {
+func documented(model route.Listing, asked time.Duration) (cache handlers.Cache, dearWrite bool) {
 	cache = handlers.Cache{Read: 0.1, Write: 1, Lifetime: time.Hour}
 	var longLifetime time.Duration
 	var longWrite float64
-	gpt, isPlan := model.version(gptVersion), model.Price.Input == 0
+	gpt, isPlan := model.GPT(), model.Price.Input == 0
 	switch {
-	case model.isLocal():
+	case model.IsLocal():
 		cache.Read = 0.02 // nothing is billed, but a prefix that must be read again takes long
-	case model.isClaude():
+	case model.IsClaude():
 		cache.Write, cache.Lifetime, cache.Breakpoints = 1.25, ShortestLifetime, true
 		longLifetime, longWrite = time.Hour, 2
-	case model.mentions("deepseek"):
+	case model.Mentions("deepseek"):
 		cache.Read, cache.Lifetime = 0.03, 12*time.Hour
-	case model.version(kimiVersion).atLeast(3, 0):
+	case model.Kimi().AtLeast(3, 0):
 		cache.Lifetime = ShortestLifetime
 		longLifetime, longWrite = time.Hour, 2
-	case model.mentions("glm") && isPlan:
+	case model.Mentions("glm") && isPlan:
 		cache.Read = 0.25
-	case gpt.atLeast(5, 6):
+	case gpt.AtLeast(5, 6):
 		cache.Write, cache.Lifetime, cache.Breakpoints = 1.25, 30*time.Minute, true
 		longLifetime, longWrite = 12*time.Hour, 2.5
-		if gpt.atLeast(6, 1) {
+		if gpt.AtLeast(6, 1) {
 			cache.Read = 0.05
 		}
 		if model.Provider == "openai" && isPlan {
 			cache.Write, longWrite = 1, 0 // a ChatGPT plan's credits know no write
 		}
-	case gpt.atLeast(5, 0) && model.Provider == "openai" && !isPlan:
+	case gpt.AtLeast(5, 0) && model.Provider == "openai" && !isPlan:
 		cache.Lifetime = day // OpenAI's own API, as opposed to a ChatGPT plan or a gateway
 	}
 	cache.Lifetime = cmp.Or(asked, cache.Lifetime)

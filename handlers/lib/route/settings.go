@@ -1,4 +1,4 @@
-package cache
+package route
 
 import (
 	"cmp"
@@ -99,9 +99,9 @@ func (s Settings) reserve(window int) (tokens int, set bool) {
 	return int(math.Round(value)), err == nil && value >= 0
 }
 
-// keptWarm returns for how long after a request the host renews a cache of the
+// KeptWarm returns for how long after a request the host renews a cache of the
 // given lifetime with requests of its own.
-func (s Settings) keptWarm(model Listing, lifetime time.Duration) time.Duration {
+func (s Settings) KeptWarm(model Listing, lifetime time.Duration) time.Duration {
 	setting := last(s.Warming, model.Options.Cache.Warming)
 	var details *struct{ Interval, Duration string }
 	on := string(setting) == "true" || json.Unmarshal(setting, &details) == nil && details != nil
@@ -121,7 +121,7 @@ func (s Settings) keptWarm(model Listing, lifetime time.Duration) time.Duration 
 var (
 	durationText = regexp.MustCompile(`^(\d+(?:\.\d+)?)\s*(ms|milli|[smhdw])`)
 	units        = map[string]time.Duration{
-		"ms": time.Millisecond, "milli": time.Millisecond, "s": time.Second, "m": time.Minute, "h": time.Hour, "d": day, "w": 7 * day,
+		"ms": time.Millisecond, "milli": time.Millisecond, "s": time.Second, "m": time.Minute, "h": time.Hour, "d": 24 * time.Hour, "w": 7 * 24 * time.Hour,
 	}
 )
 

@@ -1,4 +1,4 @@
-package cache
+package route
 
 import (
 	"encoding/json"
@@ -60,8 +60,8 @@ func (o *Options) UnmarshalJSON(data []byte) error {
 	return nil
 }
 
-// lifetime returns the one that the options ask for, or zero.
-func (o Options) lifetime() time.Duration {
+// Lifetime returns the one that the options ask for, or zero.
+func (o Options) Lifetime() time.Duration {
 	if o.PromptCacheRetention == "in_memory" {
 		return 10 * time.Minute
 	}
@@ -78,7 +78,8 @@ func (l Listing) names() []string {
 	return []string{strings.ToLower(l.APIID), strings.ToLower(l.ID), strings.ToLower(l.Name), strings.ToLower(l.Family)}
 }
 
-func (l Listing) mentions(word string) bool {
+// Mentions reports whether any of the model's names holds a word, given in lower case.
+func (l Listing) Mentions(word string) bool {
 	return slices.ContainsFunc(l.names(), func(name string) bool { return strings.Contains(name, word) })
 }
 
@@ -95,22 +96,23 @@ var (
 	otherVendors = regexp.MustCompile(`minimax|kimi|moonshot|glm|qwen|deepseek|mimo|gpt|gemini|gemma|grok|llama|mistral|nova|muse|nemotron|palmyra|inkling`)
 )
 
-// isClaude goes by the family first, since models that were trained on Claude's
-// answers carry its name too.
-func (l Listing) isClaude() bool {
+// IsClaude reports whether the model is a Claude. It goes by the family first, since
+// models that were trained on Claude's answers carry its name too.
+func (l Listing) IsClaude() bool {
 	named := slices.ContainsFunc(l.names(), claudeName.MatchString)
 	return l.Provider == claudeAgent || named && !otherVendors.MatchString(strings.ToLower(l.Family))
 }
 
-// A version is a model's, such as 5.1. The zero value is unknown.
-type version struct{ major, minor int }
+// A Version is a model's, such as 5.1. The zero value is unknown.
+type Version struct{ major, minor int }
 
-func (v version) atLeast(major, minor int) bool {
+// AtLeast is false for an unknown version.
+func (v Version) AtLeast(major, minor int) bool {
 	return v.major > major || v.major == major && v.minor >= minor
 }
 
 // versionIn takes a pattern whose two groups are the major and the minor.
-func versionIn(name string, pattern *regexp.Regexp) (found version) {
+func versionIn(name string, pattern *regexp.Regexp) (found Version) {
 	if match := pattern.FindStringSubmatch(name); match != nil {
 		found.major, _ = strconv.Atoi(match[1])
 		found.minor, _ = strconv.Atoi(match[2]) // none is zero
@@ -118,13 +120,19 @@ func versionIn(name string, pattern *regexp.Regexp) (found version) {
 	return found
 }
 
-func (l Listing) version(pattern *regexp.Regexp) version {
+// GPT returns the model's version if it is a GPT.
+func (l Listing) GPT() Version { return l.version(gptVersion) }
+
+// Kimi returns the model's version if it is a Kimi, such as 3 for K3.
+func (l Listing) Kimi() Version { return l.version(kimiVersion) }
+
+func (l Listing) version(pattern *regexp.Regexp) Version {
 	for _, name := range l.names() {
-		if found := versionIn(name, pattern); found != (version{}) {
+		if found := versionIn(name, pattern); found != (Version{}) {
 			return found
 		}
 	}
-	return version{}
+	return Version{}
 }
 
 var (
@@ -133,10 +141,10 @@ var (
 	hostedOnly = regexp.MustCompile(`gpt-\d|gemini|grok|[:-]cloud$`)
 )
 
-// isLocal reports whether the user runs the model. A nearby address alone does
+// IsLocal reports whether the user runs the model. A nearby address alone does
 // not show that, since many put a proxy there.
-func (l Listing) isLocal() bool {
-	relayed := l.Price.Input > 0 || l.isClaude() || slices.ContainsFunc(l.names(), hostedOnly.MatchString)
+func (l Listing) IsLocal() bool {
+	relayed := l.Price.Input > 0 || l.IsClaude() || slices.ContainsFunc(l.names(), hostedOnly.MatchString)
 	return !relayed && (localProviders.MatchString(l.Provider) || isNearby(l.Server))
 }
 

@@ -1,4 +1,4 @@
-package cache
+package route
 
 import (
 	"regexp"
@@ -58,11 +58,11 @@ func (l Listing) bindsThinking() bool {
 		// the later steps in as one text, which loses their thinking in any version.
 		return true
 	}
-	if l.isClaude() {
+	if l.IsClaude() {
 		known := l.version(claudeVersion)
-		return known == version{} || known.atLeast(5, 1)
+		return known == Version{} || known.AtLeast(5, 1)
 	}
-	return l.dropsUnasked() || l.AsksToDrop != nil || l.sendsBinding() && l.isAlias() && !l.isLocal()
+	return l.dropsUnasked() || l.AsksToDrop != nil || l.sendsBinding() && l.isAlias() && !l.IsLocal()
 }
 
 // bedrockVendor matches a Bedrock id, which starts with the model's maker.
@@ -79,8 +79,8 @@ var latestGPT = regexp.MustCompile(`gpt-(?:[a-z]+-)?latest`)
 
 // dropsUnasked reports whether the provider drops outdated reasoning by itself.
 func (l Listing) dropsUnasked() bool {
-	known := l.version(gptVersion)
-	return known.atLeast(6, 2) || known == version{} && slices.ContainsFunc(l.names(), latestGPT.MatchString)
+	known := l.GPT()
+	return known.AtLeast(6, 2) || known == Version{} && slices.ContainsFunc(l.names(), latestGPT.MatchString)
 }
 
 // nativeSDKs starts the names of OpenCode 2's own provider packages.
@@ -117,11 +117,11 @@ func (l Listing) dropsThinking(hostVersion string, agent Options) bool {
 	case l.AsksToDrop != nil:
 		return *l.AsksToDrop
 	case strings.HasPrefix(l.SDK, nativeSDKs):
-		return versionIn(id, nativeClaudeID).atLeast(5, 1)
+		return versionIn(id, nativeClaudeID).AtLeast(5, 1)
 	case l.Options.onMismatch() == dropBlock && l.Options.Thinking.SnakeBlockBinding == nil:
 		return true // only these packages pass the user's own request on
 	}
 	sent := versionIn(id, aiSDKClaudeID)
-	exempt := sent == version{5, 1} && strings.Contains(id, "mythos")
-	return sent.atLeast(5, 1) && !exempt
+	exempt := sent == Version{5, 1} && strings.Contains(id, "mythos")
+	return sent.AtLeast(5, 1) && !exempt
 }
