@@ -127,9 +127,10 @@ func (b *Book) Prompted(request handlers.Request, sent []string, changes []Chang
 	b.update(func() {
 		prompt := measured.counted()
 		b.ledger.logSaved(string(request.Kind)+" prompt", prompt.saved)
-		if request.Kind == handlers.Main {
+		switch request.Kind {
+		case handlers.Main:
 			b.prompt = prompt
-		} else if request.Kind == handlers.Title {
+		case handlers.Title:
 			b.add(request.Model, Account{Saved: savedOnTitle(request.Model, prompt.saved)})
 		}
 	})
