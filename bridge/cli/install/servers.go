@@ -50,7 +50,7 @@ func (p *Plan) repairServer(d *document, name string, entry hostconfig.Server, o
 		p.note("OpenCode 1 does not start with %s, where the MCP server %q %s. Correct it there.", d.path, name, entry.Fault())
 	case !off && converted(entry).Fault() == "" && isWrittenOut(written):
 		d.steps = append(d.steps, d.convert(path, entry))
-		p.note("The MCP server %q in %s is rewritten in OpenCode's form, without which OpenCode 1 does not start.", name, d.path)
+		p.note("The MCP server %q is rewritten in OpenCode's form, without which OpenCode 1 does not start with %s.", name, d.path)
 	default:
 		member := fmt.Sprintf(`"enabled": %t`, !off)
 		d.steps = append(d.steps, step{d.add(path, len(written.items), member)})
