@@ -6,6 +6,7 @@
 // and configure.go, head.go, history.go and tools.go each run one kind of hook.
 // session.go has all that is kept of a session. facts.go completes a request with
 // what only the host knows, which it asks for by the methods in services.go.
+// refusal.go has the features take back what a provider refuses.
 //
 // The server runs inside OpenCode's turns. It knows the contract in package
 // handlers, and neither a feature nor a command. It is this package and these:

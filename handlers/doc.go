@@ -3,7 +3,7 @@
 // The loader translates both OpenCode majors into this one vocabulary, and
 // [Capabilities] names what still differs.
 //
-// Start with [Feature] and [Hooks]. To add a feature, write a package that
+// Start with [Spec] and [Hooks]. To add a feature, write a package that
 // exports a Feature, and list it in bridge/cmd/tare/features.go.
 //
 // The features have a folder each. One knows this package and the shared ones,
