@@ -86,6 +86,7 @@ func (p *plugin) history(ctx context.Context, params historyParams) (historyResu
 	observed.Folded = foldedBy(edits)
 	result.Folds = m.adoptFolds(edits)
 	result.Edits, observed.Edits = m.adopt(slices.DeleteFunc(edits, func(edit handlers.Edit) bool { return edit.Fold }))
+	observed.Stored = p.storedOpening(ctx, history)
 	s.book.Requested(observed)
 	p.writeStandby(request.Session, m, result, params.Keep == 0 && request.Kind == handlers.Main)
 	return result, nil

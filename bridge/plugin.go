@@ -37,7 +37,8 @@ type plugin struct {
 	sessions *recent.Map[*session]
 	tools    sync.Map // of handlers.Tool, by name
 	// standby orders the writes of the files that the loader falls back on.
-	standby queue.Queue
+	standby    queue.Queue
+	transcript func(context.Context, string) (handlers.Transcript, error)
 	// lifetime is cancelled by stop, when the binary is about to exit.
 	lifetime context.Context
 	stop     context.CancelFunc
@@ -111,7 +112,8 @@ func (s *server) initialize(host handlers.Host, params initializeParams) (manife
 	}
 
 	shared := handlers.Env{Place: place, Major: params.Host.Major, HostVersion: params.Host.Version, Version: s.version, Host: host, Topics: &handlers.Topics{}}
-	shared.Transcript = transcripts(shared)
+	p.transcript = transcripts(shared)
+	shared.Transcript = p.transcript
 	for _, declared := range s.features {
 		p.start(declared, shared, options.Features[declared.Name])
 	}

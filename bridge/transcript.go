@@ -2,6 +2,7 @@ package bridge
 
 import (
 	"context"
+	"slices"
 
 	"github.com/opencode-tare/tare/handlers"
 	"github.com/opencode-tare/tare/handlers/opencode/sessions"
@@ -34,4 +35,17 @@ func readStored(_ context.Context, env handlers.Env, id string) (sessions.Sessio
 	}
 	defer store.Close()
 	return store.Load(id)
+}
+
+// storedOpening returns a new session's messages as the host has them, or nil. They
+// tell the user's first prompt from what another plugin has put before it.
+func (p *plugin) storedOpening(ctx context.Context, history handlers.History) []handlers.Message {
+	isAnswered := slices.ContainsFunc(history.Messages, func(m handlers.Message) bool { return m.Role == handlers.Assistant })
+	if isAnswered || history.Neighbours == handlers.NoNeighbours {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, hookLimit)
+	defer cancel()
+	stored, _ := p.transcript(ctx, history.Session) // the request's own will do
+	return stored.Current
 }

@@ -144,7 +144,7 @@ func (b *Book) Requested(request Request) {
 		b.closeAnsweredIn(request)
 		b.stored.Parent, b.history = request.Parent, b.history.advance(request, b.ledger.head)
 		if b.stored.Subject == "" {
-			b.stored.Subject = firstPrompt(request.Messages)
+			b.stored.Subject = firstPrompt(handlers.WithoutInsertions(request.Messages, request.Stored))
 		}
 		if request.Kind == handlers.Aside {
 			return // no usage is reported for it

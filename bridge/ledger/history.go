@@ -22,6 +22,8 @@ type Request struct {
 	// Messages follow the first Keep of the last request's.
 	Keep     int
 	Messages []handlers.Message
+	// Stored are the messages as the host has them, if a plugin may have added to the first prompt.
+	Stored []handlers.Message
 	// Edits are those of results that are new or changed, and Editor the feature behind them.
 	Edits  []Edit
 	Editor string

@@ -2,9 +2,12 @@ package prune
 
 import (
 	"encoding/json"
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/google/go-cmp/cmp"
 
 	"github.com/opencode-tare/tare/handlers"
 	"github.com/opencode-tare/tare/handlers/prune/internal/journal"
@@ -12,7 +15,7 @@ import (
 )
 
 // What Tare sends beside a mask is shown in real hosts, in integration/guest. These
-// tests are of sessions that were under way before Tare kept track.
+// tests are of what is slow to set up there, such as a session of a former release.
 
 const secret = "s3cr3t"
 
@@ -111,9 +114,32 @@ func TestAMessageThatALaterPluginAlwaysDropsIsNeverShown(t *testing.T) {
 	c.hooks.ReadBack(t.Context(), handlers.ReadBack{Session: c.Session, Neighbours: c.Neighbours, Messages: c.messages[:2], Dropped: []string{c.messages[2].ID}})
 	sent := c.muchLater()
 	expectShape(t, "later", sent, "sf")
+	if !strings.Contains(sent[0], "(and other calls)") {
+		t.Errorf("the index passes for complete: %q", sent[0])
+	}
 	for _, text := range []string{sent[0], c.recall(id).Output, c.recall(idsIn(sent[0])[0]).Output, c.search("item 7")} {
 		if strings.Contains(text, secret) {
 			t.Errorf("the model is sent %.300q", text)
 		}
+	}
+}
+
+func TestAMessageThatIsNotStoredChangesNoDecision(t *testing.T) {
+	plain, beside := newChat(t, claude), newChat(t, claude)
+	beside.Neighbours = handlers.NeighboursBefore
+	for i := range 40 {
+		made := read(fmt.Sprint("/", i%4), fmt.Sprint("version", i), 400)
+		for _, c := range []*chat{plain, beside} {
+			c.store(made)
+			c.messages[i+1].Usage = handlers.Usage{} // or one would learn of misses that the other must not count
+		}
+		status := handlers.Message{ID: fmt.Sprint("status", i), Role: handlers.User, Created: beside.now, Text: fmt.Sprint(i, " jobs")}
+		beside.unchanged = len(beside.messages) - 1
+		if got, want := beside.editsOf(append(slices.Clip(beside.messages), status)), plain.edits(); !slices.Equal(got, want) {
+			t.Fatalf("request %d is edited in another way:\n%.2000s", i, cmp.Diff(want, got))
+		}
+	}
+	if !slices.ContainsFunc(plain.request(), isStub) {
+		t.Error("there was no batch to compare")
 	}
 }

@@ -62,6 +62,15 @@ func checkTheTaskIsTheUsers(t *testing.T, h *host.Host) {
 	if !strings.Contains(prompt, "user: mend the till") || strings.Contains(prompt, "user: Status") {
 		t.Errorf("the analysis is told of another task:\n%s", prompt)
 	}
+	var account []byte
+	host.WaitFor(t, "the session's account", func() bool {
+		paths, _ := filepath.Glob(filepath.Join(h.Home, ".local", "state", "opencode-tare", "sessions", "*.json"))
+		if len(paths) > 0 {
+			account, _ = os.ReadFile(paths[0])
+		}
+		return len(account) > 0
+	})
+	wantIn(t, "the session's account", string(account), `"mend the till"`)
 }
 
 // checkNoEndIsReported wants the session of the analysis to be seen as a child, beside the two turns.

@@ -30,9 +30,10 @@ func Write(history *normal.History, steps []*normal.Message, budget int) string 
 	root := rootOf(steps, history.Directory)
 	notes, partial := within(budget, history, steps, root)
 	files := filesOf(steps, root, budget)
+	withheld := slices.ContainsFunc(steps, func(m *normal.Message) bool { return m.Withheld })
 	facts := texts.Facts{
 		"Steps": len(steps), "ID": normal.StepsID(steps), "Recall": history.RecallTool,
-		"Notes": notes, "Files": files, "Partial": partial && len(notes) > 0,
+		"Notes": notes, "Files": files, "Partial": partial && len(notes) > 0 || withheld,
 	}
 	if root != normal.Slashed(history.Directory) && len(notes)+len(files) > 0 {
 		facts["Root"] = root
