@@ -24,7 +24,7 @@ import (
 const counterDigits = 4
 
 // endsInCounter judges an id that has no other to be compared with.
-var endsInCounter = regexp.MustCompile(`(?:^|[^0-9A-Za-z])[A-Za-z]*\d{1,4}$`)
+var endsInCounter = regexp.MustCompile(`(?:^|[^0-9A-Za-z])[A-Za-z]{0,8}\d{1,4}$`)
 
 // CountsCalls reports whether any model in a history numbers its calls. Ids that
 // start afresh in each step do not count: they repeat with or without a fold.
