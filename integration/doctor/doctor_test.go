@@ -134,7 +134,7 @@ func checkCodeModeFindings(t *testing.T, h *host.Host) {
 		host.WaitFor(t, "the host to offer the servers", func() bool {
 			first := project.Run("", "hello").First()
 			tokens = first.Tokens
-			return (slices.Contains(slim, "direct") || first.Tool("direct_echo") != nil) && (slices.Contains(slim, "coded") || strings.Contains(first.SystemText(), "coded"))
+			return (slices.Contains(slim, "direct") || first.Tool("direct_echo") != nil) && (slices.Contains(slim, "coded") || strings.Contains(first.SystemText(), "tools.coded.echo"))
 		})
 		return tokens
 	}

@@ -96,7 +96,9 @@ func all(parts ...string) []string { return parts }
 func head(request *model.Request) string {
 	text := request.SystemText()
 	for _, tool := range request.Tools {
-		text += fmt.Sprintf("\n%s: %s %s", tool.Name, tool.Description, tool.Schema)
+		// OpenCode 1.15 appends a second catalog to the skill tool, where no plugin can reach it.
+		description, _, _ := strings.Cut(tool.Description, "\nLoad a specialized skill that provides")
+		text += fmt.Sprintf("\n%s: %s %s", tool.Name, description, tool.Schema)
 	}
 	return text
 }

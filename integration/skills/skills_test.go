@@ -152,9 +152,6 @@ func checkEverySkillIsFoundAndNoDeniedOne(t *testing.T, h *host.Host, server *ho
 	checkProbes(t, turn.Last(), probes)
 
 	sent := head(turn.First())
-	if h.Version == host.V1Old { // it adds a second catalog to the skill tool, after the last hook
-		sent = turn.First().SystemText()
-	}
 	check(t, "the head", sent, all(quoted, "Names: baking, bicycle, canoe, chess, chore-00, "), nil)
 	check(t, "the head", strings.Replace(sent, quoted, "", 1), nil, all(filler, "available_skills", "skills listed in", "secret-ops", "binned", "stale"))
 	for _, title := range h.Model.Requests(model.Title) {
