@@ -52,7 +52,11 @@ func testRestrictedAgents(t *testing.T, p *projects) {
 	if len(sent) != 2 || strings.Contains(sent[1].Text, "item 49") {
 		t.Fatalf("the session should hold a read and a pointer: %.200v", sent)
 	}
-	staysHidden := func(r *model.Request) bool { return slices.Equal(r.Results()[:2], sent) && r.Tool("recall") != nil }
+	// A later batch may hide more.
+	isAsSent := func(now, before model.Result) bool { return now == before || isStub(now) }
+	staysHidden := func(r *model.Request) bool {
+		return slices.EqualFunc(r.Results()[:2], sent, isAsSent) && r.Tool("recall") != nil
+	}
 
 	for _, agent := range []string{"reader", "guest", "talker", "trusted"} {
 		search := model.Tool("recall", model.Args{"pattern": "omega of item 49"})
