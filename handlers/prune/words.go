@@ -41,7 +41,7 @@ func WordsFor(cause string) Words {
 // titleOf names a call for the user. The model is given only a file's base name, since it
 // sees the call too, but in a list two files of one name would look alike.
 func titleOf(r *normal.Result, directory string) string {
-	subject := r.Subject
+	subject := cmp.Or(r.Command.Point, r.Subject)
 	if len(r.Files) == 1 && subject != "" && strings.HasPrefix(path.Base(r.Files[0]), strings.TrimSuffix(subject, "…")) {
 		subject = strings.TrimPrefix(r.Files[0], normal.Slashed(directory)+"/")
 	}

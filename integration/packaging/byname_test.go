@@ -150,6 +150,6 @@ func aNewerDoctorShowsWhatRuns(t *testing.T, h *host.Host, newer registry.Packag
 	testprogram.Write(t, doctor.Path, string(newer.Files[name]))
 	published.AwaitStatus(t, h)
 	report, _ := doctor.CombinedOutput() // its exit code depends on other findings
-	agree := fmt.Sprintf("loader %[1]s and binary %[1]s agree", jsloader.Version())
-	expectText(t, "doctor's report", string(report), "Loaded now: "+agree, "this command is "+newerVersion)
+	agree := fmt.Sprintf("Tare %s, whose plugin and binary agree", jsloader.Version())
+	expectText(t, "doctor's report", strings.Join(strings.Fields(string(report)), " "), "Running now: "+agree, "this command is "+newerVersion)
 }

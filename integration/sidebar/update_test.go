@@ -44,7 +44,7 @@ func TestUpdateNoticeComesOnceAndItsStepsWork(t *testing.T) {
 		if screen := w.Await(regexp.QuoteMeta("Tare "+jsloader.Version()) + ` +⬆ 0\.10\.0`); strings.Contains(screen, dialog) {
 			t.Errorf("the dialog came again:\n%s", screen)
 		}
-		expectDoctor(t, h, "Loaded now: loader "+jsloader.Version()+" and binary "+jsloader.Version()+" agree")
+		expectDoctor(t, h, "Running now: Tare "+jsloader.Version()+", whose plugin and binary agree")
 		w.Close()
 
 		if version.Major == 2 {
@@ -53,7 +53,7 @@ func TestUpdateNoticeComesOnceAndItsStepsWork(t *testing.T) {
 			t.Fatal(err)
 		}
 		h.Serve().Run("", "after the update")
-		expectDoctor(t, h, "Loaded now: loader 0.10.0 and binary 0.10.0 agree")
+		expectDoctor(t, h, "Running now: Tare 0.10.0, whose plugin and binary agree")
 	})
 }
 
