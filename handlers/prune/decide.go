@@ -59,7 +59,7 @@ func (s *session) batchOf(going []choose.Candidate, situation plan.Situation) *j
 
 // make carries out a batch, and drafts its record.
 func (s *session) make(made *journal.Batch, why string) {
-	made.Why = why
+	made.Why, made.Checked = why, s.request.Neighbours != handlers.NoNeighbours
 	s.view.Apply(made)
 	s.draft.Batch = made
 }

@@ -120,7 +120,7 @@ func (p *pruner) history(ctx context.Context, history handlers.History) ([]handl
 	s.needsLoading = true // until the end, in case a panic leaves the session half changed
 	s.request, s.cache = history.Request, history.Cache
 	s.takeIn(history.Messages)
-	if history.Kind == handlers.Main && !s.withdraw() {
+	if !p.withdraw(ctx, s) && history.Kind == handlers.Main {
 		p.decide(s, history.HeadSaving)
 	}
 	p.save(s)

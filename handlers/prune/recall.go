@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"github.com/opencode-tare/tare/handlers"
-	"github.com/opencode-tare/tare/handlers/prune/internal/batch"
 	"github.com/opencode-tare/tare/handlers/prune/internal/journal"
 	"github.com/opencode-tare/tare/handlers/prune/internal/legacy"
 	"github.com/opencode-tare/tare/handlers/prune/internal/normal"
@@ -193,8 +192,8 @@ func (p *pruner) brief(ctx context.Context, request handlers.Request) (string, e
 	}
 	var indexes []string
 	for _, gap := range s.view.Gaps() {
-		// No plugin's mask gets to see the brief.
-		if !batch.MayShowMore(s.view, gap, request.Neighbours) {
+		// No plugin's mask gets to see the brief, and after a restart it comes before any history.
+		if gap.Checked || request.Neighbours == handlers.NoNeighbours || s.compared && !s.doubts().About(gap) {
 			indexes = append(indexes, gap.Index)
 		}
 	}

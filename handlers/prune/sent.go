@@ -69,12 +69,34 @@ func (s *session) wentOut(m, seen *normal.Message, trustUntracked bool) (handler
 	}
 }
 
-// withdraw reports whether this request's batch is one that takes back what may show too much.
-func (s *session) withdraw() bool {
+// doubts concern what Tare did before another plugin came, or before it kept track of them.
+func (s *session) doubts() batch.Doubts {
+	neighbours := s.request.Neighbours
+	return batch.Doubts{
+		Quoting: func(m *normal.Message) bool {
+			sent, _ := s.journal.Sent(m.Name)
+			return neighbours.MayFollow() || neighbours == handlers.NeighboursBefore && sent.Copy != nil
+		},
+		Reshaping: func(m *normal.Message) bool {
+			_, tracked := s.journal.Sent(m.Name)
+			return neighbours == handlers.NeighboursAfter || neighbours.MayFollow() && !tracked
+		},
+	}
+}
+
+// withdraw reports whether this request's batch is one that takes back what is in doubt.
+func (p *pruner) withdraw(ctx context.Context, s *session) bool {
 	if s.request.Neighbours == handlers.NoNeighbours || s.mustKeepThinking() {
 		return false
 	}
-	made := batch.Withdrawing(s.view, s.request.Neighbours, sync.OnceValue(func() *normal.History { return s.asSent(s.view.History) }))
+	isUnchecked := func(r *normal.Result) bool {
+		form := s.view.Form(r)
+		return form.Stub != nil && !form.StubChecked || form.Gap != nil && !form.Gap.Checked
+	}
+	if !s.compared && slices.ContainsFunc(s.view.Results, isUnchecked) {
+		p.keepCopies(ctx, s)
+	}
+	made := batch.Withdrawing(s.view, s.doubts(), sync.OnceValue(func() *normal.History { return s.asSent(s.view.History) }))
 	if made != nil {
 		s.make(made, "another plugin may change what Tare had quoted or shortened")
 	}
@@ -191,6 +213,7 @@ func (p *pruner) keepCopies(ctx context.Context, s *session) {
 	if err != nil {
 		return // they will be withheld once they have left the history
 	}
+	s.compared = true
 	sums := map[string]string{}
 	for _, message := range stored.All {
 		sums[message.ID] = sumOf(message)

@@ -26,19 +26,23 @@ func wordyStep(c *chat, made handlers.Call) []string {
 	return c.request()
 }
 
-// formerSession has a secret in an index, in a stub and in a reshaped read, all under
-// the former names. It returns the former id of the result that the index quotes.
-func formerSession(t *testing.T) (*chat, string) {
+// loneSession has a secret in a stub, in an index and in a reshaped read.
+func loneSession(t *testing.T) *chat {
 	c := newChat(t, claude)
 	c.step(shell("deploy --key "+secret, prose("log", 90)))
 	wordyStep(c, shell("make", prose("build", 300)+"Error: "+secret+"\n"))
 	c.muchLater()
 	c.step(read("/new", secret, 50))
-	before := c.sent
-	if !strings.Contains(withoutIndex(before[0]), secret) || !strings.Contains(indexIn(before[0]), secret) {
-		t.Fatalf("the stub and the index quote no secret: %q", before[0])
+	if !strings.Contains(withoutIndex(c.sent[0]), secret) || !strings.Contains(indexIn(c.sent[0]), secret) {
+		t.Fatalf("the stub and the index quote no secret: %q", c.sent[0])
 	}
+	return c
+}
 
+// formerSession is that under the former names, and the former id of the result that the index quotes.
+func formerSession(t *testing.T) (*chat, string) {
+	c := loneSession(t)
+	before := c.sent
 	file, _ := c.folder().Open(c.Session)
 	records, err := file.Read()
 	must(t, err)
@@ -91,18 +95,22 @@ func TestWhatAFormerReleaseQuotedIsWithdrawnBeforeALaterPlugin(t *testing.T) {
 	}
 }
 
-func TestAFormerIndexStaysUnlessAnEarlierPluginChangesItsSteps(t *testing.T) {
-	c, _ := formerSession(t)
+func TestAQuotationStaysUnlessANewPluginChangesItsSource(t *testing.T) {
+	c := loneSession(t)
 	before := c.sent
 	if c.Neighbours = handlers.NeighboursBefore; !slices.Equal(c.say("go on"), before) {
 		t.Errorf("beside a plugin that changes nothing, the model is sent %.400q", c.sent)
 	}
-	c.messages, c.unchanged = slices.Clone(c.messages), 0
-	masked := c.messages[2].Calls[0]
-	masked.Output = strings.ReplaceAll(masked.Output, secret, "[masked]")
-	c.messages[2].Calls = []handlers.Call{masked}
-	if index := indexIn(c.say("go on")[0]); index == "" || strings.Contains(index, secret) {
-		t.Errorf("beside a mask, the index is %q", index)
+	c.restart()
+	masked := slices.Clone(c.messages)
+	for i := 1; i <= 2; i++ {
+		made := masked[i].Calls[0]
+		made.Input, made.Output = []byte(strings.ReplaceAll(string(made.Input), secret, "*")), strings.ReplaceAll(made.Output, secret, "*")
+		masked[i].Calls = []handlers.Call{made}
+	}
+	c.unchanged = 0
+	if first := c.editsOf(masked)[0].Text; !isStub(first) || !strings.Contains(indexIn(first), "Error: *") || strings.Contains(first, secret) {
+		t.Errorf("beside a mask, the stub and the index are %q", first)
 	}
 }
 

@@ -40,6 +40,8 @@ type session struct {
 	journal journal.Journal
 	// draft is the record of the request that is being made.
 	draft journal.Record
+	// compared says that a request has been compared with the host's store since the start.
+	compared bool
 	// unsaved holds how messages went out, until that is in the journal.
 	unsaved map[string]journal.Sent
 

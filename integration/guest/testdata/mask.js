@@ -1,6 +1,6 @@
 // A plugin that keeps secrets out of each request. It knows a key or a token only when that is whole, and a private
 // file only by the call that read it. Its marks differ at each start.
-const mark = `[masked ${Math.random().toString(36).slice(2, 6 + (process.pid % 5))}]`;
+const mark = `[masked ${Math.random()}]`;
 const masked = (text) => text.replace(/BEGIN KEY\n(?:\d+: .*\n)+?\d+: END KEY|s3cr3t\w{200}/g, mark);
 const maskedInput = (input) => JSON.parse(masked(JSON.stringify(input)));
 const maskedResult = (input, text) => (JSON.stringify(input).includes("private") ? mark : masked(text));
@@ -19,7 +19,10 @@ function maskRequest({ messages }) {
   const inputs = new Map();
   for (const part of messages.flatMap(({ content }) => content)) {
     if (part.type === "text") part.text = masked(part.text);
-    if (part.type === "tool-call") inputs.set(part.id, (part.input = maskedInput(part.input)));
+    if (part.type === "tool-call") {
+      part.input = maskedInput(part.input);
+      inputs.set(part.id, part.input);
+    }
     if (part.type !== "tool-result") continue;
     const { type, value } = part.result;
     const hide = (text) => maskedResult(inputs.get(part.id), text);

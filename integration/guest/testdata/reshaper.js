@@ -18,7 +18,12 @@ export default {
       const [{ info, parts }] = messages;
       parts.unshift({ ...parts[0], text: preamble });
       if (existsSync(path.join(directory, "shorten"))) messages.splice(1, 2);
-      const status = { id: `status-${++requests}`, role: "user", sessionID: info.sessionID, time: { created: Date.now() } };
+      const status = {
+        id: `status-${++requests}`,
+        role: "user",
+        sessionID: info.sessionID,
+        time: { created: Date.now() },
+      };
       messages.push({ info: status, parts: [{ type: "text", text: `Status ${requests}: no jobs.` }] });
     },
     event: async ({ event }) => {

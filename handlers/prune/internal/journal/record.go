@@ -101,6 +101,8 @@ type Batch struct {
 	Why string `json:"why"`
 	// Rewritten is how many cached tokens the provider had to process again.
 	Rewritten int `json:"rewritten,omitempty"`
+	// Checked says that it was made beside other plugins, from what they let through.
+	Checked bool `json:"checked,omitempty"`
 	// RecallTool is the name that the stubs and indexes give that tool.
 	RecallTool string `json:"recallTool,omitempty"`
 	// Unfolded holds the keys of the results whose index goes and whose steps come

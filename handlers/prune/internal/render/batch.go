@@ -29,13 +29,13 @@ func (v *View) Apply(batch *journal.Batch) {
 	for key, stub := range batch.Hidden {
 		if r := v.ByKey[key]; r != nil && !r.Fixed {
 			stub.Text = v.renamed(stub.Text, batch)
-			v.reshape(r, func(form *Form) { form.Stub, form.FormerStub = &stub, key != r.Key })
+			v.reshape(r, func(form *Form) { form.Stub, form.StubChecked = &stub, batch.Checked })
 			gone = append(gone, r)
 		}
 	}
 	for _, fold := range batch.Folds {
 		fold.Index = v.renamed(fold.Index, batch)
-		for _, m := range v.fold(fold) {
+		for _, m := range v.fold(fold, batch.Checked) {
 			gone = append(gone, m.Results...)
 		}
 	}
@@ -85,7 +85,7 @@ func (v *View) standAlone(r *normal.Result) {
 //
 // No step goes without its index. So if the carrier is gone the steps stay, and
 // are marked as stranded for the next batch to fold again.
-func (v *View) fold(fold journal.Fold) []*normal.Message {
+func (v *View) fold(fold journal.Fold, checked bool) []*normal.Message {
 	carrier := v.ByKey[fold.Carrier]
 	steps := v.stepsOf(fold, carrier)
 	canCarry := carrier != nil && !carrier.Fixed && v.GapOf(carrier.Message) == nil
@@ -95,7 +95,7 @@ func (v *View) fold(fold journal.Fold) []*normal.Message {
 		}
 		return nil
 	}
-	gap := &Gap{Fold: fold, Carrier: carrier, Messages: steps, Tokens: tokens.Estimate(fold.Index)}
+	gap := &Gap{Fold: fold, Carrier: carrier, Messages: steps, Tokens: tokens.Estimate(fold.Index), Checked: checked}
 	for _, m := range steps {
 		if earlier := v.GapOf(m); earlier != nil {
 			v.unfold(earlier)

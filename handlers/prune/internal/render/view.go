@@ -48,8 +48,8 @@ type Form struct {
 	Dependents []*normal.Result
 	// RestoredAt is the step at which the user had it brought back, or zero.
 	RestoredAt int
-	// FormerEntry and FormerStub say that a release with the former names made them.
-	FormerEntry, FormerStub bool
+	// StubChecked is Checked of the batch that made Stub.
+	StubChecked bool
 
 	// text remembers what Text returned.
 	text string
@@ -62,6 +62,8 @@ type Gap struct {
 	Messages []*normal.Message
 	// Tokens is the size of the index.
 	Tokens int
+	// Checked is that of the batch that made it.
+	Checked bool
 }
 
 // New returns the view of a history that is still empty.
@@ -118,7 +120,7 @@ func (v *View) Enter(m *normal.Message, entryOf func(*normal.Result) journal.Ent
 		if !v.canShow(r, entry) {
 			entry = journal.Entry{}
 		}
-		form := Form{Entry: entry, Tokens: r.Tokens - entry.Saved, Base: v.ByKey[entry.RefersTo], FormerEntry: r.ID == r.Former.ID}
+		form := Form{Entry: entry, Tokens: r.Tokens - entry.Saved, Base: v.ByKey[entry.RefersTo]}
 		if form.Base != nil {
 			v.Form(form.Base).Dependents = append(v.Form(form.Base).Dependents, r)
 		}
