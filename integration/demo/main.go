@@ -13,15 +13,20 @@ import (
 
 func main() {
 	major := flag.Int("host", 1, "the major `version` of OpenCode: 1 or 2")
+	capture := flag.String("capture", "", "play it with Tare only, and draw OpenCode's screen at the end into this SVG `file`")
 	flag.Parse()
 	version, known := map[int]host.Version{1: host.V1, 2: host.V2}[*major]
 	if !known || flag.NArg() > 0 {
-		fmt.Fprintln(os.Stderr, "usage: go run ./integration/demo [-host 1|2]")
+		fmt.Fprintln(os.Stderr, "usage: go run ./integration/demo [-host 1|2] [-capture FILE]")
 		os.Exit(2)
 	}
 	err := host.Standalone(func(t host.T) {
 		version.Executable(t)
 		host.Binary(t)
+		if *capture != "" {
+			captureScreen(t, session.Play(t, host.Options{Version: version}), *capture)
+			return
+		}
 		t.Logf("OpenCode %s without Tare", version.Number)
 		stock := session.Play(t, host.Options{Version: version, Stock: true})
 		t.Logf("OpenCode %s with Tare", version.Number)

@@ -32,27 +32,30 @@ var (
 // A Window is a terminal interface in a tmux server of its own, wide enough for
 // the sidebar, which appears with the first session.
 type Window struct {
-	t      *testing.T
+	t      host.T
 	host   *host.Host
 	socket string
 }
 
 // Open starts the host's interface. Without tmux it skips the test.
-func Open(t *testing.T, h *host.Host, args ...string) *Window {
+func Open(t host.T, h *host.Host, args ...string) *Window {
 	t.Helper()
 	return OpenCommand(t, h, h.TUI(args...))
 }
 
 // OpenCommand is Open for a test's further windows, which share the first one's
 // slot: pass h.Command(…), with --standalone on OpenCode 2.
-func OpenCommand(t *testing.T, h *host.Host, cmd *exec.Cmd) *Window {
+func OpenCommand(t host.T, h *host.Host, cmd *exec.Cmd) *Window {
 	t.Helper()
 	if _, err := exec.LookPath("tmux"); err != nil {
-		t.Skip("tmux is not installed")
+		if test, isTest := t.(testing.TB); isTest {
+			test.Skip("tmux is not installed")
+		}
+		t.Fatalf("this needs tmux")
 	}
-	folder, err := os.MkdirTemp("", "tmux") //nolint:usetesting // the path of t.TempDir can be too long for a socket
+	folder, err := os.MkdirTemp("", "tmux") // the path of t.TempDir can be too long for a socket
 	if err != nil {
-		t.Fatal(err)
+		t.Fatalf("%v", err)
 	}
 	w := &Window{t, h, filepath.Join(folder, "socket")}
 	t.Cleanup(func() {
@@ -106,7 +109,7 @@ func (w *Window) Until(what string, holds func(screen string) bool) string {
 	for deadline := time.Now().Add(patience); ; time.Sleep(150 * time.Millisecond) {
 		screen := w.Tmux("capture-pane", "-p")
 		if holds(screen) {
-			if testing.Verbose() {
+			if testing.Testing() && testing.Verbose() {
 				w.t.Logf("%s:\n%s", what, screen)
 			}
 			return screen
