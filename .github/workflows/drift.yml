@@ -62,7 +62,7 @@ jobs:
           shopt -s nullglob
           for report in OpenCode*.txt; do
             export TITLE="The texts have drifted from ${report%.txt}"
-            { echo "docs/system.md says how to follow a new host."; echo; head -c 50000 "$report" | sed 's/^/    /'; } > body.md
+            { echo "integration/system/fingerprints_test.go says how to follow a new host."; echo; head -c 50000 "$report" | sed 's/^/    /'; } > body.md
             number=$(gh issue list --limit 1000 --json number,title --jq 'map(select(.title == env.TITLE))[0].number // empty')
             if [ -n "$number" ]; then
               gh issue edit "$number" --body-file body.md

@@ -27,6 +27,13 @@ func fakeShell(t *testing.T, name string) string {
 	return path
 }
 
+// To follow a new OpenCode, pin it in integration/host, and bring seeds/texts and
+// seeds/parameters.json into line with what `tare check --diff` shows. Then record:
+//
+//	go test ./integration/system -run TestRecordFingerprints -update
+//	go test ./seeds -update
+//
+// Keep the earlier versions in the list, since their users need their fingerprints.
 func TestRecordFingerprints(t *testing.T) {
 	if !*update {
 		t.Skip("runs only with -update")
