@@ -119,7 +119,7 @@ func (p *pruner) openJournal(ctx context.Context, request handlers.Request, mess
 	if file, found := p.folder.Open(request.Session); found {
 		return file
 	}
-	root := p.rootOf(ctx, request.Session, messages)
+	root := p.rootOf(ctx, request, messages)
 	file := p.folder.New(request.Session, root)
 	if p.folder == "" || !slices.ContainsFunc(messages, isAssistant) {
 		return file
@@ -137,9 +137,10 @@ func (p *pruner) openJournal(ctx context.Context, request handlers.Request, mess
 }
 
 // rootOf names a session by the time of its first message, which its forks share.
-func (p *pruner) rootOf(ctx context.Context, session string, messages []handlers.Message) string {
-	if p.folder != "" && wasCompacted(messages) {
-		if stored, err := p.transcript(ctx, session); err == nil && len(stored.All) > 0 {
+func (p *pruner) rootOf(ctx context.Context, request handlers.Request, messages []handlers.Message) string {
+	// Another plugin may have taken the first message away, or put one of its own before it.
+	if p.folder != "" && (wasCompacted(messages) || request.Neighbours != handlers.NoNeighbours) {
+		if stored, err := p.transcript(ctx, request.Session); err == nil && len(stored.All) > 0 {
 			messages = stored.All
 		}
 	}
@@ -164,11 +165,14 @@ func compactionTime(messages []handlers.Message) int64 {
 	}
 }
 
-// compactedAt returns the summary that a history starts with, or nil.
+// compactedAt returns the summary that a history starts with, after any messages of a plugin's, or nil.
 func compactedAt(messages []handlers.Message) *handlers.Message {
-	for i := range min(2, len(messages)) {
+	for i := range messages {
 		if messages[i].Summary {
 			return &messages[i]
+		}
+		if isAssistant(messages[i]) {
+			break
 		}
 	}
 	return nil

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
 
@@ -149,5 +150,25 @@ func TestAMessageThatIsNotStoredChangesNoDecision(t *testing.T) {
 	}
 	if !slices.ContainsFunc(plain.request(), isStub) {
 		t.Error("there was no batch to compare")
+	}
+}
+
+func TestAForkKeepsItsBatchesBesideAPluginThatOpensEachRequest(t *testing.T) {
+	opened := func(c *chat) []handlers.Edit {
+		c.pause(time.Second)
+		c.unchanged = 0
+		return c.editsOf(append([]handlers.Message{{ID: "opening", Role: handlers.User, Created: c.now}}, c.messages...))
+	}
+	c := newChat(t, claude, immediately)
+	c.Neighbours = handlers.NeighboursBefore
+	c.store(read("/a", "old", 400))
+	opened(c)
+	c.store(read("/a", "new", 400))
+	opened(c)
+	c.finish()
+	want := opened(c)
+	c.options.LineNumbers = "all" // so that only the journal gives the same edits
+	if got := opened(c.fork()); len(want) == 0 || !slices.Equal(got, want) {
+		t.Errorf("the fork is edited in another way:\n%.1000s", cmp.Diff(want, got))
 	}
 }
