@@ -21,7 +21,7 @@ const (
 // String names the savings for the user.
 func (s Savings) String() string {
 	var names []string
-	for i, name := range []string{"the slim prompt", "the slim tool texts", "the title filter", "pruning batches", "folding"} {
+	for i, name := range []string{"the shorter prompt", "the shorter tool texts", "the shorter title request", "the hiding of old results", "the hiding of old steps"} {
 		if s&(1<<i) != 0 {
 			names = append(names, name)
 		}

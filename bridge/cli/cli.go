@@ -27,15 +27,15 @@ type Commands struct {
 	Doctor    doctorCommand    `cmd:"" help:"Find what keeps Tare from saving, and say how to fix it."`
 	Stats     statsCommand     `cmd:"" help:"Show what you spend in OpenCode, and what Tare saved."`
 	Explain   explainCommand   `cmd:"" help:"Show a session request by request: what was hidden, why, and at what cost."`
-	Overrule  overruleCommand  `cmd:"" help:"Pause pruning in a session, or restore, pin or prune."`
+	Overrule  overruleCommand  `cmd:"" help:"Pause Tare's shortening of a session, or bring back what it hid."`
 	Replay    replayCommand    `cmd:"" help:"Show what Tare would have saved on past sessions."`
 	Trial     trialCommand     `cmd:"" help:"Run your tasks with your own model, without Tare and with it, and compare."`
 	Export    exportCommand    `cmd:"" help:"Print your prompt and tool texts as JSON."`
-	Import    importCommand    `cmd:"" help:"Merge exported texts into yours."`
-	Dump      dumpCommand      `cmd:"" help:"Print the default texts as JSON."`
-	Check     checkCommand     `cmd:"" help:"Compare the default texts with an installed OpenCode."`
+	Import    importCommand    `cmd:"" help:"Merge exported prompt and tool texts into yours."`
+	Dump      dumpCommand      `cmd:"" help:"Print Tare's default prompt and tool texts as JSON."`
+	Check     checkCommand     `cmd:"" help:"Check that Tare's prompt and tool texts still fit your OpenCode."`
 	Logs      logsCommand      `cmd:"" help:"Show the newest log."`
-	Serve     serveCommand     `cmd:"" help:"Serve the plugin on standard input and output."`
+	Serve     serveCommand     `cmd:"" help:"Serve the plugin on standard input and output. OpenCode runs this itself."`
 	Screen    screenCommand    `cmd:"" hidden:"" help:"Lay out the sidebar and /tare for the plugin."`
 }
 

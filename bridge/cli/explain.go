@@ -13,12 +13,12 @@ import (
 type explainCommand struct {
 	Session string `arg:"" optional:"" help:"A session id, or an export of one. Without it, the project's latest session."`
 	Request *int   `help:"Show the history of request N as the model got it." placeholder:"N" xor:"view"`
-	Item    string `help:"Show what a hidden result or a run of folded steps holds." placeholder:"ID" xor:"view"`
+	Item    string `help:"Show what a hidden item holds: a result, or some old steps." placeholder:"ID" xor:"view"`
 	JSON    bool   `help:"Print JSON." xor:"view"`
 }
 
 func (explainCommand) Help() string {
-	return `Shows a session request by request: its context and cost, what was hidden or folded and why, and each miss of the cache. It calls no model and changes nothing.
+	return `Shows a session request by request: its size and cost, what Tare hid from the model and why, and each time that the provider's cache was missed. It calls no model and changes nothing.
 
 Examples:
   tare explain

@@ -18,7 +18,9 @@ type overruleCommand struct {
 }
 
 func (overruleCommand) Help() string {
-	return `Gives the orders of /tare from a terminal. The session's next request carries them out, with no restart. An order that rewrites the cache says what that costs, and asks first.
+	return `Tare hides old results from the model to save money. pause stops that in one session, and resume starts it again. restore brings back what is hidden, pin keeps an item in view until you unpin it, and prune hides all that can go, now.
+
+The change takes effect with the session's next request. If it would lose the provider's cache, the command says what that costs, and asks first. In OpenCode, /tare takes the same words.
 
 Examples:
   tare overrule pause
@@ -50,7 +52,7 @@ func (c overruleCommand) Run(place handlers.Place) error {
 		return agreed
 	})
 	if fmt.Print(page); !agreed {
-		return errors.New("nothing was changed; --yes gives the order without asking")
+		return errors.New("nothing was changed; --yes does it without asking")
 	}
 	return err
 }

@@ -42,7 +42,7 @@ type replayCommand struct {
 }
 
 func (replayCommand) Help() string {
-	return `Finds your OpenCode sessions, plays each through the plugin's own pruning code, and sets what you spent beside what you would have. It starts from the usage and costs that OpenCode recorded. The plugin need not be installed, no model is called, and nothing is stored or sent.
+	return `Finds your OpenCode sessions, plays each through the code with which Tare shortens a session, and sets what you spent beside what you would have. It starts from the usage and costs that OpenCode recorded. The plugin need not be installed, no model is called, and nothing is stored or sent.
 
 Examples:
   tare replay
@@ -171,7 +171,7 @@ func (c replayCommand) player(place handlers.Place, run *replay.Run, selection *
 	return func(session sessions.Session) (replay.Outcome, error) {
 		account, err := ledger.OwnAccount(place, session.ID, subagents[session.ID])
 		if err != nil {
-			return replay.Outcome{}, fmt.Errorf("it ran under Tare, and its ledger cannot be read: %w", err)
+			return replay.Outcome{}, fmt.Errorf("it ran under Tare, and the record of its savings cannot be read: %w", err)
 		}
 		return run.PlayRecorded(session, account)
 	}

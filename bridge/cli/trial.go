@@ -24,13 +24,13 @@ type trialCommand struct {
 	Check          string        `help:"With --init: the command that runs a commit's tests, if not the usual one. {tests} stands for their files." placeholder:"COMMAND"`
 	Setup          string        `help:"With --init: the command that prepares a clone, if not the usual one." placeholder:"COMMAND"`
 	Commits        int           `help:"With --init: the most commits to try." default:"12"`
-	Budget         trial.Budget  `help:"The most to spend, earlier calls included: dollars such as 5, or tokens such as 2M." placeholder:"DOLLARS"`
-	Repeat         int           `help:"How often to run each task under each arm." default:"3"`
+	Budget         trial.Budget  `help:"The most to spend, earlier attempts at this trial included: dollars such as 5, or tokens such as 2M." placeholder:"DOLLARS"`
+	Repeat         int           `help:"How often to run each task, without Tare and with it." default:"3"`
 	Model          string        `help:"The model, if not OpenCode's default." placeholder:"PROVIDER/MODEL"`
 	Timeout        time.Duration `help:"How long the agent has for one run, or --init for all its checks." default:"30m"`
 	Options        []string      `help:"Compare your settings of Tare with these changes to them. Given twice, compare the two." placeholder:"JSON" sep:"none"`
 	Host           string        `help:"The OpenCode program." default:"opencode" placeholder:"PATH"`
-	Fresh          bool          `help:"Start again, in place of going on from an earlier call."`
+	Fresh          bool          `help:"Start again, in place of going on from where the trial stopped."`
 	AllowAsks      bool          `help:"Allow whatever your rules would ask about. Without this, it is refused."`
 	AllowUnapplied bool          `help:"Go on although some of your rules cannot be applied to a clone."`
 	Yes            bool          `help:"Do not ask first." short:"y"`
@@ -39,7 +39,7 @@ type trialCommand struct {
 }
 
 func (trialCommand) Help() string {
-	return `Runs each task through your own OpenCode and model, without Tare and with it, each time in a throwaway clone, and compares what was solved and what it cost. This spends money, and lets an agent run commands unattended. The same command goes on from where an earlier call stopped.
+	return `Runs each task through your own OpenCode and model, without Tare and with it, each time in a throwaway clone, and compares what was solved and what it cost. This spends money, and lets an agent run commands unattended. The same command goes on from where it last stopped.
 
 Examples:
   tare trial --init
@@ -67,7 +67,7 @@ func (c trialCommand) Validate() error {
 	case c.Model != "" && !strings.Contains(c.Model, "/"):
 		return errors.New("--model must be provider/model, as `opencode models` lists them")
 	case len(c.Options) > 2:
-		return errors.New("--options can be given at most twice, since a trial has two arms")
+		return errors.New("--options can be given at most twice, since a trial compares two settings")
 	}
 	_, err := c.changes()
 	return err

@@ -62,10 +62,10 @@ func start(env handlers.Env, options *options) (handlers.Hooks, error) {
 func folderOf(place handlers.Place) string { return filepath.Join(place.State, "mcp") }
 
 type options struct {
-	Enabled bool      `json:"enabled" doc:"Offer slim MCP servers through one proxy tool and a skill each."`
-	Servers selection `json:"servers" doc:"The servers that are slim besides those marked \"slim\": true, as a list of names or \"all\"."`
-	Lazy    bool      `json:"lazy-loading" doc:"Start a server at its first call. With false, every slim server starts with OpenCode and stays up."`
-	Idle    interval  `json:"lazy-idle-shutdown-interval" doc:"Stop a lazy server this long after the sessions that called it have stopped working, such as \"5m\", \"30s\" or a number of milliseconds. 0 never stops it."`
+	Enabled bool      `json:"enabled" doc:"Send the tools of slim MCP servers only when the model needs them."`
+	Servers selection `json:"servers" doc:"The servers to make slim, besides those marked \"slim\": true, as a list of names or \"all\"."`
+	Lazy    bool      `json:"lazy-loading" doc:"Start a slim server at its first call. With false, every slim server starts with OpenCode and stays up."`
+	Idle    interval  `json:"lazy-idle-shutdown-interval" doc:"Stop a slim server this long after the sessions that called it have stopped working, such as \"5m\", \"30s\" or a number of milliseconds. 0 never stops it."`
 
 	IgnorePlugins selection `json:"ignorePlugins" doc:"The plugins that need not see a slim server's calls, as a list of names or \"all\". Any other that comes before Tare keeps every server from being slim."`
 }

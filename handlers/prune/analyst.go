@@ -58,7 +58,7 @@ func (p *pruner) analyse(ctx context.Context, q inquiry) (named []string, asked 
 func (p *pruner) reportFailure(model, reason string) {
 	p.env.Log.Error().Str("model", model).Msg("analysis failed: " + reason)
 	if p.options.ShowModelErrorToasts {
-		p.toast("warning", fmt.Sprintf("Pruning analysis cannot use %s: %s", model, texts.FirstLine(reason, 200)))
+		p.toast("warning", fmt.Sprintf("Tare could not ask %s which results are no longer needed: %s", model, texts.FirstLine(reason, 200)))
 	}
 }
 

@@ -14,27 +14,27 @@ import (
 )
 
 type options struct {
-	Enabled               bool       `json:"enabled" doc:"Shorten the history. When false, history is left entirely alone."`
+	Enabled               bool       `json:"enabled" doc:"Shorten the history. When false, it is sent as OpenCode has it."`
 	Debug                 bool       `json:"debug" doc:"Log each pruning decision."`
-	Timing                string     `json:"timing" enum:"cache-aware,immediate" doc:"When results go: in batches that pay for the cache rewrite, or, for duplicates and named results, at once."`
-	Fold                  bool       `json:"fold" doc:"Leave whole old steps out of the request, with an index in their place."`
+	Timing                string     `json:"timing" enum:"cache-aware,immediate" doc:"With cache-aware, results are hidden only once that saves more than the lost cache costs. With immediate, duplicates and results that the model is done with go at once."`
+	Fold                  bool       `json:"fold" doc:"Leave whole old steps out of the request, with a short list of what they did in their place."`
 	ProtectedTools        []string   `json:"protectedTools" doc:"Tools whose results are never changed. A name may hold the wildcard *."`
 	ProtectedFilePatterns globs      `json:"protectedFilePatterns" doc:"Globs of files whose reads are never changed."`
 	ProtectedTurns        uint       `json:"protectedTurns" doc:"Results of this many of your latest turns are never hidden."`
-	LineNumbers           numbering  `json:"lineNumbers" enum:"all,tenth" doc:"Which line numbers a read keeps."`
+	LineNumbers           numbering  `json:"lineNumbers" enum:"all,tenth" doc:"Whether a file that the model reads keeps all its line numbers, or every tenth."`
 	Subagents             bool       `json:"subagents" doc:"Prune in subagent sessions too, and give them the recall and prune tools."`
-	RewriteBoundThinking  bool       `json:"rewriteBoundThinking" doc:"Hide batches for Claude 5.1 and later on routes that are not known to drop outdated thinking. The provider may refuse the request."`
+	RewriteBoundThinking  bool       `json:"rewriteBoundThinking" doc:"Hide old results from Claude 5.1 and later even where the provider may refuse a changed history."`
 	NudgeFreq             uint       `json:"nudge_freq" doc:"Remind the model of the prune tool at most once in this many results. 0 turns reminders off."`
-	PruningSummary        string     `json:"pruning_summary" enum:"off,minimal,detailed" doc:"How much the toast says about each batch."`
-	Model                 string     `json:"model" doc:"The model for analysis, as provider/model. Empty means the session's."`
-	StrictModelSelection  bool       `json:"strictModelSelection" doc:"Analyse only with the configured model or the session's, never with OpenCode's small_model."`
-	ShowModelErrorToasts  bool       `json:"showModelErrorToasts" doc:"Show a toast when a model for analysis fails."`
+	PruningSummary        string     `json:"pruning_summary" enum:"off,minimal,detailed" doc:"How much the toast says when results are hidden."`
+	Model                 string     `json:"model" doc:"The model that is asked which results are no longer needed, as provider/model. Empty means the session's."`
+	StrictModelSelection  bool       `json:"strictModelSelection" doc:"Ask only the configured model or the session's, never OpenCode's small_model."`
+	ShowModelErrorToasts  bool       `json:"showModelErrorToasts" doc:"Show a toast when asking that model fails."`
 	Strategies            strategies `json:"strategies" doc:"When a model is asked which results are no longer needed."`
 }
 
 type strategies struct {
-	OnIdle []string `json:"onIdle" enum:"ai-analysis" doc:"Runs when a turn ends. It is off by default, since it rarely saves more than it costs."`
-	OnTool []string `json:"onTool" enum:"ai-analysis" doc:"Runs when the model calls prune without ids. An empty list removes the prune tool."`
+	OnIdle []string `json:"onIdle" enum:"ai-analysis" doc:"Ask when a turn ends. This is off by default, since it rarely saves more than it costs."`
+	OnTool []string `json:"onTool" enum:"ai-analysis" doc:"Ask when the model calls prune without ids. An empty list removes the prune tool."`
 }
 
 func defaults() *options {

@@ -152,13 +152,13 @@ func firstChange(a, b *render.View) (offset int, changed bool) {
 func (in *Inspector) Give(order Order) error {
 	switch {
 	case !in.Served():
-		return errors.New("the session has no journal")
+		return errors.New("Tare has no record of this session")
 	case errors.Is(in.Damage, store.ErrNewer):
 		return in.Damage
 	}
 	record := recordOf(order)
 	if err := in.file.Append(record); err != nil {
-		return fmt.Errorf("the order could not be saved: %w", err)
+		return fmt.Errorf("that could not be saved: %w", err)
 	}
 	journal.Sync(in.file.Path())
 	in.records = append(in.records, record)

@@ -47,7 +47,7 @@ func (f *feature) system(ctx context.Context, prompt *handlers.Prompt) error {
 func (f *feature) find(text string) []catalog {
 	lists := findCatalogs(text)
 	if len(lists) == 0 && strings.Contains(text, "</skill>\n"+listEnd) {
-		f.env.Report.Warn("The skill catalog has a form that Tare does not know, so it is sent in full. Update Tare, or remove the plugin that changes it.")
+		f.env.Report.Warn("OpenCode's list of skills has a form that Tare does not know, so it is sent in full. Update Tare, or remove the plugin that changes it.")
 	}
 	return lists
 }

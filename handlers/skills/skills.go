@@ -33,9 +33,9 @@ const (
 )
 
 type options struct {
-	Enabled   bool     `json:"enabled" doc:"Replace the skill catalog with a short note and the tools skillsearch and skillinfo."`
+	Enabled   bool     `json:"enabled" doc:"Send only the names of skills, and let the model look up the rest."`
 	BasePaths []string `json:"basePaths" doc:"More folders to find skills in. ~ is your home folder, and a relative path starts at the project."`
-	Debug     bool     `json:"debug" doc:"Log the skills found in Tare's own folders, and each search."`
+	Debug     bool     `json:"debug" doc:"Log each skill that Tare finds, and each search."`
 }
 
 // Feature describes the feature to the bridge.

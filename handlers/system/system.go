@@ -16,10 +16,10 @@ import (
 
 // Options are slim-system's, and also work at the top level as they did there.
 type Options struct {
-	Enabled  bool              `json:"enabled" doc:"Slim the system prompt and the tool descriptions."`
+	Enabled  bool              `json:"enabled" doc:"Replace OpenCode's system prompt and tool descriptions with shorter ones."`
 	Reset    bool              `json:"reset" top:"reset" doc:"At each start, move your edited texts into a backup folder and restore the defaults."`
 	Exclude  []string          `json:"exclude" top:"exclude" doc:"Tools that keep OpenCode's own description and schema."`
-	Tools    map[string]string `json:"tools" top:"tools" doc:"Descriptions by tool, or by <tool>.<model>. They win over every file."`
+	Tools    map[string]string `json:"tools" top:"tools" doc:"Your own descriptions, by tool or by <tool>.<model>. They win over every file."`
 	ToolsDir string            `json:"toolsDir" top:"toolsDir" doc:"A folder of <tool>.txt and <tool>.<model>.txt files that win over those in slim-system/tool."`
 }
 

@@ -26,9 +26,9 @@ const (
 
 // Options are those of the session-title plugin.
 type Options struct {
-	Enabled bool `json:"enabled" doc:"Filter title calls. When false they are only detected."`
+	Enabled bool `json:"enabled" doc:"Take what other plugins add to the system prompt out of the request that names a session."`
 	Notify  bool `json:"notify" doc:"Show the tokens saved in a toast."`
-	Debug   bool `json:"debug" doc:"Log each title call with its whole system prompt."`
+	Debug   bool `json:"debug" doc:"Log each such request with its whole system prompt."`
 }
 
 // Feature describes the feature to the bridge.
@@ -170,7 +170,7 @@ func (f *filter) announce(ctx context.Context, request handlers.Request, before,
 	if saved <= 0 || !filtered || !f.options.Notify || !f.toastIsDue(request.Session) {
 		return
 	}
-	toast := handlers.Toast{Title: "Tare", Message: fmt.Sprintf("Title call saved %d tokens", saved), Variant: "success"}
+	toast := handlers.Toast{Title: "Tare", Message: fmt.Sprintf("Saved %d tokens on the title", saved), Variant: "success"}
 	if err := f.env.Host.Toast(ctx, toast); err != nil {
 		f.env.Log.Debug().Err(err).Msg("could not show the toast")
 	}

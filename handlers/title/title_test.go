@@ -89,7 +89,7 @@ func TestTheToastComesOnceAMinutePerSession(t *testing.T) {
 				t.Fatalf("step %d: got %q", i, *toasts)
 			}
 		}
-		if want := fmt.Sprintf("Title call saved %d tokens", saved); (*toasts)[0] != want {
+		if want := fmt.Sprintf("Saved %d tokens on the title", saved); (*toasts)[0] != want {
 			t.Errorf("got %q, want %q", (*toasts)[0], want)
 		}
 	})

@@ -357,7 +357,7 @@ func (b *bench) testRemembered(t *testing.T) {
 
 func (b *bench) testDoctorForgets(t *testing.T) {
 	listed, _ := b.Tare("doctor", "--skip-servers", "--json").Output() // it exits with 1 for any problem
-	if !strings.Contains(string(listed), "mock/"+mindsPrompt+" goes without the slim prompt") {
+	if !strings.Contains(string(listed), "mock/"+mindsPrompt+" goes without the shorter prompt") {
 		t.Errorf("doctor says %s", listed)
 	}
 	_ = b.Tare("doctor", "--skip-servers", "--forget-refusals").Run()

@@ -61,7 +61,7 @@ func TestAWindowAttachedToAServer(t *testing.T) {
 		w.Until("no toast", func(screen string) bool { return !strings.Contains(screen, "is on.") })
 		w.Submit("/new", "New session")
 		w.Ask("a second session")
-		w.Await(`Title call saved \d+ tokens`)
+		w.Await(`Saved \d+ tokens on the title`)
 		w.Await(`(?s)done.*Tare \d|Tare \d.*done`, `title requests +\d+`)
 	})
 }

@@ -282,7 +282,7 @@ func TestAnOrganisationsRulesApply(t *testing.T) {
 	got := runTrial(t, h, "--budget", "5", "--repeat", "1")
 	got.expect(t, 0, "Tare solved 1 of 1, and stock 1")
 	got.expect(t, 0, "Your organisation's rules apply too")
-	got.expect(t, 0, "Pruning never acted")
+	got.expect(t, 0, "No session was long enough for Tare to hide")
 	got.expect(t, 0, "Going by 1 past session of yours, the 2 turns will take about $0.0")
 	var left int
 	if err := db.QueryRow(`SELECT count(*) FROM session`).Scan(&left); err != nil || left != 1 {

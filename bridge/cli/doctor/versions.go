@@ -47,7 +47,7 @@ func (e *Exam) checkHost(ctx context.Context) {
 			version, err = versionOf(ctx, path)
 		}
 		if where = "is at " + path; err != nil {
-			e.Add("host", Advice, fmt.Sprintf("OpenCode's version is unknown, so the files of both majors are checked: %v", err),
+			e.Add("host", Advice, fmt.Sprintf("OpenCode's version is unknown, so the files of both OpenCode 1 and 2 are checked: %v", err),
 				"Put opencode on PATH, or run this again while OpenCode is open in this folder.")
 			return
 		}

@@ -171,7 +171,7 @@ func (s *Session) warn(p *report.Page, f prune.Forecast) {
 	switch {
 	case f.Barred:
 		p.Warning("It has to wait. This model refuses a changed history, " +
-			"so the order is carried out only after a change of model, or once that no longer holds.")
+			"so this happens only after a change of model, or once that no longer holds.")
 	case f.AwaitsTurn:
 		p.Warning("It waits for your next message after a finished turn. This model ties its thinking to the history, " +
 			"and loses the thinking that follows the change.")

@@ -65,7 +65,7 @@ func (t *Trial) Announce(page *report.Page, rules Rules) {
 	}
 	for _, entry := range loaded {
 		if entry.IsOld() {
-			say("Both arms load %s, which does part of Tare's work.", entry.Package)
+			say("Both sides load %s, which does part of Tare's work.", entry.Package)
 		}
 	}
 

@@ -78,6 +78,8 @@ func (s Summary) write(say func(string), table func(layout string, rows [][]stri
 		table("*lr"+strings.Repeat("r", len(perTask)), s.taskRows())
 		say("")
 		table("lrrrl", s.totalRows())
+		say("")
+		say("Batches are the times that Tare hid old results, and folds the runs of old steps that it left out. Recalls are the times that the model asked for something back.")
 	}
 	for _, finding := range s.Findings {
 		say("")
@@ -98,7 +100,7 @@ func (s Summary) write(say func(string), table func(layout string, rows [][]stri
 
 // taskRows has a row for each task and arm, with the sums of its rounds.
 func (s Summary) taskRows() [][]string {
-	rows := [][]string{{"Task", "Arm", "Solved"}}
+	rows := [][]string{{"Task", "Side", "Solved"}}
 	for _, m := range perTask {
 		rows[0] = append(rows[0], m.heading)
 	}

@@ -134,7 +134,7 @@ func (s *Summary) judge() {
 	s.Verdict = "unproven"
 	ratio, measured := s.Total.Ratios[s.Measure]
 	if !measured {
-		s.say("No task has been answered under both arms, so this shows nothing.")
+		s.say("No task has been answered on both sides, so this shows nothing.")
 		return
 	}
 	s.judgeCost(ratio)
@@ -175,11 +175,11 @@ func (s *Summary) judgeCoverage() {
 		s.say("Tare %s counted no calls, batches or folds, so its runs do not show whether pruning acted.", earlyRelease)
 	case both.Batches == 0:
 		s.Untested = []string{"pruning"}
-		s.say("Pruning never acted: no result was hidden and no step was folded. This verdict covers only the rest of Tare, " +
-			"such as its shorter prompt, tools and new results. To test pruning, give the tasks more turns.")
+		s.say("No session was long enough for Tare to hide old results or steps. This verdict covers only the rest of Tare, " +
+			"such as its shorter prompt, tools and new results. To test the hiding too, give the tasks more turns.")
 	case both.Folds == 0:
 		s.Untested = []string{"folding"}
-		s.say("Pruning hid results, but no session was long enough to fold steps. This verdict does not cover folding.")
+		s.say("Tare hid old results, but no session was long enough to leave out whole steps. This verdict does not cover that.")
 	}
 	if both.Refused > 0 {
 		s.say("Calls that would have asked you were refused: %d with %s, and %d with %s. --allow-asks allows them.",
@@ -192,7 +192,7 @@ func (s *Summary) judgeQuality() {
 	solved := fmt.Sprintf("%s solved %d of %d, and %s %d", second, total.Solved[1], total.Pairs, first, total.Solved[0])
 	switch difference := total.SolvedDifference; {
 	case total.Solved == [2]int{}:
-		s.say("Neither arm solved a task, so this says nothing of quality. The prompts may say too little, or the checks ask too much.")
+		s.say("Neither side solved a task, so this says nothing of quality. The prompts may say too little, or the checks ask too much.")
 		return
 	case difference.excludes(0) && difference.Value < 0:
 		s.say("%s. That is worse by more than chance explains.", solved)

@@ -15,7 +15,7 @@ export async function ask(question) {
   const { part, status } = question;
   if (!status) {
     return excuse(part, "is not loaded", [
-      "Its server half is not running for this window, so nothing is saved.",
+      "Only Tare's sidebar is running in this window, so no tokens are saved.",
       `To find out why, run: ${DOCTOR}`,
     ]);
   }

@@ -7,7 +7,7 @@ import { isOff } from "../off.js";
 /** @import { Status, Viewpoint } from "./types.js" */
 
 const STILL_ON =
-  "TARE_OFF is set in this window, but its server was started without it, so Tare is still on. " +
+  "TARE_OFF is set in this window, but OpenCode's server was started without it, so Tare is still on. " +
   "Restart the server: on OpenCode 2, run `opencode service stop`.";
 
 /** @param {Viewpoint} viewpoint @returns {Status | undefined} */

@@ -42,7 +42,7 @@ const (
 	WhyPays     = "the saving pays for the cache rewrite"
 	WhyPressure = "the context window was filling up"
 	WhyUrgent   = `timing is "immediate"`
-	WhyStranded = "the host removed an index"
+	WhyStranded = "OpenCode removed the list that stood for some old steps"
 	WhyOrdered  = "you asked for it"
 )
 
