@@ -66,7 +66,7 @@ func (c checkCommand) Run() error {
 func printCheck(w io.Writer, style report.Style, result checkReport, diff bool) {
 	host := "OpenCode " + report.Plain(result.Host)
 	if len(result.Drift) == 0 {
-		fmt.Fprintln(w, style.Good(fmt.Sprintf("%s: no drift in its prompts, its %d tools or their parameters.", host, result.Tools)))
+		fmt.Fprintln(w, style.Good(fmt.Sprintf("%s: no change in its prompts, its %d tools or their parameters.", host, result.Tools)))
 		return
 	}
 	fmt.Fprintln(w, style.Bold(host+" differs from what Tare's texts were written for."))

@@ -219,15 +219,15 @@ func (p *pruner) warnUnsaved(session string, file *journal.File, err error) {
 		return // reading it has warned of that
 	}
 	p.env.Log.Error().Err(err).Msg("could not save")
-	p.env.Report.Warn(fmt.Sprintf("Pruning cannot write to %s, so a restart would cost one cache rewrite. %s Every id still recalls.", p.folder, store.Advice(err)))
+	p.env.Report.Warn(fmt.Sprintf("Tare cannot write to %s, so after a restart one request would miss the provider's cache. %s The model can still get back all that is hidden.", p.folder, store.Advice(err)))
 }
 
 func (p *pruner) warnUnread(err error) {
 	switch {
 	case err == nil:
 	case errors.Is(err, store.ErrNewer):
-		p.env.Report.Warn(fmt.Sprintf("%v. It is left alone, and this session is pruned afresh. Update Tare to go on from it.", err))
+		p.env.Report.Warn(fmt.Sprintf("%v. It is left alone, and Tare decides anew what to hide in this session. Update Tare to go on from it.", err))
 	default:
-		p.env.Report.Warn(fmt.Sprintf("%v. What the damaged part recorded is sent anew, which costs one cache rewrite. Every id still recalls.", err))
+		p.env.Report.Warn(fmt.Sprintf("%v. Some hidden results will be sent again, so one request will miss the provider's cache. Nothing of the session is lost.", err))
 	}
 }

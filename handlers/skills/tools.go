@@ -110,7 +110,8 @@ func (f *feature) describe(ctx context.Context, call handlers.Invocation) (handl
 }
 
 // textsOf reads an argument that is a string or a list of strings. Some models
-// send the list as JSON within a string.
+// send the list as JSON within a string. The schema names only the string, since
+// some gateways refuse a choice of types.
 func textsOf(call handlers.Invocation, key string) ([]string, error) {
 	var fields map[string]json.RawMessage
 	_ = json.Unmarshal(call.Args, &fields) // then the argument is missing

@@ -76,7 +76,7 @@ func Findings(place handlers.Place, major int, version string) (findings []Findi
 	reasons, _ := store.Load[map[string]string](skippedPath(place, major), skippedVersion) // no file, no findings
 	for _, subject := range slices.Sorted(maps.Keys(reasons)) {
 		findings = append(findings, Finding{
-			Problem:   fmt.Sprintf("Not slimmed: %s %s.", subject, reasons[subject]),
+			Problem:   fmt.Sprintf("Not shortened: %s %s.", subject, reasons[subject]),
 			Fix:       "If another plugin replaces it, nothing is wrong. Otherwise run tare check, and update Tare.",
 			LeftAlone: true,
 		})

@@ -151,7 +151,7 @@ func TestFindingsNameTextsThatDoNotFit(t *testing.T) {
 	}
 	f.describe(Options{}, "edit", unknown)
 	findings := Findings(f.env.Place, 1, "1.19.9")
-	want := []string{"bash.txt names description,", "no value for ${intro}", "grep.txt is empty", "describes shell", "Not slimmed: tool edit"}
+	want := []string{"bash.txt names description,", "no value for ${intro}", "grep.txt is empty", "describes shell", "Not shortened: tool edit"}
 	if !slices.EqualFunc(findings, want, func(finding Finding, part string) bool { return strings.Contains(finding.Problem, part) }) {
 		t.Errorf("got %+v", findings)
 	}

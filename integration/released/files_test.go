@@ -172,7 +172,7 @@ func reasonsOpen(t *testing.T, fixtures string) {
 	for _, finding := range system.Findings(placeIn(restore(t, fixtures)), 1, "1.19.5") {
 		problems += finding.Problem + "\n"
 	}
-	if !strings.Contains(problems, "Not slimmed: ") || !strings.Contains(problems, "webfetch") {
+	if !strings.Contains(problems, "Not shortened: ") || !strings.Contains(problems, "webfetch") {
 		t.Errorf("found only:\n%s", problems)
 	}
 }

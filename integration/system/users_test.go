@@ -168,7 +168,7 @@ func TestCheckFindsNoDriftInThePinnedHosts(t *testing.T) {
 		t.Run(version.String(), func(t *testing.T) {
 			h := host.New(t, host.Options{Version: version})
 			output, err := h.Tare("check", "--diff", "--host", version.Executable(t)).CombinedOutput()
-			if err != nil || !strings.Contains(string(output), version.Number+": no drift") {
+			if err != nil || !strings.Contains(string(output), version.Number+": no change") {
 				t.Errorf("%v\n%s", err, output)
 			}
 		})

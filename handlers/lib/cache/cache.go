@@ -93,7 +93,9 @@ func (t Terms) key() string {
 
 // documented returns what a model's provider says of its cache, given the lifetime
 // that the user asks for, or zero. Where the provider gives a range it takes the
-// long end, since taking a warm cache for cold costs a rewrite.
+// long end, since taking a warm cache for cold costs a rewrite. The lifetimes of
+// DeepSeek, GLM, local and unknown models are guesses on that side. OpenAI keeps the
+// cache for only minutes under zero data retention, which [Learned] finds out.
 //
 // The price lists know only a write of the usual lifetime, so dearWrite says
 // whether the one that was asked for costs more.
