@@ -84,8 +84,8 @@ test("the binary lays out what a window asks for, and a binary that fails is nam
   const { lines } = await ask({ part: "panel", session: "ses_a", status });
   assert.deepEqual(lines[1], [
     ["text", "Tokens saved (est.)"],
-    ["error", "  -1.2k"],
-    ["error", "   -$0.25"],
+    ["error", "   -1.2k"],
+    ["error", "  -$0.25"],
   ]);
   assert.equal((await ask({ part: "notices", status })).greeting.variant, "warning");
   assert.deepEqual((await ask({ part: "dialog", words: "off", status })).choices, [
