@@ -42,7 +42,7 @@ func TestWhatAPluginAddedStaysWhenTheResultGoes(t *testing.T) {
 			}
 			seen := firstSeen(turn)
 			wantIn(t, "the new read", seen["wrapped_read"], "\nwrapped 45 holds")
-			wantIn(t, "the new listing", seen["wrapped_glob"], "\n…/a-file-with-a-long-name-")
+			wantIn(t, "the new listing", seen["wrapped_glob"], "\n./wrapped/a-file-with-a-long-name-")
 			wantIn(t, "the new output", seen["wrapped_shell"], "\ncheck 45 has", "colour codes removed")
 			for _, tool := range []string{"read", "shell", "grep", "glob", "webfetch", "memos"} {
 				if sent := resultOf(restarted.Last(), "wrapped_"+tool); !strings.HasPrefix(sent, "[Pruned: ") || strings.Contains(sent, " 45 h") {

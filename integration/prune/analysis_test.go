@@ -27,6 +27,7 @@ func testAnalysisPrunesWhatItNamesAndLeavesNoTrace(t *testing.T, p *projects) {
 			return model.Say(fmt.Sprintf("[%q]", before[strings.LastIndexByte(before, '#')+1:]))
 		})
 	}
+	earlier := len(h.Model.Requests(model.Other)) // of other projects, whose agents may have no tools
 	h.Model.Route(model.OfKind(model.Other), naming("a"), naming("c"))
 	analysed := func(times int) bool { return strings.Count(h.Log(), "analysed") >= times }
 
@@ -58,7 +59,7 @@ func testAnalysisPrunesWhatItNamesAndLeavesNoTrace(t *testing.T, p *projects) {
 		t.Errorf("prune answers %q", answer)
 	}
 
-	asked := h.Model.Requests(model.Other)
+	asked := h.Model.Requests(model.Other)[earlier:]
 	if len(asked) != 2 || asked[0].Model != "small" || asked[0].Tokens > 1500 || len(asked[0].Tools) > 0 {
 		t.Fatalf("%d side calls: %+v", len(asked), asked)
 	}

@@ -93,8 +93,10 @@ func expectLedgerBooksFold(t *testing.T, h *host.Host, turn host.Turn, fold int)
 	})
 	growth := func(request int) int { return turn.Main[request].Tokens - turn.Main[request-1].Tokens }
 	removed := growth(fold-ponderCycle) - growth(fold)
+	// Saved would not do: it is measured against a stock OpenCode that may have compacted by now.
+	leftOut := func(request int) int { return records[request].Unedited - records[request].Usage.Prompt() }
 	// The ledger can only guess what a provider charges for the folded image.
-	booked := records[fold].Saved.Tokens - records[fold-1].Saved.Tokens - tokens.Image + model.ImageTokens
+	booked := leftOut(fold) - leftOut(fold-1) - tokens.Image + model.ImageTokens
 	if math.Abs(float64(booked)/float64(removed)-1) > 0.05 {
 		t.Errorf("the fold took %d tokens off the wire, and the ledger booked %d", removed, booked)
 	}
