@@ -52,7 +52,7 @@ func TestByNameWithTheSidebar(t *testing.T) {
 	})
 }
 
-// newerVersion is the one that the sidebar's tests release too, so that they share Go's build cache.
+// newerVersion is the only other release that the tests make, since each is a build.
 const newerVersion = "0.10.0"
 
 // The host's own install leaves the optional packages out, so the loader must

@@ -2,6 +2,7 @@ package registry
 
 import (
 	"cmp"
+	"encoding/json"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -41,12 +42,17 @@ func Release(t *testing.T, version string) []Package {
 		return built
 	}
 
-	source, out := CopyCheckout(t), t.TempDir()
-	manifest := strings.Replace(string(jsloader.Files()["package.json"]), `"`+jsloader.Version()+`"`, `"`+version+`"`, 1)
-	host.WriteFiles(t, source, map[string]string{"js-loader/package.json": manifest})
-	// With -trimpath the build cache serves a copy in any folder.
-	cmd := exec.Command("go", "run", "-trimpath", "./bridge/cmd/release", "--this-platform", "--tag", "v"+version, "--out", out)
-	cmd.Dir, cmd.Env = source, append(os.Environ(), "CGO_ENABLED=0", "npm_config_registry="+Default().URL)
+	host.DependOn(t, "bridge", "handlers", "seeds", "js-loader", "README.md", "LICENSE")
+	// Unlike a copy of the checkout, an overlay shares what Go has compiled for the tests.
+	scratch, out := t.TempDir(), t.TempDir()
+	overlay, err := json.Marshal(object{"Replace": object{"js-loader/package.json": filepath.Join(scratch, "package.json")}})
+	check(t, err)
+	host.WriteFiles(t, scratch, map[string]string{
+		"package.json": strings.Replace(string(jsloader.Files()["package.json"]), `"`+jsloader.Version()+`"`, `"`+version+`"`, 1),
+		"overlay.json": string(overlay),
+	})
+	cmd := exec.Command("go", "run", "-overlay", filepath.Join(scratch, "overlay.json"), "./bridge/cmd/release", "--this-platform", "--tag", "v"+version, "--out", out)
+	cmd.Dir, cmd.Env = host.Checkout(), append(os.Environ(), "npm_config_registry="+Default().URL)
 	if output, err := cmd.CombinedOutput(); err != nil {
 		t.Fatalf("%s: %v\n%s", cmd, err, output)
 	}
@@ -67,26 +73,6 @@ func Release(t *testing.T, version string) []Package {
 	}
 	releases.built[version] = built
 	return built
-}
-
-// CopyCheckout copies what the binary and the packages are made from to a new folder.
-func CopyCheckout(t *testing.T) string {
-	t.Helper()
-	folder := t.TempDir()
-	entries, err := os.ReadDir(host.Checkout())
-	check(t, err)
-	for _, entry := range entries {
-		from, to := filepath.Join(host.Checkout(), entry.Name()), filepath.Join(folder, entry.Name())
-		switch entry.Name() {
-		case "bridge", "handlers", "seeds", "js-loader":
-			check(t, os.CopyFS(to, os.DirFS(from)))
-		case "go.mod", "go.sum", "LICENSE", "README.md":
-			content, err := os.ReadFile(from)
-			check(t, err)
-			check(t, os.WriteFile(to, content, 0o644))
-		}
-	}
-	return folder
 }
 
 func check(t *testing.T, err error) {

@@ -1,3 +1,2 @@
-// Package sidebar tests the panel, /tare and the update notice in the hosts'
-// real terminal interfaces.
+// Package sidebar tests the panel and /tare in the hosts' real terminal interfaces.
 package sidebar

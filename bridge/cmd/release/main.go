@@ -24,10 +24,14 @@ var platforms = []jsloader.Platform{
 	{OS: "windows", Arch: "amd64"}, {OS: "windows", Arch: "arm64"},
 }
 
+// portable keeps the builder's paths out of a binary. Without cgo it needs no C
+// library, so one serves glibc and musl alike.
+var portable = []string{"GOFLAGS=-trimpath", "CGO_ENABLED=0"}
+
 type flags struct {
 	Out          string `default:"dist" type:"path" help:"The folder for the tarballs."`
 	Tag          string `help:"Stop unless this git tag, such as v1.2.3, names the version in js-loader/package.json."`
-	ThisPlatform bool   `help:"Build for this machine only, to try a release out."`
+	ThisPlatform bool   `help:"Build for this machine only, with your own Go settings, to try a release out."`
 }
 
 func main() {
@@ -54,16 +58,17 @@ func (f flags) run() error {
 		return err
 	}
 	fmt.Println("default registry:", registry)
-	targets := platforms
+	targets, settings := platforms, portable
 	if f.ThisPlatform {
-		targets = []jsloader.Platform{{OS: runtime.GOOS, Arch: runtime.GOARCH}}
+		// With the builder's own settings, Go's cache already has most of it.
+		targets, settings = []jsloader.Platform{{OS: runtime.GOOS, Arch: runtime.GOARCH}}, nil
 	}
 	scratch, err := os.MkdirTemp("", "tare-release-")
 	if err != nil {
 		return err
 	}
 	defer os.RemoveAll(scratch)
-	return release{root: root, out: f.Out, scratch: scratch, registry: registry}.pack(targets)
+	return release{root: root, out: f.Out, scratch: scratch, registry: registry, settings: settings}.pack(targets)
 }
 
 // publicAddress takes the builder's credentials out of a registry's address.

@@ -29,6 +29,8 @@ type release struct {
 	// root is the checkout, which is not written to.
 	root, out, scratch string
 	registry           string
+	// settings are added to the environment of the go command.
+	settings []string
 }
 
 // pack writes a package for each platform, then the loader's, which names them all.
@@ -125,7 +127,7 @@ func (r release) overlay(manifest []byte) (string, error) {
 
 func (r release) build(platform jsloader.Platform, overlay string) ([]byte, error) {
 	path := filepath.Join(r.scratch, platform.Package())
-	if _, err := r.goFor(platform, "build", "-trimpath", "-buildvcs=false", linkerFlags, "-overlay", overlay, "-o", path, mainPackage); err != nil {
+	if _, err := r.goFor(platform, "build", "-buildvcs=false", linkerFlags, "-overlay", overlay, "-o", path, mainPackage); err != nil {
 		return nil, err
 	}
 	binary, err := os.ReadFile(path)
@@ -166,11 +168,10 @@ func (r release) notices(platform jsloader.Platform) ([]byte, error) {
 	return text, nil
 }
 
-// goFor runs the go command for a platform. Without cgo the binary needs no C
-// library, so one serves glibc and musl alike.
+// goFor runs the go command for a platform.
 func (r release) goFor(platform jsloader.Platform, args ...string) (string, error) {
 	cmd := exec.Command("go", args...)
-	cmd.Dir, cmd.Env = r.root, append(os.Environ(), "CGO_ENABLED=0", "GOOS="+platform.OS, "GOARCH="+platform.Arch)
+	cmd.Dir, cmd.Env = r.root, slices.Concat(os.Environ(), r.settings, []string{"GOOS=" + platform.OS, "GOARCH=" + platform.Arch})
 	return output(cmd)
 }
 

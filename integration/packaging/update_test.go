@@ -1,4 +1,4 @@
-package sidebar
+package packaging
 
 import (
 	"os"
@@ -17,8 +17,8 @@ import (
 // Both hosts keep the package that they first fetched, so a notice that says
 // only "restart" would come back for ever.
 func TestUpdateNoticeComesOnceAndItsStepsWork(t *testing.T) {
-	current, next := registry.Release(t, ""), registry.Release(t, "0.10.0")
 	host.Each(t, func(t *testing.T, version host.Version) {
+		current, next := registry.Release(t, ""), registry.Release(t, newerVersion)
 		npm := registry.Start(t, current...)
 		h := host.New(t, host.Options{
 			Version: version, Stock: true,
