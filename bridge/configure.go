@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/opencode-tare/tare/bridge/standby"
 	"github.com/opencode-tare/tare/handlers"
 	"github.com/opencode-tare/tare/handlers/opencode/hostconfig"
 )
@@ -64,9 +63,9 @@ func (p *plugin) configure(ctx context.Context, setup handlers.Setup) (configura
 		p.ledger.Added(f.name, tools, trial.Changes.Skills[len(setup.Changes.Skills):])
 		setup = trial
 	}
-	p.inStandby(func(folder standby.Folder) error {
-		folder.Sweep()
-		return folder.KeepTools(setup.Changes.Tools)
+	p.inStandby(func(folder standbyFolder) error {
+		folder.sweep()
+		return folder.keepTools(setup.Changes.Tools)
 	})
 	wanted := configuration{Changes: setup.Changes, TakenNames: p.takenNames(setup)}
 	if wanted.Generate {

@@ -14,7 +14,6 @@ import (
 	"github.com/opencode-tare/tare/bridge/config"
 	"github.com/opencode-tare/tare/bridge/ledger"
 	"github.com/opencode-tare/tare/bridge/logs"
-	"github.com/opencode-tare/tare/bridge/standby"
 	"github.com/opencode-tare/tare/handlers"
 	"github.com/opencode-tare/tare/handlers/lib/cache"
 	"github.com/opencode-tare/tare/handlers/lib/queue"
@@ -175,7 +174,7 @@ func (p *plugin) event(ctx context.Context, params eventParams) (any, error) {
 	case handlers.Deleted:
 		p.sessions.Delete(params.Session)
 		p.ledger.Forget(params.Session)
-		p.inStandby(func(folder standby.Folder) error { folder.Remove(params.Session); return nil })
+		p.inStandby(func(folder standbyFolder) error { return folder.forget(params.Session) })
 	case handlers.Idle:
 		p.ledger.Flush()
 	}

@@ -1,11 +1,58 @@
 package bridge
 
 import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
 	"slices"
+	"strings"
+	"time"
 
-	"github.com/opencode-tare/tare/bridge/standby"
 	"github.com/opencode-tare/tare/handlers"
+	"github.com/opencode-tare/tare/handlers/lib/patch"
+	"github.com/opencode-tare/tare/handlers/lib/store"
 )
+
+// This file writes down each session's edits in a form that the loader can apply by
+// itself (js-loader/src/standby.js).
+//
+// A long session may be several times its model's window as the host stores it. If
+// the binary is missing at the host's next start, only these files keep it going.
+//
+// A session's file has a line for each request that changed something, with the new
+// state of every step that it changed. Later lines win. Whenever the binary is sent
+// the whole history it writes the file anew, so a lost or damaged one mends itself.
+
+const (
+	standbyVersion = 1
+	standbyTools   = "tools.json"
+	// standbyKept is as long as an unused session keeps its journal.
+	standbyKept = 90 * 24 * time.Hour
+)
+
+// A standbyStep is how one message with calls is sent.
+type standbyStep struct {
+	Folded bool          `json:"folded,omitempty"`
+	Edits  []standbyEdit `json:"edits,omitempty"`
+	// Through is set on a step that carries an index, and names the last step that it
+	// sums up. In a history without that one, the index would tell of work never done.
+	Through string `json:"through,omitempty"`
+}
+
+// A standbyEdit is a splice into the result of one call, in UTF-16 units.
+type standbyEdit struct {
+	Call   int `json:"call"`
+	At     int `json:"at"`
+	Remove int `json:"remove"`
+	// Insert is a string, or a patch of the removed text, so that no output is stored.
+	Insert    any  `json:"insert"`
+	DropMedia bool `json:"dropMedia,omitempty"`
+	// Sum covers the text before and after, so an edit is made only where it fits.
+	Sum string `json:"sum"`
+}
 
 // writeStandby has the steps that an answer changes written down, off the request
 // path. If isWhole, they are all that the session has edited.
@@ -20,27 +67,33 @@ func (p *plugin) writeStandby(session string, m *mirror, answer historyResult, i
 	for _, fold := range answer.Folds {
 		changed[fold.Message] = m.sent(fold.Message)
 	}
-	root, write := m.messages[0].Created, standby.Folder.Append
-	if isWhole {
-		write = standby.Folder.Replace
-	}
-	p.inStandby(func(folder standby.Folder) error {
-		steps := map[string]standby.Step{}
+	root := m.messages[0].Created
+	p.inStandby(func(folder standbyFolder) error {
+		steps := map[string]standbyStep{}
 		for _, step := range changed {
-			steps[standby.NameOf(&step.message)] = step.stored()
+			steps[stepName(&step.message)] = step.stored()
 		}
-		return write(folder, session, root, steps)
+		if isWhole {
+			return folder.replace(session, root, steps)
+		}
+		return folder.add(session, root, steps)
 	})
 }
 
 // inStandby runs work on the standby files in order. A failure is only logged: the
 // ledger writes to the same disk, and tells the user.
-func (p *plugin) inStandby(work func(standby.Folder) error) {
+func (p *plugin) inStandby(work func(standbyFolder) error) {
+	folder := standbyFolder(filepath.Join(p.place.State, "standby"))
 	p.standby.Add(func() {
-		if err := survive(p.log, func() error { return work(standby.FolderIn(p.place)) }); err != nil {
+		if err := survive(p.log, func() error { return work(folder) }); err != nil {
 			p.log.Error().Err(err).Msg("could not write the standby files")
 		}
 	})
+}
+
+// stepName names a message with calls by what a fork keeps of it.
+func stepName(message *handlers.Message) string {
+	return fmt.Sprintf("%d %s", message.Created, message.Calls[0].ID)
 }
 
 // A sentStep is a copy of what a mirror holds of one message.
@@ -62,19 +115,94 @@ func (m *mirror) sent(at int) sentStep {
 		last++
 	}
 	if last > at {
-		step.through = standby.NameOf(&m.messages[last])
+		step.through = stepName(&m.messages[last])
 	}
 	return step
 }
 
-func (s sentStep) stored() standby.Step {
-	step := standby.Step{Folded: s.folded, Through: s.through}
+func (s sentStep) stored() standbyStep {
+	step := standbyStep{Folded: s.folded, Through: s.through}
 	for _, edit := range s.edits {
-		if edit != nil {
-			output := s.message.Calls[edit.Call].Output
-			cut, removed := diff(output, edit.Text)
-			step.Edits = append(step.Edits, standby.EditOf(*edit, output, cut.At, cut.Remove, removed, cut.Insert))
+		if edit == nil {
+			continue
 		}
+		output := s.message.Calls[edit.Call].Output
+		cut, removed := diff(output, edit.Text)
+		stored := standbyEdit{Call: edit.Call, At: cut.At, Remove: cut.Remove, Insert: cut.Insert, DropMedia: edit.DropMedia, Sum: store.Key(output + edit.Text)}
+		if !edit.Hidden && removed != "" {
+			stored.Insert = patch.Between(removed, cut.Insert)
+		}
+		step.Edits = append(step.Edits, stored)
 	}
 	return step
+}
+
+// A standbyFolder holds a file <session>.<root>.edits for each session. The root is the
+// time of the first message in its history, by which a fork finds its source.
+type standbyFolder string
+
+func (f standbyFolder) path(session string, root int64) string {
+	return filepath.Join(string(f), fmt.Sprintf("%s.%d.edits", store.Key(session), root))
+}
+
+// add appends the steps that a request has changed, by their names.
+func (f standbyFolder) add(session string, root int64, steps map[string]standbyStep) error {
+	if len(steps) == 0 {
+		return nil
+	}
+	if err := os.MkdirAll(string(f), 0o700); err != nil {
+		return err
+	}
+	file, err := os.OpenFile(f.path(session, root), os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600)
+	if err != nil {
+		return err
+	}
+	err = json.NewEncoder(file).Encode(map[string]any{"version": standbyVersion, "data": steps})
+	return errors.Join(err, file.Close())
+}
+
+// replace stores all the steps that are edited, in the place of what was there.
+func (f standbyFolder) replace(session string, root int64, steps map[string]standbyStep) error {
+	var written string
+	if len(steps) > 0 {
+		written = f.path(session, root)
+		if err := store.Save(written, standbyVersion, steps); err != nil {
+			return err
+		}
+	}
+	f.remove(func(path string, entry os.DirEntry) bool {
+		return strings.HasPrefix(entry.Name(), store.Key(session)) && path != written
+	})
+	return nil
+}
+
+func (f standbyFolder) forget(session string) error { return f.replace(session, 0, nil) }
+
+// sweep deletes the files of sessions that have long been unused.
+func (f standbyFolder) sweep() {
+	f.remove(func(_ string, entry os.DirEntry) bool {
+		info, err := entry.Info()
+		return err == nil && entry.Name() != standbyTools && time.Since(info.ModTime()) > standbyKept
+	})
+}
+
+func (f standbyFolder) remove(unwanted func(path string, entry os.DirEntry) bool) {
+	entries, _ := os.ReadDir(string(f)) // no folder, no files
+	for _, entry := range entries {
+		if path := filepath.Join(string(f), entry.Name()); unwanted(path, entry) {
+			_ = os.Remove(path) // the sweep gets another chance
+		}
+	}
+}
+
+// keepTools stores the tools that bring hidden text back. The host takes tools only
+// as it starts, and without them a binary that came up later could hide nothing.
+func (f standbyFolder) keepTools(tools []handlers.Tool) error {
+	restoring := slices.DeleteFunc(slices.Clone(tools), func(tool handlers.Tool) bool { return !tool.Restores })
+	wanted, err := json.Marshal(restoring)
+	path := filepath.Join(string(f), standbyTools)
+	if kept, _ := store.Load[json.RawMessage](path, standbyVersion); err != nil || len(restoring) == 0 || bytes.Equal(kept, wanted) {
+		return err
+	}
+	return store.Save(path, standbyVersion, restoring)
 }

@@ -1,4 +1,4 @@
-// Reads the edits that the binary has written down for when it is missing at the host's next start. bridge/standby
+// Reads the edits that the binary has written down for when it is missing at the host's next start. bridge/standby.go
 // describes the files.
 import { readdirSync, readFileSync, statSync } from "node:fs";
 import { spliced } from "./common.js";
