@@ -17,6 +17,8 @@ type serverStatus struct {
 	State  state  `json:"state"`
 	Tools  int    `json:"tools"`
 	Detail string `json:"detail"`
+	// RunByHost says that it has been handed back, whatever its State.
+	RunByHost bool `json:"runByHost,omitempty"`
 }
 
 type status struct {
@@ -33,7 +35,7 @@ func (p *pool) status(rules handlers.Rules) status {
 	all := status{Servers: []serverStatus{}}
 	for _, s := range p.servers() {
 		now := s.snapshot()
-		line := serverStatus{Name: catalog.Alias(s.name), State: now.state, Detail: now.detail}
+		line := serverStatus{Name: catalog.Alias(s.name), State: now.state, Detail: now.detail, RunByHost: now.runByHost}
 		if now.catalog != nil {
 			line.Tools = len(visibleTo(s.name, now.catalog, rules).Tools)
 		}

@@ -22,6 +22,7 @@ type features struct {
 type server struct {
 	Name, State, Detail string
 	Tools               int
+	RunByHost           bool
 }
 
 func featuresOf(status ledger.Status) (reported features) {
@@ -34,7 +35,7 @@ func (s server) standing() string { return either(s.State == "pending", "starts 
 
 // isRunByTare is true of the servers that Tare has disabled in the host, to run them itself.
 func (s server) isRunByTare() bool {
-	return s.State != "disabled" && !strings.HasPrefix(s.State, "handed back") && !strings.HasPrefix(s.Detail, "handed back")
+	return s.State != "disabled" && s.State != "handed back" && !s.RunByHost
 }
 
 // writeServers writes those that Tare runs last, below a line that says why the host

@@ -75,8 +75,9 @@ func (t *Trial) checkBudget() error {
 	case !budget.reachedBy(t.record.Spent):
 		return nil
 	case budget != t.Budget:
-		return fmt.Errorf("%s has no price, so the budget counts tokens, and its %s are spent; with a larger one, such as --budget 5M, %s", t.record.Model, budget, t.howToGoOn())
+		cause := fmt.Sprintf("%s has no price, so the budget counts tokens, and its %s are spent", t.record.Model, budget)
+		return advised{cause, "with a larger one, such as --budget 5M, " + t.howToGoOn()}
 	default:
-		return fmt.Errorf("the budget of %s is spent; with a larger one, %s", budget, t.howToGoOn())
+		return advised{fmt.Sprintf("the budget of %s is spent", budget), "with a larger one, " + t.howToGoOn()}
 	}
 }

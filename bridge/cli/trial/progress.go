@@ -1,6 +1,7 @@
 package trial
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -39,13 +40,21 @@ func (p *progress) update(t *Trial, work Work) {
 	}
 }
 
+// An advised error also says what the user can do about it.
+type advised struct{ cause, advice string }
+
+func (a advised) Error() string { return a.cause + "; " + a.advice }
+
 func (p *progress) end(t *Trial, result Result, err error) {
 	if p.terminal {
 		fmt.Fprint(p.w, "\r\x1b[K")
 	}
 	outcome := "solved"
 	if err != nil {
-		cause, _, _ := strings.Cut(err.Error(), "; ") // the advice comes at the end
+		cause := err.Error()
+		if known, ok := errors.AsType[advised](err); ok {
+			cause = known.cause // the advice comes at the end of the trial
+		}
 		outcome = "not counted (" + firstLine(cause) + ")"
 	} else if !result.Solved {
 		outcome = "not solved (" + firstLine(result.Why) + ")"

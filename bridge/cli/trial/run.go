@@ -162,7 +162,7 @@ func (r *run) prompt(ctx context.Context, text string) error {
 	case exit != nil && r.refusal == nil:
 		return outage{fmt.Errorf("OpenCode failed: %w\n%s", exit, output)}
 	case r.Steps == 0 && r.arm == 0:
-		return errors.Join(fmt.Errorf("the model answered nothing; check that `opencode run` works here\n%s", output), r.refusal)
+		return errors.Join(advised{"the model answered nothing", "check that `opencode run` works here\n" + output}, r.refusal)
 	}
 	return nil
 }
@@ -198,7 +198,7 @@ func (r *run) follow(ctx context.Context) error {
 		}
 	}
 	if begun && r.session == "" {
-		return errors.New("OpenCode did not load the plugin that meters a trial; unset OPENCODE_PURE, or allow local plugins")
+		return advised{"OpenCode did not load the plugin that meters a trial", "unset OPENCODE_PURE, or allow local plugins"}
 	}
 	if r.Steps > 0 && r.Tokens() == 0 {
 		return errors.New("the provider reports no usage, so there is nothing to compare and no budget would hold")
@@ -218,7 +218,7 @@ func (r *run) admit(request event) error {
 		return err
 	}
 	if _, err := os.Stat(filepath.Join(r.folder, tareState)); err != nil && r.Arms[r.arm].Options != nil {
-		return errors.New("the binary of Tare did not start in OpenCode, so there is nothing to compare; see tare doctor")
+		return advised{"the binary of Tare did not start in OpenCode, so there is nothing to compare", "see tare doctor"}
 	}
 	if r.Steps == 0 && request.Session == r.session {
 		if r.record.Spent.Tokens() > 0 && r.record.Model != request.Model {
