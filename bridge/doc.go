@@ -3,30 +3,35 @@
 //
 // A call arrives in serve.go, over the pipe in stream.go, and pulse.go shows the
 // loader that its answer is coming. plugin.go starts the features at the handshake,
-// and configure.go, head.go, history.go and tools.go each run one kind of hook.
+// and passes events on. The other calls have a file for each kind:
+//
+//	configure.go  what to change as the host starts, with names.go for tools whose name is taken
+//	head.go       the tool definitions and the system prompt
+//	history.go    the messages, with mirror.go for the copy that lets only new ones cross
+//	tools.go      Tare's own tools, and the guards and filters around the host's
+//	refusal.go    what to take back when a provider refuses a request
+//
 // session.go has all that is kept of a session. facts.go completes a request with
-// what only the host knows, which it asks for by the methods in services.go.
-// refusal.go has the features take back what a provider refuses.
+// what only the host knows, which host.go asks for. An edit goes back as a splice
+// (splice.go), and standby.go writes it down for a start without the binary.
 //
 // The server runs inside OpenCode's turns. It knows the contract in package
 // handlers, and neither a feature nor a command. It is this package and these:
 //
 //	config   each feature's options, from their layers
 //	ledger   what was spent and saved: the status file, the sessions' accounts and the totals
-//	standby  the last edits of each session, which the loader sends if the binary is missing
 //	logs     the log of each process
 //
 // The commands run in a terminal:
 //
-//	cli           the command line, with a file for each command
+//	cli           the command line, with the flags and help of each command
 //	cli/check     finds out what an installed OpenCode sends
 //	cli/doctor    finds what keeps Tare from saving
 //	cli/explain   shows a session, in a terminal, in the sidebar and in /tare
 //	cli/install   registers Tare with OpenCode, and takes it out again
 //	cli/outgrown  finds and compacts the sessions that fit their window only with Tare
-//	cli/stats     sums up what was spent and saved
 //	cli/replay    bills recorded sessions with and without Tare
-//	cli/stats     adds up what all sessions cost
+//	cli/stats     adds up what all sessions cost and saved
 //	cli/trial     runs the user's tasks with and without Tare
 //
 // The programs are:

@@ -5,8 +5,9 @@ package handlers
 //
 // Not every difference is here. What is more than a yes or a no is kept by major
 // beside its use: the hosts' files and texts in the packages under opencode, the
-// default texts in seeds, and MCP's names and limits in package mcp. The few
-// differences between releases of one major go by [Env.HostVersion].
+// default texts in seeds and package system, MCP's names and limits in package mcp,
+// and the host's command line and stored sessions in the commands that use them. The
+// few differences between releases of one major go by [Env.HostVersion].
 type Capabilities struct {
 	// LabelTitleCalls says that a title call arrives with the Kind Title. Without
 	// it, only the prompt's text tells such a call from a main one.

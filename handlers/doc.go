@@ -3,11 +3,10 @@
 // The loader translates both OpenCode majors into this one vocabulary, and
 // [Capabilities] names what still differs.
 //
-// Start with [Spec] and [Hooks]. To add a feature, write a package that
-// exports a Feature, and list it in bridge/cmd/tare/features.go.
+// Start with [Spec] and [Hooks]. docs/architecture.md has the steps for adding a feature.
 //
-// The features have a folder each. One knows this package and the shared ones,
-// and never the bridge or another feature:
+// The features have a folder each. One knows this package, the shared ones and
+// seeds, and never the bridge or another feature:
 //
 //	title   keeps other plugins' text out of the call that names a session
 //	steps   has the calls of one reply run in order, so that fewer replies are needed

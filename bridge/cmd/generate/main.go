@@ -1,4 +1,4 @@
-// Command protocol writes js-loader/src/protocol.d.ts from the Go code, so that
+// Command generate writes js-loader/src/protocol.d.ts from the Go code, so that
 // the loader is type-checked against what the binary really sends and reads.
 // After changing a type that crosses the pipe, run:
 //
@@ -24,7 +24,7 @@ var prelude string
 
 func main() {
 	if len(os.Args) != 2 {
-		fmt.Fprintln(os.Stderr, "usage: protocol FILE")
+		fmt.Fprintln(os.Stderr, "usage: generate FILE")
 		os.Exit(2)
 	}
 	text, err := generate()

@@ -1,4 +1,4 @@
-// Package legacy opens what release 0.1.0 stored, and turns it into a journal.
+// Package legacy opens what the first release, 200e591, stored, and turns it into a journal.
 //
 // That release stored only its batches, and worked out every entry edit again at
 // each start. To send its sessions on with the same bytes, this package repeats

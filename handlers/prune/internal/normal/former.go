@@ -5,7 +5,7 @@ import (
 	"strconv"
 )
 
-// Releases up to 0.1.0 named things by their text. Their journals and the ids in
+// Releases up to 19f04e8 named things by their text. Their journals and the ids in
 // their sessions still use those names, so each thing also answers to its former one:
 //
 //	name    of            made from
