@@ -18,9 +18,9 @@
 // The server runs inside OpenCode's turns. It knows the contract in package
 // handlers, and neither a feature nor a command. It is this package and these:
 //
-//	config   each feature's options, from their layers
-//	ledger   what was spent and saved: the status file, the sessions' accounts and the totals
-//	logs     the log of each process
+//	config  each feature's options, from their layers; config/reference writes their schema and manual
+//	ledger  what was spent and saved: the status file, the sessions' accounts and the totals
+//	logs    the log of each process
 //
 // The commands run in a terminal:
 //
@@ -37,6 +37,6 @@
 // The programs are:
 //
 //	cmd/tare      main and the list of features
-//	cmd/generate  writes the loader's types, and holds what writes the options' reference
+//	cmd/generate  writes the loader's types
 //	cmd/release   builds the npm packages
 package bridge

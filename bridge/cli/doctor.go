@@ -106,7 +106,7 @@ func showFindings(con *console, findings []doctor.Finding) {
 
 // offerFixes makes the safe fixes if the user wants them, and returns how things stand then.
 func (c doctorCommand) offerFixes(con *console, exam *doctor.Exam, features []handlers.Feature) (*doctor.Exam, error) {
-	options := exam.Options[mcp.Feature.Name]
+	options := exam.Options.Features[mcp.Feature.Name]
 	plan, err := install.Fix(con.place, exam.Major, exam.Tare, nil)
 	if err == nil && len(mcp.PluginsInTheWay(options, plan.Loaded)) == 0 {
 		plan, err = install.Fix(con.place, exam.Major, exam.Tare, mcp.Selection(options, exam.Slimmable))

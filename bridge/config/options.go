@@ -29,6 +29,20 @@ type Options struct {
 	Notes []string
 }
 
+// Section returns one feature's options by their type. It panics if that feature was
+// not among those given to [Load]. A command gets what the plugin would be given with:
+//
+//	loaded := config.Load(features, place, hostconfig.TareOptions(place, major))
+//	options := config.Section[prune.Options](loaded)
+func Section[T any](options Options) *T {
+	for _, values := range options.Features {
+		if section, ok := values.(*T); ok {
+			return section
+		}
+	}
+	panic(fmt.Sprintf("no feature has options of type %s", reflect.TypeFor[T]()))
+}
+
 // Load applies the layers. What is wrong costs a warning, and the rest applies.
 func Load(features []handlers.Feature, place handlers.Place, plugin json.RawMessage) Options {
 	options := Options{Features: map[string]any{}}

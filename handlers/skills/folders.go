@@ -178,9 +178,8 @@ func skillFiles(top string) (files []string, problem error) {
 
 // MissingFolders returns, for tare doctor, the basePaths that lead to no folder:
 // those that are the same everywhere, and the relative ones, which another
-// project may have. The options are the feature's own.
-func MissingFolders(place handlers.Place, given any) (everywhere, here []string) {
-	chosen := given.(*options)
+// project may have.
+func MissingFolders(place handlers.Place, chosen *Options) (everywhere, here []string) {
 	if !chosen.Enabled {
 		return nil, nil
 	}

@@ -39,7 +39,7 @@ func newFixture(t testing.TB, version string, skills ...handlers.Skill) *fixture
 // start returns the skills that the feature adds to the host.
 func (f *fixture) start(basePaths ...string) []handlers.Skill {
 	var err error
-	if f.Hooks, err = start(f.env, &options{Enabled: true, BasePaths: basePaths}); err != nil {
+	if f.Hooks, err = start(f.env, &Options{Enabled: true, BasePaths: basePaths}); err != nil {
 		f.Fatal(err)
 	}
 	var setup handlers.Setup

@@ -32,16 +32,17 @@ const (
 	firstWithSkills = "1.0.190"
 )
 
-type options struct {
+// Options are the section "skills" of the plugin's options.
+type Options struct {
 	Enabled   bool     `json:"enabled" doc:"Send only the names of skills, and let the model look up the rest."`
 	BasePaths []string `json:"basePaths" doc:"More folders to find skills in. ~ is your home folder, and a relative path starts at the project."`
 	Debug     bool     `json:"debug" doc:"Log each skill that Tare finds, and each search."`
 }
 
 // Feature describes the feature to the bridge.
-var Feature = handlers.Declare(handlers.Spec[options]{
+var Feature = handlers.Declare(handlers.Spec[Options]{
 	Name:     "skills",
-	Defaults: func() *options { return &options{Enabled: true, BasePaths: []string{}} },
+	Defaults: func() *Options { return &Options{Enabled: true, BasePaths: []string{}} },
 	LegacyFiles: func(place handlers.Place) []string {
 		var files []string
 		for _, folder := range []string{place.HostConfig, place.Home, place.Worktree, place.Directory} {
@@ -58,7 +59,7 @@ type feature struct {
 	indexes indexes
 }
 
-func start(env handlers.Env, opts *options) (handlers.Hooks, error) {
+func start(env handlers.Env, opts *Options) (handlers.Hooks, error) {
 	if !opts.Enabled {
 		return handlers.Hooks{}, nil
 	}

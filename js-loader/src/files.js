@@ -1,8 +1,8 @@
 // Tare's own files: this package, and the state that the binary keeps.
 import { createHash } from "node:crypto";
-import { readFileSync } from "node:fs";
+import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { homedir } from "node:os";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 
 /**
  * @typedef {object} Stamp What the release command adds to package.json.
@@ -41,4 +41,18 @@ export function readState(path) {
   try {
     return opened(readFileSync(path, "utf8"));
   } catch {}
+}
+
+/**
+ * Reports whether the file was written.
+ * @param {string} path @param {unknown} data @param {"w" | "wx"} flag "wx" leaves an existing file alone
+ */
+export function writeState(path, data, flag) {
+  try {
+    mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
+    writeFileSync(path, enveloped(data), { flag, mode: 0o600 });
+    return true;
+  } catch {
+    return false;
+  }
 }

@@ -1,7 +1,6 @@
 // TARE_OFF=1 leaves OpenCode as it comes: no hook is added and no binary starts, so nothing can reach a request.
-import { mkdirSync, rmSync, writeFileSync } from "node:fs";
-import { dirname } from "node:path";
-import { enveloped, keyOf, manifest, statePath } from "./files.js";
+import { rmSync } from "node:fs";
+import { keyOf, manifest, statePath, writeState } from "./files.js";
 
 /** @param {NodeJS.ProcessEnv} environment */
 export const isOff = ({ TARE_OFF = "" } = process.env) => !["", "0", "false"].includes(TARE_OFF.trim().toLowerCase());
@@ -16,11 +15,9 @@ export function stayOff(directory) {
   const path = statePath("status", keyOf(directory), `${pid}.json`);
   const versions = { tare: manifest.version, loader: manifest.version };
   const status = { off: true, ...versions, pid, hostPID: pid, directory, started: Date.now(), warnings: [] };
-  try {
-    mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
-    writeFileSync(path, enveloped(status), { mode: 0o600 });
-    return async () => rmSync(path, { force: true });
-  } catch {
-    return async () => {}; // the sidebar then says that Tare is not loaded
-  }
+  // Without the file, the sidebar says that Tare is not loaded.
+  const isWritten = writeState(path, status, "w");
+  return async () => {
+    if (isWritten) rmSync(path, { force: true });
+  };
 }

@@ -44,8 +44,8 @@ type Exam struct {
 	Major int
 	// Host is its version, or "".
 	Host string
-	// Options holds each feature's options, by its name, as the plugin would get them.
-	Options map[string]any
+	// Options are as the plugin would get them.
+	Options config.Options
 
 	// Tare is the entry that counts, or one that the host ignores, or the zero value.
 	Tare hostconfig.Plugin
@@ -78,7 +78,7 @@ func Examine(ctx context.Context, place handlers.Place, features []handlers.Feat
 	e.checkCopies(ctx, tare)
 
 	options := config.Load(features, place, []byte(tare.Options))
-	e.Options = options.Features
+	e.Options = options
 	for _, warning := range options.Warnings {
 		e.Add("options", Problem, warning, "Correct or remove the setting, then restart OpenCode.")
 	}

@@ -42,7 +42,7 @@ func TestDoctorNamesWhatLeadsNowhere(t *testing.T) {
 		if c.file != "" {
 			handlerstest.WriteFiles(t, string(folder), map[string]string{c.file: "Mine."})
 		}
-		exam := &Exam{place: place, Options: config.Load([]handlers.Feature{system.Feature, skills.Feature}, place, []byte(c.options)).Features}
+		exam := &Exam{place: place, Options: config.Load([]handlers.Feature{system.Feature, skills.Feature}, place, []byte(c.options))}
 		exam.checkNames()
 
 		level, part, _ := strings.Cut(c.want, ": ")

@@ -60,7 +60,7 @@ func (e *Exam) checkOrder() {
 	case !hostconfig.Tare(e.loaded).IsTare():
 	case fault == "":
 		e.Add("order", OK, "Tare is the first plugin, as it should be.", "")
-	case len(mcp.PluginsInTheWay(e.Options[mcp.Feature.Name], e.loaded)) == 0:
+	case len(mcp.PluginsInTheWay(e.Options.Features[mcp.Feature.Name], e.loaded)) == 0:
 		e.Add("order", OK, "Tare loads only after plugins that the option mcp.ignorePlugins names.", "")
 	default:
 		e.Add("order", Advice, fault, remedy)

@@ -56,7 +56,7 @@ func judge(form hostconfig.Server, can handlers.Capabilities) (level Level, effe
 
 // checkCosts says what each server costs, and advises making it slim only where that pays.
 func (e *Exam) checkCosts(ctx context.Context, measure bool) {
-	options := e.Options[mcp.Feature.Name]
+	options := e.Options.Features[mcp.Feature.Name]
 	inventory := mcp.NewInventory(e.place, e.Major, options)
 	if measure {
 		inventory.Measure(ctx, inventory.With(mcp.Unmeasured))

@@ -3,6 +3,7 @@ package doctor
 import (
 	"fmt"
 
+	"github.com/opencode-tare/tare/bridge/config"
 	"github.com/opencode-tare/tare/handlers/opencode/hostconfig"
 	"github.com/opencode-tare/tare/handlers/skills"
 	"github.com/opencode-tare/tare/handlers/system"
@@ -10,14 +11,14 @@ import (
 
 // checkNames checks what only a feature can: that the folders and tools which its options name exist.
 func (e *Exam) checkNames() {
-	problems, doubts := system.Audit(e.place, *e.Options[system.Feature.Name].(*system.Options))
+	problems, doubts := system.Audit(e.place, *config.Section[system.Options](e.Options))
 	for _, finding := range problems {
 		e.Add("texts", Problem, finding.Problem, finding.Fix)
 	}
 	for _, finding := range doubts {
 		e.Add("texts", Advice, finding.Problem, finding.Fix)
 	}
-	everywhere, here := skills.MissingFolders(e.place, e.Options[skills.Feature.Name])
+	everywhere, here := skills.MissingFolders(e.place, config.Section[skills.Options](e.Options))
 	for _, path := range everywhere {
 		e.Add("options", Problem, fmt.Sprintf("The skills folder %q does not exist. Create it, or take it out of basePaths.", path), "Correct skills.basePaths, then restart OpenCode.")
 	}

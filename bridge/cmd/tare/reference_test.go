@@ -9,8 +9,8 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/jsonschema-go/jsonschema"
 
-	"github.com/opencode-tare/tare/bridge/cmd/generate/reference"
 	"github.com/opencode-tare/tare/bridge/config"
+	"github.com/opencode-tare/tare/bridge/config/reference"
 	"github.com/opencode-tare/tare/handlers"
 )
 

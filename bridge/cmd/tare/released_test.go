@@ -15,7 +15,7 @@ import (
 	"github.com/google/jsonschema-go/jsonschema"
 
 	"github.com/opencode-tare/tare/bridge/cli"
-	"github.com/opencode-tare/tare/bridge/cmd/generate/reference"
+	"github.com/opencode-tare/tare/bridge/config/reference"
 	"github.com/opencode-tare/tare/handlers"
 	"github.com/opencode-tare/tare/handlers/lib/handlerstest"
 )

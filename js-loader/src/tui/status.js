@@ -1,7 +1,7 @@
 // Reads what the binary has published, and picks out the part that belongs to one window.
-import { mkdirSync, readdirSync, writeFileSync } from "node:fs";
+import { readdirSync } from "node:fs";
 import { join } from "node:path";
-import { enveloped, keyOf, manifest, readState, statePath } from "../files.js";
+import { keyOf, manifest, readState, statePath, writeState } from "../files.js";
 import { isOff } from "../off.js";
 
 /** @import { Status, Viewpoint } from "./types.js" */
@@ -22,16 +22,9 @@ export function readStatus({ directories, hostPID, session = "" }) {
   return status;
 }
 
-/** Is true for the first window to ask about a release, and never again. @param {string} release */
-export function claimAnnouncement(release) {
-  try {
-    mkdirSync(statePath("announced"), { recursive: true, mode: 0o700 });
-    writeFileSync(statePath("announced", `${keyOf(release)}.json`), enveloped(release), { flag: "wx", mode: 0o600 });
-    return true;
-  } catch {
-    return false; // better never than at every start
-  }
-}
+/** Is true for the first window to ask about a release, and never if that cannot be noted. @param {string} release */
+export const claimAnnouncement = (release) =>
+  writeState(statePath("announced", `${keyOf(release)}.json`), release, "wx");
 
 /** Newest first. @param {string} directory @returns {Status[]} */
 function statusesOf(directory) {

@@ -1,5 +1,5 @@
 // OpenCode 1 shows tool definitions one at a time, with no session, no model and mostly no schema. This finds them.
-import { within } from "../common.js";
+import { Recent, within } from "../common.js";
 
 /**
  * @import { Relay } from "../relay.js"
@@ -28,8 +28,8 @@ export class Definitions {
   #clock = 0;
   /** @type {Map<string, number>} */
   #shown = new Map();
-  /** @type {Map<string, number>} */
-  #requested = new Map();
+  /** @type {Recent<string, number>} */
+  #requested = new Recent(MAX_SESSIONS);
   /** The host's own objects, which later plugins may still change. @type {Map<string, {description: string, jsonSchema?: unknown}>} */
   #outputs = new Map();
 
@@ -45,7 +45,7 @@ export class Definitions {
     if (model) this.#lead = { session, model };
     // Every turn waits here, so no real request can be mistaken for the listing.
     await this.#list();
-    this.#mark(session);
+    this.#requested.set(session, this.#clock);
   }
 
   /** @param {string} name @param {{description: string, jsonSchema?: unknown}} output */
@@ -67,7 +67,7 @@ export class Definitions {
   /** The tools shown since the session's last request. Another session's may be among them. @param {string} session */
   offeredTo(session) {
     const since = this.#requested.get(session) ?? 0;
-    this.#mark(session);
+    this.#requested.set(session, this.#clock);
     const shown = [...this.#shown].filter(([, at]) => at > since).map(([name]) => name);
     return [...new Set([...shown, ...this.#names.offered])];
   }
@@ -78,12 +78,6 @@ export class Definitions {
       const { description = "", jsonSchema } = this.#outputs.get(name) ?? {};
       return { name, description, schema: jsonSchema };
     });
-  }
-
-  /** @param {string} session */
-  #mark(session) {
-    if (this.#requested.size >= MAX_SESSIONS) this.#requested.clear();
-    this.#requested.set(session, this.#clock);
   }
 
   /** The host's listing has the schemas, but it runs the hook again for each tool. */
