@@ -203,6 +203,7 @@ func (p *pool) review(ctx context.Context) {
 	shown, _ := p.host.nextServers(ctx, 0)
 	agents, _ := p.host.Agents(ctx)
 	around := p.surroundings(agents, nil)
+	p.dropRemoved(shown.Removed)
 	p.handBackLate(ctx, func(s *server) string {
 		if final := hostconfig.ServerOf(shown.Servers[s.name]); final.Locates() && !reflect.DeepEqual(entryOf(final, p.setting(0)).target, s.target) {
 			return "a later plugin has changed its entry"
@@ -212,6 +213,22 @@ func (p *pool) review(ctx context.Context) {
 		}
 		return ""
 	})
+}
+
+// dropRemoved stops the servers that a later plugin has taken away, and from then on
+// has them as disabled.
+func (p *pool) dropRemoved(names []string) {
+	servers := slices.Clone(p.servers())
+	for i, s := range servers {
+		if slices.Contains(names, s.name) {
+			off := s.entry
+			off.disabled = true
+			servers[i] = p.newServer(s.name, s.skill, off)
+			p.env.Go(func(context.Context) { s.close() })
+		}
+	}
+	p.current.Store(&servers)
+	p.report()
 }
 
 // handBackIfBroken reports whether it did.

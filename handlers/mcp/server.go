@@ -7,6 +7,7 @@ import (
 	"mime"
 	"path/filepath"
 	"reflect"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -56,7 +57,7 @@ type server struct {
 	listing, renewing sync.Mutex
 	// wasCalled says that it may hold state which the model relies on.
 	wasCalled atomic.Bool
-	// seenInHost says that the host still had its entry after every plugin's turn.
+	// seenInHost says that the host still had its entry enabled after every plugin's turn.
 	seenInHost atomic.Bool
 
 	mu sync.Mutex
@@ -118,15 +119,16 @@ func (s *server) update(change func()) {
 // isProxied reports whether the server is offered through the proxy.
 func (s *server) isProxied() bool { return !s.disabled && !s.snapshot().runByHost }
 
-// isRemovedInHost reports whether a plugin after Tare has deleted the server's entry.
-// A host that is reconfigured live says so by itself.
+// isRemovedInHost reports whether a plugin after Tare has disabled or deleted the
+// server's entry. A host that is reconfigured live says so by itself.
 func (s *server) isRemovedInHost(ctx context.Context) bool {
-	if s.pool.can.ReconfigureLive || s.onlyTareRuns || s.seenInHost.Load() {
+	if s.pool.can.ReconfigureLive || s.seenInHost.Load() {
 		return false
 	}
-	inHost, err := s.pool.host.state(ctx, s.name)
-	s.seenInHost.Store(inHost.Status != "")
-	return err == nil && inHost.Status == ""
+	shown, err := s.pool.host.nextServers(ctx, 0)
+	removed := slices.Contains(shown.Removed, s.name)
+	s.seenInHost.Store(err == nil && !removed)
+	return removed
 }
 
 // warmUp starts a server that has no catalog yet, or that is not lazy. One that

@@ -8,6 +8,7 @@ package steps
 
 import (
 	"context"
+	"strings"
 
 	"github.com/opencode-tare/tare/handlers"
 )
@@ -28,7 +29,13 @@ func start(_ handlers.Env, chosen *options) (handlers.Hooks, error) {
 		return handlers.Hooks{}, nil
 	}
 	return handlers.Hooks{Passive: true, System: func(_ context.Context, prompt *handlers.Prompt) error {
-		prompt.CallsInOrder = true
+		prompt.CallsInOrder = !runsItsOwnCalls(prompt.Model.ModelRef)
 		return nil
 	}}, nil
+}
+
+// runsItsOwnCalls knows GitLab's workflow models, whose provider decides when a call
+// runs. The loader has the same test.
+func runsItsOwnCalls(model handlers.ModelRef) bool {
+	return strings.HasPrefix(model.ID, "duo-workflow")
 }

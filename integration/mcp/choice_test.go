@@ -116,23 +116,37 @@ func addedByAPlugin(t *testing.T, h *host.Host, server *host.Server) {
 }
 
 // adjuster gives one server a setting, and another to an agent that has no other tools.
+// It disables a third, and like some published plugins repeats what it finds disabled.
 const adjuster = `const environment = { FIXTURE_SETTING: "adjusted" };
 export default {
 	id: "adjuster",
 	server: async () => ({ config(config) {
 		config.mcp = { ...config.mcp, changed: { ...config.mcp.changed, environment } };
+		config.mcp.banned = { ...config.mcp.banned, enabled: false };
+		if (config.mcp.same.enabled === false) config.mcp.same = { ...config.mcp.same, enabled: false };
 		config.agent = { ...config.agent, narrow: { permission: { "*": "deny", reserved_echo: "allow" } } };
 	} }),
-	async setup(ctx) { await ctx.mcp.transform((editor) => editor.update("changed", (server) => { server.environment = environment })) },
+	async setup(ctx) { await ctx.mcp.transform((editor) => {
+		editor.update("changed", (server) => { server.environment = environment });
+		editor.update("banned", (server) => { server.disabled = true });
+	}) },
 }`
 
 func changedLater(t *testing.T, h *host.Host, server *host.Server) {
+	banned, same := mcptest.New(t), mcptest.New(t)
 	s := newProject(t, h, server, "adjusted", nil, func(o *host.Options) {
 		o.Plugins, o.PluginsAfter = nil, []string{adjuster}
-		o.Config = object{"mcp": object{"changed": mcptest.New(t).Entry(), "reserved": mcptest.New(t).Entry(), "same": mcptest.New(t).Entry()}}
+		o.Config = object{"mcp": object{"changed": mcptest.New(t).Entry(), "reserved": mcptest.New(t).Entry(), "same": same.Entry(), "banned": banned.Entry()}}
 	})
 	defer h.Configure(func(o *host.Options) { o.PluginsAfter = nil })
-	play(t, s, exchange{call: call("same", "echo", object{"text": "a"}), has: has("echo a")})
+	first := play(t, s,
+		exchange{call: call("same", "echo", object{"text": "a"}), has: has("echo a")},
+		exchange{call: call("banned", "echo", object{"text": "a"}), fails: true, has: has("disabled")},
+	).First()
+	if state := nativeStatus(h, s, "same"); state != "disabled" || first.Tool("same_echo") != nil {
+		t.Errorf("the host has a slim server as %q, and offers %v", state, first.ToolNames())
+	}
+	host.WaitFor(t, "the disabled server to be down", func() bool { return banned.Running() == 0 })
 	if h.Version.Major == 2 {
 		play(t, s, exchange{call: call("changed", "where", nil), has: has("adjusted adjusted")})
 		return

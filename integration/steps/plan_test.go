@@ -38,6 +38,14 @@ const makeUp = `export default { id: "make-up", server: async () => ({
     void messages.unshift({ info: { id: "made-up", role: "user" }, parts: [{ type: "text", text: "Remember this." }] }),
 }) };`
 
+// strip takes the host's reminder off the newest message, and looks at no other.
+const strip = `export default { id: "strip", server: async () => ({
+  "experimental.chat.messages.transform": async (_, { messages }) => {
+    const newest = messages.findLast(({ info }) => info.role === "user");
+    newest.parts = newest.parts.filter(({ synthetic }) => !synthetic);
+  },
+}) };`
+
 func TestTheCacheStaysThroughPlanMode(t *testing.T) {
 	t.Parallel()
 	h := host.New(t, host.Options{
@@ -110,7 +118,12 @@ func TestTheCacheStaysThroughPlanMode(t *testing.T) {
 		t.Errorf("the history starts %.40q, and the call of the second turn gave %q", first, result)
 	}
 
-	server = server.Open("off", func(o *host.Options) { o.Plugins, o.Tare = nil, object{"steps": object{"enabled": false}} })
+	server = server.Open("stripped", func(o *host.Options) { o.Plugins, o.PluginsAfter = nil, []string{strip} })
+	session = server.NewSession()
+	say("plan", "-")
+	keeps("before a plugin that takes the reminder out", "plan", "- -")
+
+	server = server.Open("off", func(o *host.Options) { o.PluginsAfter, o.Tare = nil, object{"steps": object{"enabled": false}} })
 	session = server.NewSession()
 	say("plan", "plan")
 	if say("plan", "- plan") {

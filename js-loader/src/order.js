@@ -35,12 +35,19 @@ const NOT_RUN = {
   silent: "Not run, because a call before it in this reply did not end in time. Send it again if it is still needed.",
 };
 
-/** A provider that runs the tools by itself announces no call. Such a call waits this long for a place, and goes without. */
+/** A call that the host never announces waits this long for a place, and goes without. */
 const PLACE_MS = 5000;
 const MAX_REPLIES = 1024;
 
 /** The loader reads this option itself, as there may be no binary. @param {unknown} options */
 export const wantsSteps = (options) => Object(options).steps?.enabled !== false;
+
+/**
+ * On OpenCode 1, GitLab's workflow models call the tools from within the provider, so there is no reply to take an
+ * order from. handlers/steps promises them none.
+ * @param {{id: string}} model
+ */
+export const runsItsOwnCalls = ({ id }) => id.startsWith("duo-workflow");
 
 /**
  * Returns the function that says what a call does. Given the call's id once it is unwrapped, that looks inside it too.

@@ -1,13 +1,25 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { InnerCalls } from "../src/inner.js";
-import { applyServers, readServers } from "../src/v1/mcp.js";
+import { mcpServices, readServers, Servers } from "../src/v1/mcp.js";
 
 test("taking a server leaves alone the objects that OpenCode 1 shares between projects", () => {
   const shared = Object.freeze({ a: Object.freeze({ type: "local" }), b: { type: "local" } });
   const config = { mcp: shared };
-  applyServers(config, { disable: ["a", "gone"] });
+  new Servers({}).configure(config, { disable: ["a", "gone"] }, false);
   assert.deepEqual(config.mcp, { a: { type: "local", enabled: false }, b: { type: "local" } });
+});
+
+test("later plugins see the user's entries, and a server that one of them disables is never connected", async () => {
+  const asked = [];
+  const note = (verb) => async (params) => ({ data: asked.push(`${verb} ${params.path.name}`) });
+  const client = { path: { get: () => new Promise(() => {}) }, mcp: { connect: note("on"), disconnect: note("off") } };
+  const [servers, config] = [new Servers(client), { mcp: { a: {}, b: {} } }];
+  servers.configure(config, { disable: ["a", "b"] }, true);
+  assert.deepEqual(config.mcp, { a: {}, b: {} });
+  config.mcp.a.enabled = false;
+  for (const server of ["a", "b"]) await mcpServices(client, {}, servers).mcpConnect({ server });
+  assert.deepEqual([servers.removed, config.mcp.b, asked], [["a"], { enabled: false }, ["off a", "off b", "on b"]]);
 });
 
 test("the options of plugins and agents do not cross the pipe", () => {

@@ -22,21 +22,79 @@ export const readServers = ({ mcp = {}, experimental = {}, plugin = [], permissi
   },
 });
 
-/** A disabled entry, unlike a deleted one, stays in `opencode mcp list` and `mcp auth`. @param {Config} config @param {Changes} changes */
-export function applyServers(config, { disable = [] }) {
-  for (const name of disable) {
-    if (config.mcp?.[name]) config.mcp = { ...config.mcp, [name]: { ...config.mcp[name], enabled: false } };
+/**
+ * Takes the slim servers from the host, by disabling their entries. Unlike a deleted one, such an entry stays in
+ * `opencode mcp list` and `mcp auth`.
+ *
+ * Later plugins must find the entries as the user wrote them, or Tare could not tell that one of them disables a server.
+ * So behind those it waits until all have had their turn, for which the host has no hook. The host may then be first to
+ * read the entries, and start the servers as it would without Tare.
+ */
+export class Servers {
+  /** The slim servers that a later plugin has disabled or deleted. @type {string[]} */
+  removed = [];
+  #client;
+  /** @type {(() => void) | undefined} */
+  #take;
+  /** Those that the host may have started. @type {string[]} */
+  #takenLate = [];
+  /** @type {Promise<unknown> | undefined} */
+  #stopped;
+
+  /** @param {Client} client */
+  constructor(client) {
+    this.#client = client;
+  }
+
+  /** @param {Config} config @param {Changes} changes @param {boolean} othersFollow */
+  configure(config, { disable = [] }, othersFollow) {
+    const names = disable.filter((name) => config.mcp?.[name]);
+    if (names.length === 0) return;
+    this.#take = () => {
+      this.removed = names.filter((name) => !config.mcp?.[name] || config.mcp[name].enabled === false);
+      for (const name of names) {
+        // Copies, because the host shares nested objects between projects and reloads.
+        if (config.mcp?.[name]) config.mcp = { ...config.mcp, [name]: { ...config.mcp[name], enabled: false } };
+      }
+    };
+    if (!othersFollow) return this.take();
+    this.#takenLate = names;
+    // The host answers no call until it has started.
+    const take = () => this.take();
+    this.#client.path.get().then(take, () => {});
+  }
+
+  /** Call this at any sign that every plugin has had its turn with the configuration. */
+  take() {
+    this.#take?.();
+    this.#take = undefined;
+  }
+
+  /** Call this before a turn. The host runs none of the slim servers afterwards. */
+  settle() {
+    this.take();
+    const stop = (/** @type {string} */ name) => this.#client.mcp.disconnect({ path: { name } });
+    this.#stopped ??= Promise.allSettled(this.#takenLate.map(stop));
+    return this.#stopped;
   }
 }
 
-/** @param {Client} client @param {Calls<ToolContext>} calls */
-export const mcpServices = (client, calls) => ({
+/** @param {Client} client @param {Calls<ToolContext>} calls @param {Servers} servers */
+export const mcpServices = (client, calls, servers) => ({
   /** The entries as every plugin has left them. */
-  mcpServers: async () => ({ servers: (await dataOf(client.config.get())).mcp ?? {} }),
+  async mcpServers() {
+    const { mcp = {} } = await dataOf(client.config.get());
+    servers.take();
+    return { servers: mcp, removed: servers.removed };
+  },
   /** @param {{server: string}} params */
   mcpState: async ({ server }) => (await dataOf(client.mcp.status()))[server],
   /** @param {{server: string}} params */
-  mcpConnect: ({ server }) => dataOf(client.mcp.connect({ path: { name: server } })),
+  async mcpConnect({ server }) {
+    await servers.settle();
+    // The host would connect whatever the entry says.
+    return !servers.removed.includes(server) && dataOf(client.mcp.connect({ path: { name: server } }));
+  },
   /** @param {{server: string}} params */
   mcpDisconnect: ({ server }) => dataOf(client.mcp.disconnect({ path: { name: server } })),
 

@@ -5,14 +5,14 @@ import { Recent } from "../common.js";
 import { failOpen, usageOf } from "../host.js";
 import { InnerCalls } from "../inner.js";
 import { Link } from "../link.js";
-import { effectsIn, wantsSteps } from "../order.js";
+import { effectsIn, runsItsOwnCalls, wantsSteps } from "../order.js";
 import { Relay } from "../relay.js";
 import { standbyFiles } from "../standby.js";
 import { Definitions } from "./definitions.js";
 import { SideCalls } from "./generate.js";
 import { Grants } from "./grants.js";
 import { Compactions, editHistory } from "./history.js";
-import { applyServers, mcpServices, readServers, showInnerCall, showInnerResult } from "./mcp.js";
+import { mcpServices, readServers, Servers, showInnerCall, showInnerResult } from "./mcp.js";
 import { Names } from "./names.js";
 import { Neighbours } from "./neighbours.js";
 import { Order } from "./order.js";
@@ -31,7 +31,8 @@ export async function server({ client, directory, worktree }, options) {
   const calls = new Calls();
   const host = hostServices(client, directory, calls);
   const sideCalls = new SideCalls(client);
-  const services = { ...host.services, ...mcpServices(client, calls), generate: sideCalls.generate };
+  const servers = new Servers(client);
+  const services = { ...host.services, ...mcpServices(client, calls, servers), generate: sideCalls.generate };
   const link = new Link(
     // Outside a repository the host's worktree is the root of the file system.
     {
@@ -86,7 +87,8 @@ export async function server({ client, directory, worktree }, options) {
       const setup = readServers(config);
       neighbours.configure(setup.plugins ?? []);
       const changes = await link.configure(setup);
-      applyChanges(config, changes);
+      servers.configure(config, changes, neighbours.known === "unsure");
+      addSkills(config, changes);
       sideCalls.configure(config, changes.sideAgent);
       innerCalls.tools = changes.tools ?? [];
       const own = [...names.register(changes, setup.plugins ?? [], config)];
@@ -97,6 +99,7 @@ export async function server({ client, directory, worktree }, options) {
 
     "chat.message": failOpen(log, async ({ sessionID }, { message }) => {
       host.screenIsUp();
+      await servers.settle();
       if (sideCalls.areMadeBy(message.agent)) return;
       grants.follow(message, () => standbyFiles(sessionID).length > 0);
       const { parent } = await services.session({ session: sessionID });
@@ -124,7 +127,7 @@ export async function server({ client, directory, worktree }, options) {
       grants.withhold(user, names.owners.foreign, hasCalls);
       if (sideCalls.areMadeBy(user.agent)) return;
       names.withhold(user);
-      if (kind === "main") await reminders?.restore(messages);
+      if (kind === "main") reminders?.restore(session, messages);
       const offered = kind === "main" ? definitions.offeredTo(session) : relay.requestOf(session).tools;
       /** @type {Request} */
       const request = {
@@ -160,6 +163,7 @@ export async function server({ client, directory, worktree }, options) {
       // A title call runs beside the first step, whose hooks may not have ended.
       if (agent === (request.kind === "main" ? request.agent : "compaction")) await neighbours.readBack(sessionID);
       if (request.kind !== "main" || request.agent !== agent) return;
+      await reminders?.keep(sessionID);
       prompts.delete(sessionID);
       if (system) relay.headSent(sessionID, system, definitions.asSent(request.tools));
     }),
@@ -168,7 +172,7 @@ export async function server({ client, directory, worktree }, options) {
       const { tool } = call;
       await relay.guard(call.sessionID, call.tool, output.args);
       await showInnerCall(innerCalls, call, output);
-      await order?.turn(call, tool);
+      if (!runsItsOwnCalls(relay.requestOf(call.sessionID).model)) await order?.turn(call, tool);
     },
 
     "tool.execute.after": failOpen(log, async (call, result) => {
@@ -177,6 +181,7 @@ export async function server({ client, directory, worktree }, options) {
     }),
 
     event: failOpen(log, ({ event }) => {
+      servers.take();
       order?.note(event);
       if (event.type === "session.idle") prompts.delete(event.properties.sessionID);
       if (event.type === "session.idle") relay.event({ kind: "idle", session: event.properties.sessionID });
@@ -210,8 +215,7 @@ const modelOf = ({ providerID, modelID }) => ({ provider: providerID, id: modelI
  * @param {Config & {skills?: {paths?: string[]}}} config
  * @param {Changes} changes
  */
-function applyChanges(config, changes) {
-  applyServers(config, changes);
+function addSkills(config, changes) {
   const folders = (changes.skills ?? []).map((skill) => path.dirname(skill.path));
   if (folders.length > 0) config.skills = { ...config.skills, paths: [...(config.skills?.paths ?? []), ...folders] };
 }

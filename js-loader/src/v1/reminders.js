@@ -18,20 +18,25 @@ import { enveloped, keyOf, readState, statePath } from "../files.js";
 /**
  * @import { HostMessage } from "./history.js"
  * @typedef {{at: number, text: string}} Reminder `at` is its place among the message's parts.
+ * @typedef {{messages: HostMessage[], id: string, file: string, reminder: Reminder}} Leaving
  */
 
 const OPENING = /^<system-reminder>\r?\n(?:# Plan Mode|Your operational mode)/;
 const KEPT_UNUSED_MS = 90 * 24 * 3600 * 1000;
 const MAX_MESSAGES = 4096;
+const MAX_LEAVING = 32;
 
 export class Reminders {
   /** By file, null for a message that had none. @type {Recent<string, Reminder | null>} */
   #known = new Recent(MAX_MESSAGES);
   /** @type {Promise<unknown> | undefined} */
   #swept;
+  /** By session, the host's own array, which later plugins may still change. @type {Recent<string, Leaving>} */
+  #leaving = new Recent(MAX_LEAVING);
 
-  /** Notes the reminder of the newest user message, and gives the older ones theirs. @param {HostMessage[]} messages */
-  async restore(messages) {
+  /** Gives the older user messages their reminders. @param {string} session @param {HostMessage[]} messages */
+  restore(session, messages) {
+    this.#leaving.delete(session);
     // A message that another plugin has made up may have no time or agent, and gets no reminder from the host.
     const older = messages.filter(({ info }) => info.role === "user" && info.time && info.agent);
     const newest = older.pop();
@@ -45,8 +50,21 @@ export class Reminders {
       const part = { id: `prt_${keyOf(messageID)}`, messageID, sessionID, text: sent.text, synthetic: true };
       message.parts = message.parts.toSpliced(sent.at, 0, { type: "text", ...part });
     }
+    this.#leaving.set(session, { messages, id: newest.info.id, file: fileOf(newest), reminder });
+  }
+
+  /**
+   * Notes the newest reminder, once every plugin has had its turn. One that a plugin has changed or taken out is not
+   * sent again, since that plugin may look at the newest message only.
+   * @param {string} session
+   */
+  async keep(session) {
+    const leaving = this.#leaving.get(session);
+    this.#leaving.delete(session);
+    const sent = leaving?.messages.findLast(({ info }) => info.id === leaving.id);
+    if (!leaving || !sent || reminderIn(sent)?.text !== leaving.reminder.text) return;
     // A disk that takes no file costs one miss after a restart.
-    await this.#keep(fileOf(newest), reminder).catch(() => {});
+    await this.#save(leaving.file, leaving.reminder).catch(() => {});
   }
 
   /** @param {string} file */
@@ -61,7 +79,7 @@ export class Reminders {
   }
 
   /** @param {string} file @param {Reminder} reminder */
-  async #keep(file, reminder) {
+  async #save(file, reminder) {
     const known = this.#load(file);
     if (known?.at === reminder.at && known.text === reminder.text) return;
     this.#known.set(file, reminder);

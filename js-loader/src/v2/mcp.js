@@ -13,6 +13,7 @@ import { within } from "../common.js";
 
 /** How long the first prompt waits for the binary to take up the host's servers. */
 const SETTLE_MS = 5000;
+const MOVE_MS = 2000;
 const LOAD_PAUSE_MS = 20;
 /** It tells Tare among the plugins even where a script passes it on. */
 const OWN_ID = "opencode-tare";
@@ -25,6 +26,10 @@ export class Servers {
   /** What the host last showed, as JSON. */
   #shown = "";
   #revision = 0;
+  /** Whether Tare's turn with the entries has moved behind that of the later plugins. */
+  #isLast = false;
+  /** @type {Promise<unknown> | undefined} */
+  #moved;
   /** Answers the binary's waiting `mcpServers` call. @type {(() => void) | undefined} */
   #announceRevision;
   /** Lets the first prompt go on. It is set until the binary has taken up the servers. @type {((value?: unknown) => void) | undefined} */
@@ -47,8 +52,7 @@ export class Servers {
     [this.#wanted, this.#offer] = [changes, offer];
     const settled = new Promise((resolve) => (this.#releasePrompt = resolve));
     await this.#ctx.mcp.transform((editor) => {
-      this.#note(editor);
-      this.#arrange(editor);
+      if (!this.#isLast) this.#takeTurn(editor);
     });
     await this.#ctx.session.hook("prompt", async () => {
       await within(SETTLE_MS, settled);
@@ -67,6 +71,8 @@ export class Servers {
     mcpServers: async ({ after }) => {
       if (this.#revision === after) await new Promise((resolve) => (this.#announceRevision = () => resolve(undefined)));
       const plugins = await this.#loadedPlugins();
+      if (plugins.at(-1) !== OWN_ID) this.#moved ??= within(MOVE_MS, this.#moveToEnd()).catch(() => {});
+      await this.#moved;
       return { revision: this.#revision, plugins, ...JSON.parse(this.#shown) };
     },
 
@@ -107,6 +113,31 @@ export class Servers {
         });
       }),
   };
+
+  /**
+   * Later plugins must find the entries as the user wrote them, or Tare could not tell that one of them disables a
+   * server. Transforms run in the order that they were added, so it adds another, and resolves once that has had a turn.
+   */
+  #moveToEnd() {
+    return new Promise((resolve, reject) => {
+      const added = this.#ctx.mcp.transform((editor) => {
+        if (this.#isLast) {
+          this.#takeTurn(editor);
+          queueMicrotask(() => resolve(undefined));
+        } else {
+          this.#isLast = true; // from the next run on, since the first transform has had this one
+          queueMicrotask(() => this.#ctx.mcp.reload().catch(() => {}));
+        }
+      });
+      added.catch(reject);
+    });
+  }
+
+  /** @param {MCPEditor} editor */
+  #takeTurn(editor) {
+    this.#note(editor);
+    this.#arrange(editor);
+  }
 
   /** All transforms run in one go, so what the later ones do shows a moment afterwards. @param {MCPEditor} editor */
   #note(editor) {
