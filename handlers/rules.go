@@ -70,6 +70,15 @@ func (rules Rules) Confine(tool string) bool {
 	return slices.DeleteFunc(slices.Clone(rules), isGrant).Hide(tool)
 }
 
+// HideByName reports whether the tool would stay hidden without the rules and
+// policies that deny everything.
+func (rules Rules) HideByName(tool string) bool {
+	deniesAll := func(rule Rule) bool {
+		return rule.Action == Deny && (rule.Permission == "*" || rule.Permission == ToolPolicy && strings.Trim(rule.Pattern, "*:") == "")
+	}
+	return slices.DeleteFunc(slices.Clone(rules), deniesAll).Hide(tool)
+}
+
 // Forbid reports whether the policies of one action deny a resource.
 func (rules Rules) Forbid(policy, resource string) bool {
 	for _, rule := range slices.Backward(rules) {

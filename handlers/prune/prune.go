@@ -106,21 +106,42 @@ func (p *pruner) prunes(request handlers.Request) bool {
 	return canRecall && (request.Parent == "" || p.options.Subagents)
 }
 
+// needsItsEdits reports whether what is hidden stays so, although the agent cannot recall it.
+//
+// The loader cannot grant recall past every wildcard, such as one in a policy. If the
+// whole history might not fit, the host would compact it for good, which loses more.
+// Only a user who has denied the tool by name has asked for that.
+func needsItsEdits(history handlers.History) bool {
+	const bytesPerToken = 3 // few, to err on the side of no compaction
+	size := usualHeadTokens * bytesPerToken
+	for _, message := range history.Messages {
+		size += len(message.Text)
+		for _, call := range message.Calls {
+			size += len(call.Input) + len(call.Output)
+		}
+	}
+	limit := history.Route.CompactAt
+	tooLarge := limit > 0 && size/bytesPerToken >= limit
+	return tooLarge && !history.Rules.HideByName(history.NameOf(recallTool))
+}
+
 func (p *pruner) history(ctx context.Context, history handlers.History) ([]handlers.Edit, error) {
-	if !p.prunes(history.Request) || len(history.Messages) == 0 {
+	prunes := p.prunes(history.Request)
+	if !prunes && !needsItsEdits(history) || len(history.Messages) == 0 {
 		p.sessions.Delete(history.Session)
 		return nil, nil
 	}
 	s := p.lock(history.Session)
 	defer s.mu.Unlock()
 
+	s.frozen = !prunes
 	if s.needsLoading || !s.isContinuedBy(history) || s.file.Changed() {
 		p.load(ctx, s, history.Request, p.withLaterMessages(ctx, s, history))
 	}
 	s.needsLoading = true // until the end, in case a panic leaves the session half changed
 	s.request, s.cache = history.Request, history.Cache
 	s.takeIn(history.Messages)
-	if !p.withdraw(ctx, s) && history.Kind == handlers.Main {
+	if !p.withdraw(ctx, s) && history.Kind == handlers.Main && prunes {
 		p.decide(s, history.HeadSaving)
 	}
 	p.save(s)

@@ -33,6 +33,8 @@ type session struct {
 	// inRequest counts the leading messages that came in a request. The others are
 	// from the host's store, where no plugin has had its turn with them.
 	inRequest int
+	// frozen says that the agent cannot recall, so that nothing more is cut.
+	frozen bool
 	// needsLoading says that the next request cannot build on the view.
 	needsLoading bool
 
@@ -158,7 +160,7 @@ func (s *session) entryOf(r *normal.Result, isNew bool) journal.Entry {
 
 // enter decides how a new result is sent, and drafts the record of that.
 func (s *session) enter(r *normal.Result) (entry journal.Entry) {
-	if !r.Missed && !s.journal.Paused() {
+	if !r.Missed && !s.frozen && !s.journal.Paused() {
 		entry = enter.Shape(r, s.view, enter.Options{
 			EveryTenth: s.options.LineNumbers.everyTenth(), KeepNewest: s.options.immediate(), Remind: s.reminderIsDue(r),
 			OnlyAppend: s.request.Neighbours.MayFollow(), LostPins: s.pinsToName(r),
