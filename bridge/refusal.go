@@ -70,8 +70,9 @@ func (p *plugin) noteAnswer(s *session) {
 	if request.Kind != handlers.Main {
 		return
 	}
-	if refused := p.routes.Answered(answered); refused != 0 {
-		p.tell(fmt.Sprintf("%s has refused %s, and goes without for a week. For more, run: tare doctor", route.Name(answered.Model), refused))
+	if refusal := p.routes.Answered(answered); refusal.Savings != 0 {
+		p.tell(fmt.Sprintf("%s has refused %s, and goes without until %s. For more, run: tare doctor",
+			refusal.Route, refusal.Savings, refusal.Until.Format("Jan 2, 15:04")))
 	}
 }
 

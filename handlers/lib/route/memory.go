@@ -14,9 +14,10 @@ import (
 
 const (
 	memoryVersion = 1
-	// refusalLasts is when a saving is tried again, since providers change and an
-	// error that passed by itself looks just like a refusal.
+	// refusalLasts is when a saving is tried again, since providers change.
 	refusalLasts = 7 * 24 * time.Hour
+	// firstRefusalLasts takes its place for what may have been a passing error.
+	firstRefusalLasts = time.Hour
 	// doubtLasts is how long a refusal waits to be confirmed.
 	doubtLasts = 24 * time.Hour
 )
@@ -37,7 +38,7 @@ type records map[string]*record
 type record struct {
 	Refusals []Refusal `json:"refusals,omitempty"`
 	Doubts   []doubt   `json:"doubts,omitempty"`
-	// Hints are refusals on weak evidence. They withhold nothing until there is a second.
+	// Hints are the refusals of late, proved or not. They withhold nothing, but the next one lasts long.
 	Hints []Refusal `json:"hints,omitempty"`
 	// Excused is the latest error that came without Tare's changes too. It is
 	// forgotten with the route's next answer.
@@ -95,8 +96,10 @@ func (r *record) refused() (savings handlers.Savings) {
 	return savings
 }
 
-func (r *record) remember(model handlers.ModelRef, savings handlers.Savings, reason string) {
-	r.Refusals = append(r.Refusals, Refusal{Name(model), savings, reason, time.Now().Add(refusalLasts)})
+func (r *record) remember(model handlers.ModelRef, savings handlers.Savings, reason string, lasts time.Duration) Refusal {
+	refusal := Refusal{Name(model), savings, reason, time.Now().Add(lasts)}
+	r.Refusals = append(r.Refusals, refusal)
+	return refusal
 }
 
 func (m *Memory) load() records {

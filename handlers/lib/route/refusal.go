@@ -19,7 +19,7 @@ import (
 //	request   goes without       the provider   then
 //	1         nothing            400            a doubt: the prompt, the tools, or both
 //	2         the slim prompt    400            on to the next
-//	3         the slim tools     answers        remembered for a week
+//	3         the slim tools     answers        remembered
 //
 // Had the last try failed too, the error would not be Tare's, and every saving
 // would come back. Only the host or the user ever makes a try: Tare sends nothing.
@@ -106,14 +106,14 @@ var varying = regexp.MustCompile(`\S*\d\S*`)
 func (f Failure) gist() string { return store.Key(varying.ReplaceAllString(f.Reason, "")) }
 
 // tries returns what to go without, the likeliest first. Where a try costs the user
-// a turn, it takes back more at once.
+// a turn, it takes back everything in question at once, unless the error names something.
 func (f Failure) tries(attempt Attempt) (tries []handlers.Savings) {
 	named := f.pointsAt() & attempt.Made
 	order := []handlers.Savings{named}
 	if f.CanRetry {
-		order = append(order, handlers.Folds, handlers.Batches, handlers.SlimPrompt, handlers.SlimTools)
+		order = append(order, handlers.Folds, handlers.Batches, handlers.SlimPrompt, handlers.SlimTools, handlers.SlimHead)
 	}
-	for _, try := range append(order, handlers.Batches, handlers.SlimHead, handlers.Batches|handlers.SlimHead) {
+	for _, try := range append(order, handlers.Batches|handlers.SlimHead) {
 		if try &= attempt.Untried | named; try != 0 && !slices.Contains(tries, try) {
 			tries = append(tries, try)
 		}
@@ -128,6 +128,8 @@ type doubt struct {
 	Reason  string `json:"reason"`
 	// Tries has the present one first.
 	Tries []handlers.Savings `json:"tries"`
+	// Named is what the error points at.
+	Named handlers.Savings `json:"named,omitempty"`
 	// Excused says that the same error has come without Tare's changes.
 	Excused bool      `json:"excused,omitempty"`
 	Until   time.Time `json:"until"`
@@ -157,8 +159,11 @@ func (m *Memory) Withheld(model handlers.ModelRef, session string) (savings hand
 	m.read(model, func(r *record) {
 		savings = r.refused()
 		for _, d := range r.Doubts {
-			if d.Session == session || d.Tries[0]&^handlers.SlimHead == 0 {
+			if d.Session == session {
 				savings |= d.Tries[0]
+			} else {
+				// The user may have given that session up, and should not lose a turn in the next.
+				savings |= d.Tries[0] & (handlers.SlimHead | d.Named)
 			}
 		}
 	})
@@ -186,7 +191,7 @@ func (m *Memory) Refused(attempt Attempt, failure Failure) (verdict Verdict) {
 			verdict.GiveBack, d.Tries = d.Tries[0], d.Tries[1:]
 		} else {
 			const shown = 200
-			d = doubt{Tries: tries, Reason: report.Clip(strings.Join(strings.Fields(failure.Reason), " "), shown), Excused: r.Excused == failure.gist()}
+			d = doubt{Tries: tries, Named: failure.pointsAt(), Reason: report.Clip(strings.Join(strings.Fields(failure.Reason), " "), shown), Excused: r.Excused == failure.gist()}
 		}
 		if len(d.Tries) == 0 {
 			r.Excused = failure.gist()
@@ -198,35 +203,43 @@ func (m *Memory) Refused(attempt Attempt, failure Failure) (verdict Verdict) {
 	return verdict
 }
 
-// Answered takes in a provider's answer, and returns the savings that the route has
-// thereby been shown to refuse.
+// Answered takes in a provider's answer, and returns what the route has thereby been
+// shown to refuse, if anything.
 //
-// The proof is that the refused request passes without them. Another request may
-// pass only because it lacks the real cause, such as a broken image. So it counts
+// The proof is that the refused request passes without the savings. Another request
+// may pass only because it lacks the real cause, such as a broken image. So it counts
 // only the second time, or if the error spoke of the prompt.
-func (m *Memory) Answered(attempt Attempt) (refused handlers.Savings) {
+//
+// An error that went away by itself looks just like that proof. So unless the error
+// names the savings, the first refusal lasts a short while, and only a second one long.
+func (m *Memory) Answered(attempt Attempt) (refusal Refusal) {
+	// A head that is answered as it is was not the cause of an earlier error.
+	isDisproved := func(hint Refusal) bool { return hint.Savings&(attempt.Without|^handlers.SlimHead) == 0 }
 	news := false
-	m.read(attempt.Model, func(r *record) { news = r.Excused != "" || r.doubtTriedBy(attempt) >= 0 })
+	m.read(attempt.Model, func(r *record) {
+		news = r.Excused != "" || r.doubtTriedBy(attempt) >= 0 || slices.ContainsFunc(r.Hints, isDisproved)
+	})
 	if !news {
-		return 0
+		return Refusal{}
 	}
 	m.update(attempt.Model, func(r *record) {
-		r.Excused = ""
+		r.Excused, r.Hints = "", slices.DeleteFunc(r.Hints, isDisproved)
 		d, found := r.takeDoubt(attempt)
 		if !found || d.Excused {
 			return
 		}
 		savings := d.Tries[0]
-		spokeOfPrompt := savings == handlers.SlimPrompt && signs[savings].MatchString(d.Reason)
-		again := slices.ContainsFunc(r.Hints, func(hint Refusal) bool { return hint.Savings == savings })
-		if attempt.Ending.repeats(d.Ending) || spokeOfPrompt || again {
-			refused = savings
-			r.remember(attempt.Model, savings, d.Reason)
-		} else {
-			r.Hints = append(r.Hints, Refusal{Name(attempt.Model), savings, d.Reason, time.Now().Add(doubtLasts)})
+		named, proved := savings&^d.Named == 0, attempt.Ending.repeats(d.Ending)
+		again := slices.ContainsFunc(r.Hints, func(hint Refusal) bool { return hint.Savings&savings != 0 })
+		switch {
+		case again, named && (proved || savings == handlers.SlimPrompt):
+			refusal = r.remember(attempt.Model, savings, d.Reason, refusalLasts)
+		case proved:
+			refusal = r.remember(attempt.Model, savings, d.Reason, firstRefusalLasts)
 		}
+		r.Hints = append(r.Hints, Refusal{Name(attempt.Model), savings, d.Reason, time.Now().Add(2 * refusalLasts)})
 	})
-	return refused
+	return refusal
 }
 
 // titles is how a route's title calls have fared. The hosts show a plugin no error
@@ -260,7 +273,7 @@ func (m *Memory) Titled(model handlers.ModelRef, filtered, named bool) {
 			r.Titles.Missed++
 		case named:
 			r.Titles = titles{}
-			r.remember(model, handlers.TitleFilter, "a session got its name only without the filter")
+			r.remember(model, handlers.TitleFilter, "a session got its name only without the filter", refusalLasts)
 		default:
 			r.Titles.Missed = 0
 		}

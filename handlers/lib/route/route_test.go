@@ -48,7 +48,7 @@ func TestWhatIsTriedAfterAnError(t *testing.T) {
 	}{
 		{vague, head, []handlers.Savings{head}},
 		{vague, batches | folds, []handlers.Savings{batches}},
-		{vague, batches | head, []handlers.Savings{batches, head, batches | head}},
+		{vague, batches | head, []handlers.Savings{batches | head}},
 		{Failure{422, "no", true}, head, []handlers.Savings{prompt, tools, head}},
 		{Failure{400, "no", true}, batches | folds, []handlers.Savings{folds, batches}},
 		{Failure{400, "Instructions are not valid", false}, head, []handlers.Savings{prompt, head}},
@@ -92,10 +92,14 @@ func TestARefusalIsRememberedUntilItExpiresOrIsForgotten(t *testing.T) {
 			m.Refused(asking(m, "s", batches, "hello"), vague)
 			expectWithheld(t, m, "before the request has passed", 0)
 			m.Refused(asking(m, "s", batches, "hello", "again"), Failure{Status: 429})
-			if got := Open(place).Answered(asking(m, "s", batches, "hello", "again", "and again")); got != batches {
-				t.Errorf("learned %q", got)
+			if got := Open(place).Answered(asking(m, "s", batches, "hello", "again", "and again")); got.Savings != batches {
+				t.Errorf("learned %q", got.Savings)
 			}
 		}
+		learn()
+		expectWithheld(t, Open(place), "at once", batches)
+		time.Sleep(firstRefusalLasts + time.Minute)
+		expectWithheld(t, Open(place), "soon after what may have been a passing error", 0)
 		learn()
 		time.Sleep(refusalLasts - time.Minute)
 		expectWithheld(t, Open(place), "in another process", batches)
@@ -113,6 +117,28 @@ func TestARefusalIsRememberedUntilItExpiresOrIsForgotten(t *testing.T) {
 			t.Fatal(err)
 		}
 		expectWithheld(t, Open(place), "once forgotten", 0)
+	})
+}
+
+func TestASecondSessionLosesNoTurnToARefusalThatNamesItsCause(t *testing.T) {
+	m := Open(handlerstest.Place(t))
+	m.Refused(asking(m, "given up", batches, "hello"), Failure{Status: 400, Reason: "invalid signature in thinking block"})
+	expectWithheld(t, m, "though the request was never sent again", batches)
+	if got := m.Answered(asking(m, "given up", batches, "hello", "again")); time.Until(got.Until) <= firstRefusalLasts {
+		t.Errorf("remembered %+v", got)
+	}
+}
+
+func TestPassingErrorsDoNotAddUp(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		m := Open(handlerstest.Place(t))
+		for round := range 3 {
+			m.Refused(asking(m, "s", head, "hello"), vague)
+			m.Answered(asking(m, "s", head, "hello"))
+			time.Sleep(firstRefusalLasts + time.Minute)
+			expectWithheld(t, m, fmt.Sprint("after error ", round), 0)
+			m.Answered(asking(m, "slim", head, "hello"))
+		}
 	})
 }
 
