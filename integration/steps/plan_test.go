@@ -110,12 +110,15 @@ func TestTheCacheStaysThroughPlanMode(t *testing.T) {
 
 	server = server.Open("made up", func(o *host.Options) { o.Plugins = []string{makeUp} })
 	session = server.NewSession()
-	host.WriteFiles(t, h.Project, map[string]string{"a.txt": "alpha"})
+	host.WriteFiles(t, h.Project, map[string]string{"a.txt": strings.Repeat("alpha\n", 100)})
 	say("plan", "plan") // the wire joins it with the first prompt
 	keeps("behind a plugin that makes up a message", "plan", "plan plan")
-	first, result := last.Messages[0].Text, last.NewestResults()[0].Text
+	if pointer := last.NewestResults()[0].Text; !strings.Contains(pointer, "#") {
+		t.Errorf("nothing is pruned behind that plugin: %q", pointer)
+	}
+	first, result := last.Messages[0].Text, last.Results()[0].Text
 	if !strings.Contains(first, "Remember this.") || !strings.Contains(result, "alpha") {
-		t.Errorf("the history starts %.40q, and the call of the second turn gave %q", first, result)
+		t.Errorf("the history starts %.40q, and the first call gave %q", first, result)
 	}
 
 	server = server.Open("stripped", func(o *host.Options) { o.Plugins, o.PluginsAfter = nil, []string{strip} })

@@ -118,9 +118,9 @@ export async function server({ client, directory, worktree }, options) {
     "experimental.chat.messages.transform": failOpen(log, async (_, output) => {
       const { messages } = output;
       host.screenIsUp();
-      const session = messages[0]?.info.sessionID;
+      // A message that an earlier plugin has made up may name no session or agent.
+      const session = messages.find(({ info }) => info.sessionID)?.info.sessionID ?? "";
       const kind = compactions.take(session) ? "compaction" : "main";
-      // A message that an earlier plugin has made up may name no agent.
       const user = messages.findLast(({ info }) => info.role === "user" && info.agent && info.model)?.info;
       if (user?.role !== "user") return;
       const hasCalls = () => messages.some(({ parts }) => parts.some(({ type }) => type === "tool"));
