@@ -23,6 +23,7 @@ type loader struct {
 	t       *testing.T
 	in      io.WriteCloser
 	replies chan reply
+	toasts  chan string
 	exited  chan error
 	next    int
 	home    string
@@ -57,7 +58,7 @@ func start(t *testing.T, options string, hooks ...handlers.Hooks) *loader {
 	}
 	inRead, inWrite := io.Pipe()
 	outRead, outWrite := io.Pipe()
-	l := &loader{t: t, in: inWrite, replies: make(chan reply, 1000), exited: make(chan error, 1), home: t.TempDir()}
+	l := &loader{t: t, in: inWrite, replies: make(chan reply, 1000), toasts: make(chan string, 1000), exited: make(chan error, 1), home: t.TempDir()}
 	for _, name := range []string{"CONFIG", "DATA", "STATE", "CACHE"} {
 		t.Setenv("XDG_"+name+"_HOME", l.home)
 	}
@@ -67,6 +68,9 @@ func start(t *testing.T, options string, hooks ...handlers.Hooks) *loader {
 			var message reply
 			if err := json.Unmarshal(lines.Bytes(), &message); err != nil {
 				t.Errorf("not JSON: %s", lines.Bytes())
+			}
+			if message.Method == "toast" {
+				l.toasts <- lines.Text()
 			}
 			if message.Method == "" {
 				l.replies <- message
@@ -221,6 +225,20 @@ func TestHistoryCrossesOnceAndOnlyChangedEditsReturn(t *testing.T) {
 	l.write(`{"jsonrpc":"2.0","method":"event","params":{"kind":"deleted","session":"s"}}`)
 	for !strings.Contains(l.call("history", fmt.Sprintf(`{%s,"base":4,"keep":4}`, request)), "resend") {
 		time.Sleep(time.Millisecond) // the event has a queue of its own
+	}
+}
+
+func TestTheUserLearnsHowToMendFoldsAmongNumberedCalls(t *testing.T) {
+	l := start(t, `{}`, handlers.Hooks{History: func(context.Context, handlers.History) ([]handlers.Edit, error) {
+		return []handlers.Edit{{Text: "an index"}, {Message: 1, Fold: true}, {Message: 2, Fold: true}}, nil
+	}})
+	var steps []string
+	for n := range 4 {
+		steps = append(steps, fmt.Sprintf(`{"role":"assistant","calls":[{"id":"functions.bash:%d","tool":"bash","output":"ok"}]}`, n))
+	}
+	l.call("history", fmt.Sprintf(`{%s,"messages":[%s]}`, request, strings.Join(steps, ",")))
+	if toast := <-l.toasts; !strings.Contains(toast, "/compact") {
+		t.Errorf("the user is told %s", toast)
 	}
 }
 

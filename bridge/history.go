@@ -84,6 +84,9 @@ func (p *plugin) history(ctx context.Context, params historyParams) (historyResu
 	s.cache.Sent(history, edits)
 	result := historyResult{Revision: m.revision}
 	observed.Folded = foldedBy(edits)
+	if params.Keep == 0 && request.Kind == handlers.Main && request.Route.Lacks(handlers.Folds) {
+		p.warnOfCountedFolds(m.messages, observed.Folded)
+	}
 	result.Folds = m.adoptFolds(edits)
 	result.Edits, observed.Edits = m.adopt(slices.DeleteFunc(edits, func(edit handlers.Edit) bool { return edit.Fold }))
 	observed.Stored = p.storedOpening(ctx, history)

@@ -56,6 +56,20 @@ func (p *plugin) noteAttempt(s *session, request *handlers.Request, messages []h
 	}
 }
 
+// warnOfCountedFolds speaks of a session that an earlier release has folded although
+// its provider numbers the calls. Neither more nor fewer folds would keep the
+// numbers apart now, but a compaction starts them afresh.
+func (p *plugin) warnOfCountedFolds(messages []handlers.Message, folded []int) {
+	var steps []handlers.Message
+	for _, at := range folded {
+		steps = append(steps, messages[at])
+	}
+	if route.CountsCalls(steps) {
+		p.tell("An earlier Tare left steps out of this session, so its provider may give two calls one id and then refuse it. " +
+			"To mend that, run /compact. If that is refused too, /undo your last turn first.")
+	}
+}
+
 func (a *attempt) describe() route.Attempt {
 	return route.Attempt{Session: a.request.Session, Model: a.request.Model.ModelRef, Without: a.request.Route.Without, Ending: a.ending}
 }
