@@ -6,9 +6,11 @@ import (
 	"github.com/opencode-tare/tare/handlers"
 	"github.com/opencode-tare/tare/handlers/prune/internal/batch"
 	"github.com/opencode-tare/tare/handlers/prune/internal/choose"
+	"github.com/opencode-tare/tare/handlers/prune/internal/enter"
 	"github.com/opencode-tare/tare/handlers/prune/internal/journal"
 	"github.com/opencode-tare/tare/handlers/prune/internal/normal"
 	"github.com/opencode-tare/tare/handlers/prune/internal/plan"
+	"github.com/opencode-tare/tare/handlers/prune/internal/recall"
 	"github.com/opencode-tare/tare/handlers/prune/internal/render"
 )
 
@@ -18,7 +20,11 @@ import (
 func pinnedIn(view *render.View, records *journal.Journal) map[*normal.Result]bool {
 	pinned := map[*normal.Result]bool{}
 	for _, id := range records.Pinned() {
-		for _, r := range batch.Named(view, id) {
+		named := batch.Named(view, id)
+		if len(named) == 0 {
+			named = slices.DeleteFunc(slices.Clone(view.Results), func(r *normal.Result) bool { return !view.Form(r).NamesPins })
+		}
+		for _, r := range named {
 			pinned[r] = true
 			if base := view.Form(r).Base; base != nil && view.Shows(base) {
 				pinned[base] = true
@@ -28,9 +34,9 @@ func pinnedIn(view *render.View, records *journal.Journal) map[*normal.Result]bo
 	return pinned
 }
 
-// pinsToName returns the pinned ids that a compaction has taken, unless an earlier
-// result names them. A request has no place for their text, so the model is asked to recall them.
-func (s *session) pinsToName(r *normal.Result) []string {
+// lostPins returns the pins that a compaction has taken, unless an earlier result holds
+// them. Only a result has room for Tare's words, so the first new one takes them.
+func (s *session) lostPins(r *normal.Result) []enter.Pin {
 	pins := s.journal.Pinned()
 	if len(pins) == 0 {
 		return nil
@@ -46,7 +52,30 @@ func (s *session) pinsToName(r *normal.Result) []string {
 	if compacted == 0 || slices.ContainsFunc(s.view.Results[:r.Index], namesThem) {
 		return nil
 	}
-	return slices.DeleteFunc(pins, func(id string) bool { return len(batch.Named(s.view, id)) > 0 })
+	var lost []enter.Pin
+	for _, id := range pins {
+		if len(batch.Named(s.view, id)) == 0 {
+			lost = append(lost, enter.Pin{ID: id, Text: s.textOfPin(id)})
+		}
+	}
+	return lost
+}
+
+// textOfPin returns what a recall would, or "" if the model has to make that call:
+// the item has an image or several pages, or the agent may not open it.
+func (s *session) textOfPin(id string) string {
+	if isConfined(s.request) {
+		return ""
+	}
+	stored, err := s.transcript()
+	if err != nil {
+		return ""
+	}
+	document, media, err := s.open(normal.Of(s.view.Setup, stored.All), id, true)
+	if text := document.Warning + document.Text; err == nil && len(media) == 0 && recall.FitsHost(text) {
+		return text
+	}
+	return ""
 }
 
 // missingPins returns the pinned results that the model does not see. An undo can

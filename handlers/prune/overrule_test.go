@@ -186,9 +186,21 @@ func TestAPinOutlivesACompaction(t *testing.T) {
 	c.say("go on")
 	c.step(shell("true", "fine"))
 	c.restart()
-	if sent := c.step(shell("date", "today")); !strings.Contains(sent[0], "recall #"+id) || sent[1] != "today" {
+	if sent := c.step(shell("date", "today")); !strings.Contains(sent[0], prose("alpha", 400)) || sent[1] != "today" {
 		t.Fatalf("the results after the compaction are %q", sent)
 	}
+	if sent := strings.Join(c.muchLater(), "\n"); !strings.Contains(sent, prose("alpha", 400)) {
+		t.Errorf("the pinned result has not stayed:\n%s", sent)
+	}
+
+	c.finish()
+	c.compact(0)
+	c.Rules = handlers.Rules{{Permission: "*", Pattern: "*", Action: handlers.Deny}, {Permission: "recall *", Pattern: "*", Action: handlers.Allow}}
+	c.say("go on")
+	if sent := c.step(shell("true", "fine"))[0]; strings.Contains(sent, "alpha") || !strings.Contains(sent, "recall #"+id) {
+		t.Errorf("an agent that may not open what was compacted gets %.200q", sent)
+	}
+	c.Rules = nil
 	c.step(c.recall(id))
 	if sent := strings.Join(c.muchLater(), "\n"); !strings.Contains(sent, prose("alpha", 400)) {
 		t.Errorf("the recalled result has not stayed:\n%s", sent)

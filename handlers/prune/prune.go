@@ -135,6 +135,7 @@ func (p *pruner) history(ctx context.Context, history handlers.History) ([]handl
 	defer s.mu.Unlock()
 
 	s.frozen = !prunes
+	s.transcript = func() (handlers.Transcript, error) { return p.transcript(ctx, history.Session) }
 	if s.needsLoading || !s.isContinuedBy(history) || s.file.Changed() {
 		p.load(ctx, s, history.Request, p.withLaterMessages(ctx, s, history))
 	}

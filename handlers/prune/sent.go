@@ -44,7 +44,7 @@ func (s *session) reworded(history *normal.History, trustUntracked bool) *normal
 		return history
 	}
 	seen := map[string]*normal.Message{}
-	for _, m := range s.view.Messages[:s.inRequest] {
+	for _, m := range s.view.Messages[:min(s.inRequest, len(s.view.Messages))] { // it may still be loading
 		seen[m.Name] = m
 	}
 	return history.Reworded(func(m *normal.Message) (handlers.Message, bool) {

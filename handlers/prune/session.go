@@ -30,6 +30,8 @@ type session struct {
 	request  handlers.Request
 	cache    handlers.Cache
 	messages []handlers.Message
+	// transcript asks the host for the whole session, during that request.
+	transcript func() (handlers.Transcript, error)
 	// inRequest counts the leading messages that came in a request. The others are
 	// from the host's store, where no plugin has had its turn with them.
 	inRequest int
@@ -163,7 +165,7 @@ func (s *session) enter(r *normal.Result) (entry journal.Entry) {
 	if !r.Missed && !s.frozen && !s.journal.Paused() {
 		entry = enter.Shape(r, s.view, enter.Options{
 			EveryTenth: s.options.LineNumbers.everyTenth(), KeepNewest: s.options.immediate(), Remind: s.reminderIsDue(r),
-			OnlyAppend: s.request.Neighbours.MayFollow(), LostPins: s.pinsToName(r),
+			OnlyAppend: s.request.Neighbours.MayFollow(), LostPins: s.lostPins(r),
 		})
 	}
 	entry = s.view.Stamp(r, entry)

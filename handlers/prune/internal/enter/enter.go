@@ -38,12 +38,15 @@ type Options struct {
 	KeepNewest bool
 	// Remind puts the reminder to prune into this result, if it gets an id.
 	Remind bool
-	// LostPins are pinned ids for the model to recall, which this result is to name.
-	LostPins []string
+	// LostPins are those that a compaction has taken, which this result is to hold.
+	LostPins []Pin
 	// OnlyAppend leaves the result whole for a plugin whose turn is still to come.
 	// Its masks may not match a reshaped text, and it may drop what a pointer leads to.
 	OnlyAppend bool
 }
+
+// A Pin is an item that the user wants kept in view. Without its Text, the model is asked to recall it.
+type Pin struct{ ID, Text string }
 
 // Shape returns how to send a new result, given what the model sees before it.
 func Shape(r *normal.Result, view *render.View, options Options) journal.Entry {
@@ -78,7 +81,7 @@ func shape(r *normal.Result, view *render.View, options Options) (entry journal.
 		}
 	}
 	if entry.NamesPins = len(options.LostPins) > 0; entry.NamesPins {
-		text = texts.WithLine(text, texts.Fill("lost pins", texts.Facts{"Recall": view.RecallTool, "IDs": options.LostPins}))
+		text = texts.WithLine(text, texts.Fill("lost pins", texts.Facts{"Recall": view.RecallTool, "Pins": options.LostPins}))
 	}
 	if text == r.Output && r.Tokens < MinTokens {
 		return journal.Entry{}, text

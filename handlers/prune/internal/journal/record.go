@@ -82,7 +82,7 @@ type Entry struct {
 	// holds the reminder to prune.
 	Tagged  bool `json:"tagged,omitempty"`
 	Reminds bool `json:"reminds,omitempty"`
-	// NamesPins says that it holds the list of pinned results that a compaction took.
+	// NamesPins says that it holds the pinned results that a compaction took.
 	NamesPins bool `json:"namesPins,omitempty"`
 	// RefersTo is the key of the result that a pointer or a difference needs in view.
 	RefersTo string `json:"refersTo,omitempty"`
