@@ -23,6 +23,7 @@ func TestInOneHost(t *testing.T) {
 			t.Run(name, func(t *testing.T) { test(t, p) })
 		}
 		run("with the defaults", testDefaults)
+		run("an index keeps deeds, and rules stay", testDeedsAndRulesOutlastAFold)
 		run("subagents can be left alone", testSubagentsCanBeLeftAlone)
 		run("a restricted agent keeps what was hidden", testRestrictedAgents)
 		run("explore gets no other plugin's recall", testExploreGetsNoOtherRecall)
@@ -41,6 +42,7 @@ func testDefaults(t *testing.T, p *projects) {
 	t.Run("noise goes and odd text stays", func(t *testing.T) { expectNoiseGoneAndOddTextKept(t, stock, runOddPrograms(t, h, s)) })
 	t.Run("a listing's mark is no path", func(t *testing.T) { testListingsMarkIsNoPath(t, h, s) })
 	t.Run("no command writes a stub", func(t *testing.T) { testNoCommandWritesAStub(t, h, s) })
+	t.Run("a pin outlives a compaction", func(t *testing.T) { testPinOutlivesACompaction(t, h, s) })
 	t.Run("a huge line is paged", func(t *testing.T) { testHugeLineIsPaged(t, h, s) })
 	t.Run("subagents are pruned", func(t *testing.T) { testSubagentsArePruned(t, h, s) })
 }
