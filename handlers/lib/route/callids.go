@@ -23,6 +23,9 @@ import (
 // counterDigits is how many characters of an id a counter changes at most.
 const counterDigits = 4
 
+// judgedPairs is how many of a model's latest steps are compared, in every request.
+const judgedPairs = 64
+
 // endsInCounter judges an id that has no other to be compared with.
 var endsInCounter = regexp.MustCompile(`(?:^|[^0-9A-Za-z])[A-Za-z]{0,8}\d{1,4}$`)
 
@@ -34,15 +37,23 @@ func CountsCalls(messages []handlers.Message) bool {
 		pairs, counted int
 	}
 	tallies := map[handlers.ModelRef]*tally{}
-	for i := range messages {
+	var model handlers.ModelRef
+	var t *tally
+	for i := len(messages) - 1; i >= 0; i-- {
 		message := &messages[i]
 		if len(message.Calls) == 0 {
 			continue
 		}
+		if t == nil || message.Model != model {
+			model, t = message.Model, tallies[message.Model]
+		}
+		if t != nil && t.pairs == judgedPairs {
+			continue
+		}
 		id := strings.Replace(message.Calls[0].ID, message.Calls[0].Tool, "", 1)
-		t, seen := tallies[message.Model]
-		if !seen {
-			tallies[message.Model] = &tally{last: id}
+		if t == nil {
+			t = &tally{last: id}
+			tallies[model] = t
 			continue
 		}
 		if changed := difference(t.last, id); changed > 0 && changed <= counterDigits {

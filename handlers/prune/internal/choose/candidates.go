@@ -72,8 +72,10 @@ func (u *Uses) Candidates(options Options) []Candidate {
 	var results []Candidate
 	standings := make([]standing, len(u.view.Messages))
 	patience, offset := u.patience(options), 0
-	for _, m := range u.view.Messages {
-		if u.view.GapOf(m) != nil {
+	for at := 0; at < len(u.view.Messages); at++ {
+		m := u.view.Messages[at]
+		if gap := u.view.GapOf(m); gap != nil {
+			at += len(gap.Messages) - 1
 			continue
 		}
 		its := &standings[m.Index]
