@@ -91,7 +91,7 @@ func (s Summary) WriteOverview(page *report.Page, at Situation) {
 		page.Remark(remark)
 	}
 	if at.Warms {
-		page.Remark(stats.WarmingRemark)
+		page.Remark(`OpenCode does not record the requests that keep its cache warm (your "warming" setting), so they are left out. tare stats estimates them.`)
 	}
 	if count := sources[sourceSimulated]; count > 0 {
 		page.Remark("The cache is simulated for " + report.Some(count, "session") + " without recorded usage.")

@@ -15,12 +15,9 @@ import (
 // shownDays and shownRows keep the tables short. The JSON has every row.
 const shownDays, shownRows = 14, 8
 
-// The remarks that a replay makes too.
-const (
-	WeightedRemark = "Models without a price, as under a subscription, are counted in weighted tokens: " +
-		"plain input counts 1, cached input a fraction of that, and output several times as much."
-	WarmingRemark = `OpenCode does not record the requests that keep its cache warm (your "warming" setting), so they are left out.`
-)
+// WeightedRemark is made by a replay too.
+const WeightedRemark = "Models without a price, as under a subscription, are counted in weighted tokens: " +
+	"plain input counts 1, cached input a fraction of that, and output several times as much."
 
 // A unit is one of the two that are never added up: billed dollars, and weighted tokens.
 type unit struct {
@@ -120,6 +117,9 @@ func (s screen) answer() {
 		amount("All of "+start.Month().String()+", at the pace of "+lastDays(all.Month.PaceDays), all.Month.Forecast),
 		amount(either(s.since == "", "All that is recorded", "Since "+s.since), all.Total),
 	}
+	if s.Warming.Requests > 0 {
+		rows = append(rows, amount("  Plus warming (estimated)", s.Warming))
+	}
 	compared := 0
 	for i, turns := range []Turns{all.BeforeTare, all.WithTare} {
 		if count := turns.Billed + turns.Unpriced; count > 0 {
@@ -137,8 +137,9 @@ func (s screen) answer() {
 	if slices.ContainsFunc(s.units, func(u unit) bool { return u.title == weighted.title }) {
 		s.Remark(WeightedRemark)
 	}
-	if s.unrecorded {
-		s.Remark(WarmingRemark)
+	if s.Warming.Requests > 0 {
+		s.Remark(`OpenCode does not record the requests that keep its cache warm, so they are in no other figure. ` +
+			`The estimate is for your present "warming" setting, with OpenCode left open.`)
 	}
 }
 

@@ -31,9 +31,12 @@ type Report struct {
 	ledger.Stats
 	All Spending `json:"all"`
 
-	// titles is by session. unrecorded says that OpenCode made requests that it did not record.
-	titles     map[string]string
-	unrecorded bool
+	// Warming estimates the requests that OpenCode 2 makes to keep its cache warm, as if
+	// today's setting had always held and it had never been closed. It is in no sum.
+	Warming ledger.Tally `json:"warmingEstimate,omitzero"`
+
+	// titles is by session.
+	titles map[string]string
 	// since is the first day that is counted, or "".
 	since string
 }
@@ -104,6 +107,7 @@ type work struct {
 	project   string
 	byModel   tallies
 	spent     ledger.Tally
+	warming   ledger.Tally
 	turns     int
 	underTare bool
 }
@@ -144,8 +148,13 @@ func Gather(place handlers.Place, query Query) (Report, error) {
 	}
 	for at, w := range sittings {
 		count(at.date, w.project, w.spent, w.byModel, tallies{at.session: w.spent})
+		if query.Project != "" && w.project != query.Project {
+			continue
+		}
+		if at.date >= query.Since {
+			r.Warming = r.Warming.Plus(w.warming)
+		}
 		switch {
-		case query.Project != "" && w.project != query.Project:
 		case w.underTare:
 			r.All.WithTare.add(w.turns, w.spent)
 		case len(days) == 0 || at.date <= days[0].Date:
@@ -171,7 +180,7 @@ func (r *Report) readHost(place handlers.Place, query Query, days []ledger.Day) 
 	}
 
 	booked, counter, prices, sittings := bookedIn(days), sessions.Counter{}, weights{}, map[sitting]*work{}
-	anyOfMajor2 := false
+	warming := warmingIn(place)
 	for loaded := range selection.All() {
 		if loaded.Err != nil {
 			faults = append(faults, fmt.Errorf("%s: %w", report.Plain(loaded.Name), loaded.Err))
@@ -179,7 +188,7 @@ func (r *Report) readHost(place handlers.Place, query Query, days []ledger.Day) 
 		}
 		session := loaded.Session
 		root := rootOf(session.ID, entries)
-		r.titles[session.ID], anyOfMajor2 = session.Title, anyOfMajor2 || session.Major == 2
+		r.titles[session.ID] = session.Title
 		project, hasLedger := booked.projects[root.ID]
 		if !hasLedger {
 			project = query.ProjectOf(root.Directory)
@@ -194,10 +203,17 @@ func (r *Report) readHost(place handlers.Place, query Query, days []ledger.Day) 
 		}
 
 		own := counter.Own(session, hasLedger)
-		for _, charge := range own {
+		for i, charge := range own {
 			w, spent := workAt(charge.At), prices.tally(charge)
 			w.spent = w.spent.Plus(spent)
 			w.byModel.add(charge.Model.Provider+"/"+charge.Model.ID, spent)
+			if session.Major == 2 && session.Parent == "" {
+				next := query.Now
+				if later := slices.IndexFunc(own[i+1:], func(c sessions.Charge) bool { return !c.Unlisted }); later >= 0 {
+					next = time.UnixMilli(own[i+1+later].At)
+				}
+				w.warming = w.warming.Plus(prices.ofWarming(charge, next.Sub(time.UnixMilli(charge.At)), warming))
+			}
 		}
 		for _, at := range session.Turns() {
 			if isCopy := at < session.Created && (len(own) == 0 || own[0].At >= session.Created); session.Parent == "" && !isCopy {
@@ -205,7 +221,6 @@ func (r *Report) readHost(place handlers.Place, query Query, days []ledger.Day) 
 			}
 		}
 	}
-	r.unrecorded = anyOfMajor2 && Warms(place)
 	return sittings, errors.Join(faults...)
 }
 
@@ -275,16 +290,20 @@ func onlyInLedger(totals ledger.ProjectTotals, stored map[string]string) (spent 
 // weights remembers those of each model.
 type weights map[handlers.ModelRef]handlers.Price
 
+func (w weights) of(model handlers.ModelRef) handlers.Price {
+	if _, known := w[model]; !known {
+		w[model] = ledger.Weights(model, 1e6)
+	}
+	return w[model]
+}
+
 func (w weights) tally(charge sessions.Charge) ledger.Tally {
 	spent := ledger.Tally{Requests: 1, Tokens: charge.Usage.Prompt() + charge.Usage.Output, Dollars: charge.Dollars}
 	if charge.Unlisted {
 		spent.Requests = 0 // their number is not known
 	}
 	if charge.Dollars == 0 {
-		if _, known := w[charge.Model]; !known {
-			w[charge.Model] = ledger.Weights(charge.Model, 1e6)
-		}
-		spent.Weighted = round(cache.Bill(w[charge.Model], charge.Usage))
+		spent.Weighted = round(cache.Bill(w.of(charge.Model), charge.Usage))
 	}
 	return spent
 }
@@ -320,9 +339,22 @@ func times(t ledger.Tally, factor float64) ledger.Tally {
 
 func round(count float64) int { return int(math.Round(count)) }
 
-// Warms reports whether OpenCode 2 is set to keep its cache warm. It stores nothing
-// of the requests that do so.
-func Warms(place handlers.Place) bool {
-	setting := string(route.ReadSettings(place, 2, "").Warming)
-	return setting != "" && setting != "false"
+// Warms reports whether OpenCode 2 is set to keep its cache warm.
+func Warms(place handlers.Place) bool { return warmingIn(place).Duration > 0 }
+
+func warmingIn(place handlers.Place) route.Warming {
+	return route.WarmingOf(route.ReadSettings(place, 2, "").Warming)
+}
+
+// ofWarming estimates the requests that kept a charge's prompt cached through the
+// pause after it. OpenCode 2 stores nothing of them.
+func (w weights) ofWarming(charge sessions.Charge, pause time.Duration, warming route.Warming) ledger.Tally {
+	if warming.Duration == 0 || charge.Unlisted || pause <= warming.Interval {
+		return ledger.Tally{}
+	}
+	one := sessions.Charge{Model: charge.Model, Usage: handlers.Usage{CacheRead: charge.Usage.Prompt()}}
+	if whole := cache.Bill(w.of(charge.Model), charge.Usage); whole > 0 {
+		one.Dollars = charge.Dollars * cache.Bill(w.of(charge.Model), one.Usage) / whole
+	}
+	return times(w.tally(one), float64((min(pause, warming.Duration)-1)/warming.Interval))
 }

@@ -176,6 +176,19 @@ func TestScreens(t *testing.T) {
 	screen("before-tare", h.gather(ledger.Filter{Project: shop}))
 }
 
+func TestWarmingIsEstimatedFromThePausesAndTheSetting(t *testing.T) {
+	h := newHome(t)
+	h.add(session{id: "ses_warm", directory: shop, model: "claude", major: 2, turns: 1, steps: 1, cost: 0.01, began: day(time.April, 1)})
+	h.check(h.Commit())
+	for setting, requests := range map[string]int{`false`: 0, `true`: 7, `{"interval": "10 minutes"}`: 2} {
+		handlerstest.WriteFiles(t, h.place.HostConfig, map[string]string{"opencode.json": `{"warming": ` + setting + `}`})
+		got := h.gather(ledger.Filter{})
+		if got.Warming.Requests != requests || (got.Warming.Dollars > 0) != (requests > 0) || got.All.Total.Requests != 1 {
+			t.Errorf("with %s, warming is %+v and the total %+v", setting, got.Warming, got.All.Total)
+		}
+	}
+}
+
 // BenchmarkAThousandSessions has 50 steps in each, with a result of 4 KB.
 func BenchmarkAThousandSessions(b *testing.B) {
 	for major := 1; major <= 2; major++ {

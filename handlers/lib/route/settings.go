@@ -102,20 +102,28 @@ func (s Settings) reserve(window int) (tokens int, set bool) {
 // KeptWarm returns for how long after a request the host renews a cache of the
 // given lifetime with requests of its own.
 func (s Settings) KeptWarm(model Listing, lifetime time.Duration) time.Duration {
-	setting := last(s.Warming, model.Options.Cache.Warming)
+	warming := WarmingOf(last(s.Warming, model.Options.Cache.Warming))
+	if !s.Can.WarmCaches || s.Subagent || warming.Interval > lifetime {
+		return 0
+	}
+	return warming.Duration
+}
+
+// Warming says that the host makes a request at each Interval of a pause, for the
+// Duration. The zero value is off.
+type Warming struct{ Interval, Duration time.Duration }
+
+// WarmingOf reads the setting of that name.
+func WarmingOf(setting json.RawMessage) Warming {
+	usual := Warming{Interval: 4 * time.Minute, Duration: 30 * time.Minute}
 	var details *struct{ Interval, Duration string }
-	on := string(setting) == "true" || json.Unmarshal(setting, &details) == nil && details != nil
-	if !on || !s.Can.WarmCaches || s.Subagent {
-		return 0
-	}
-	const usual = 30 * time.Minute
 	switch {
-	case details == nil:
+	case string(setting) == "true":
 		return usual
-	case parseDuration(details.Interval) > lifetime:
-		return 0
+	case json.Unmarshal(setting, &details) != nil || details == nil:
+		return Warming{}
 	}
-	return cmp.Or(parseDuration(details.Duration), usual)
+	return Warming{cmp.Or(parseDuration(details.Interval), usual.Interval), cmp.Or(parseDuration(details.Duration), usual.Duration)}
 }
 
 var (
