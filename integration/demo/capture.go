@@ -5,6 +5,7 @@ import (
 	"html"
 	"os"
 	"regexp"
+	"strconv"
 	"strings"
 
 	"github.com/charmbracelet/x/ansi"
@@ -14,21 +15,23 @@ import (
 	"github.com/opencode-tare/tare/integration/terminal"
 )
 
-// The sidebar needs 121 columns. A cell's size is in pixels.
+// The sidebar needs 121 columns. Below the rows that are kept are the empty prompt and
+// the scratch folder's path. A cell's size is in pixels.
 const (
-	columns, rows         = 124, 30
-	cellWidth, cellHeight = 8, 17
+	columns, rows, rowsBelow = 124, 23, 7
+	cellWidth, cellHeight    = 8, 17
 )
 
-// captureScreen opens a played session in the host's own interface, and saves what that shows.
-func captureScreen(t host.T, played session.Outcome, path string) {
+// captureScreen plays the session, opens it in the host's own interface, and saves what that shows.
+func captureScreen(t host.T, version host.Version, path string) {
+	played := session.Play(t, host.Options{Version: version, Env: map[string]string{"COLORTERM": "truecolor", "TERM": "xterm-256color"}})
 	w := terminal.Open(t, played.Host, "--session", played.Session)
 	w.Await("Tokens saved", "is on")
-	w.Resize(columns, rows)
+	w.Resize(columns, rows+rowsBelow)
 	w.Until("the panel without the greeting", func(screen string) bool {
 		return strings.Contains(screen, "Tokens saved") && !strings.Contains(screen, "is on.")
 	})
-	if err := os.WriteFile(path, []byte(drawn(w.Tmux("capture-pane", "-p", "-e", "-N"))), 0o644); err != nil {
+	if err := os.WriteFile(path, []byte(drawn(w.Tmux("capture-pane", "-p", "-e", "-N", "-E", strconv.Itoa(rows-1)))), 0o644); err != nil {
 		t.Fatalf("%v", err)
 	}
 }

@@ -24,7 +24,7 @@ func main() {
 		version.Executable(t)
 		host.Binary(t)
 		if *capture != "" {
-			captureScreen(t, session.Play(t, host.Options{Version: version}), *capture)
+			captureScreen(t, version, *capture)
 			return
 		}
 		t.Logf("OpenCode %s without Tare", version.Number)
