@@ -2,6 +2,7 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import { InnerCalls } from "../src/inner.js";
 import { mcpServices, readServers, Servers } from "../src/v1/mcp.js";
+import { InnerView } from "../src/v2/inner.js";
 
 test("taking a server leaves alone the objects that OpenCode 1 shares between projects", () => {
   const shared = Object.freeze({ a: Object.freeze({ type: "local" }), b: { type: "local" } });
@@ -34,4 +35,15 @@ test("only Tare's own tool is unwrapped, and not at all without the binary", asy
   calls.tools = [{ name: "mcp", wraps: true }, { name: "recall" }];
   for (const name of ["mcp", "recall"]) assert.equal(await calls.unwrap({ session: "s", id: "1", name }), undefined);
   await assert.rejects(calls.unwrap({ session: "s", id: "1", name: "tare_mcp" }), /down/);
+});
+
+test("guards see the call of a server that was added while the call waited", async () => {
+  let inner = null;
+  const calls = new InnerCalls({ requestOf: () => ({}), unwrap: async () => inner });
+  calls.tools = [{ name: "mcp", wraps: true }];
+  const event = { sessionID: "s", id: "1", tool: "mcp", input: {} };
+  await new InnerView({}, calls).showCall(event, () => {
+    inner = { tool: "shop_empty", args: {} };
+  });
+  assert.equal(event.tool, "shop_empty");
 });

@@ -32,8 +32,19 @@ export class InnerView {
     await earlier?.dispose();
   }
 
+  /**
+   * The inner call decides what the outer one waits for. One that reaches no server is looked at again after the wait,
+   * since an earlier call may have added that server, and no call must run that the guards have not seen.
+   * @param {Event} event @param {() => unknown} awaitTurn
+   */
+  async showCall(event, awaitTurn) {
+    await this.#unwrap(event);
+    await awaitTurn();
+    if (!this.#shown.has(event)) await this.#unwrap(event);
+  }
+
   /** @param {Event} event */
-  async showCall(event) {
+  async #unwrap(event) {
     const { sessionID, id, tool, input } = event;
     const inner = await this.#calls.unwrap({ session: sessionID, id, name: tool, args: input });
     if (!inner) return;

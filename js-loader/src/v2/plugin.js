@@ -116,8 +116,7 @@ export async function setup(ctx) {
   await ctx.tool.hook("execute.before", async (event) => {
     const { tool } = event;
     await relay.guard(event.sessionID, event.tool, event.input);
-    await innerView.showCall(event);
-    await order?.turn(event, tool);
+    await innerView.showCall(event, () => order?.turn(event, tool));
   });
   await ctx.tool.hook(
     "execute.after",
