@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math"
 	"slices"
 
 	"github.com/opencode-tare/tare/handlers"
@@ -47,24 +46,6 @@ func (p *pruner) transcript(ctx context.Context, session string) (handlers.Trans
 		return handlers.Transcript{}, errors.New("there is no host to ask")
 	}
 	return p.env.Transcript(ctx, session)
-}
-
-// withLaterMessages adds the later messages to the older ones that a summariser is shown.
-// The batches that concern the older ones have their anchors among the later.
-func (p *pruner) withLaterMessages(ctx context.Context, s *session, history handlers.History) conversation {
-	shown := conversation{history.Messages, len(history.Messages)}
-	if history.Kind != handlers.Compaction {
-		return shown
-	}
-	whole := s.messages
-	if stored, err := p.transcript(ctx, history.Session); err == nil {
-		whole = stored.Current
-	}
-	last := history.Messages[len(history.Messages)-1].ID
-	if at := slices.IndexFunc(whole, func(m handlers.Message) bool { return m.ID == last }); at >= 0 {
-		shown.messages = slices.Concat(history.Messages, whole[at+1:])
-	}
-	return shown
 }
 
 // loadFromHost serves the calls that come with no history.
@@ -147,35 +128,47 @@ func (p *pruner) rootOf(ctx context.Context, request handlers.Request, messages 
 	return journal.Root(messages[0].Created)
 }
 
-func wasCompacted(messages []handlers.Message) bool { return compactionTime(messages) > 0 }
-
-// compactionTime is zero for a history that is whole. A provider that compacts by
-// itself leaves no summary: the user's messages stay, and a sealed item follows them.
-func compactionTime(messages []handlers.Message) int64 {
-	if summary := compactedAt(messages); summary != nil {
-		return summary.Created
+// inherited returns the records with which a fork's journal starts: those of its source.
+// The hosts do not say which session that is, so it is taken to be the relative that has
+// come furthest along the fork's history:
+//
+//	the fork     A B C
+//	a relative   A B C D E    its source: the records of A, B and C are copied
+//	another      A B X Y Z    went its own way earlier, however much it holds
+func inherited(relatives []*journal.File, history *normal.History) (best []journal.Record) {
+	byAnchor := map[string]*normal.Message{}
+	for _, m := range history.Messages {
+		byAnchor[m.Anchor], byAnchor[m.Former.Anchor] = m, m
 	}
-	switch sealed := slices.IndexFunc(messages, isAssistant); {
-	case sealed < 0 || !messages[sealed].Opaque || messages[sealed].Bytes() > 0:
-		return 0
-	case sealed == len(messages)-1:
-		return math.MaxInt64 // it has only just happened
-	default:
-		return messages[sealed+1].Created - 1 // the item has no time of its own
+	bestReach := 0
+	for _, file := range relatives {
+		records, _ := file.Read() // its own session warns of any damage
+		var shared []journal.Record
+		reach := 0
+		for _, record := range records {
+			covered := messagesCovered(record, history, byAnchor)
+			if standingOrder := record.Order != nil && record.Order.Verb != journal.PruneNow; covered > 0 || standingOrder || record.Sent != nil {
+				shared, reach = append(shared, record), max(reach, covered)
+			}
+		}
+		if reach > bestReach || reach == bestReach && len(shared) > len(best) {
+			best, bestReach = shared, reach
+		}
 	}
+	return best
 }
 
-// compactedAt returns the summary that a history starts with, after any messages of a plugin's, or nil.
-func compactedAt(messages []handlers.Message) *handlers.Message {
-	for i := range messages {
-		if messages[i].Summary {
-			return &messages[i]
-		}
-		if isAssistant(messages[i]) {
-			break
+// messagesCovered counts a history's messages up to the last that a record concerns.
+func messagesCovered(record journal.Record, history *normal.History, byAnchor map[string]*normal.Message) (count int) {
+	if m := byAnchor[record.At]; m != nil && record.At != "" {
+		return m.Index + 1
+	}
+	for key := range record.Entries {
+		if r := history.ByKey[key]; r != nil {
+			count = max(count, r.Message.Index+1)
 		}
 	}
-	return nil
+	return count
 }
 
 func (p *pruner) migrated(request handlers.Request, history *normal.History) []journal.Record {

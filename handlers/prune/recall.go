@@ -180,29 +180,3 @@ func (s sight) Result(r *normal.Result) bool {
 	own := s.byID[r.Message.ID]
 	return own != nil && r.Place < len(own.Results) && s.view.Shows(own.Results[r.Place])
 }
-
-// brief gives a summariser every index whole, since it gets each result cut short,
-// and the ids of what the user has pinned.
-func (p *pruner) brief(ctx context.Context, request handlers.Request) (string, error) {
-	s := p.lock(request.Session)
-	defer s.mu.Unlock()
-	// What is in memory may be from before an undo, so it only serves if the host does not answer.
-	if err := p.loadFromHost(ctx, s, request); err != nil && s.view == nil {
-		return "", err
-	}
-	var indexes []string
-	for _, gap := range s.view.Gaps() {
-		// No plugin's mask gets to see the brief, and after a restart it comes before any history.
-		if gap.Checked || request.Neighbours == handlers.NoNeighbours || s.compared && !s.doubts().About(gap) {
-			indexes = append(indexes, gap.Index)
-		}
-	}
-	var brief string
-	if pins := s.journal.Pinned(); len(pins) > 0 {
-		brief = texts.Fill("pins", texts.Facts{"Recall": s.view.RecallTool, "IDs": pins})
-	}
-	if len(indexes) > 0 {
-		brief += texts.Fill("brief", indexes)
-	}
-	return brief, nil
-}
