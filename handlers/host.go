@@ -81,11 +81,28 @@ func (h Host) Toast(ctx context.Context, toast Toast) error {
 	return h(ctx, "toast", toast, nil)
 }
 
-// Permit has the host apply the user's rules for a permission to a running
-// call, asking the user if they say so. A tool that gets an error must return
-// an error, and the model then reads the host's own refusal.
+// An Approval is a permission that a running call needs, as the host would ask for it.
+type Approval struct {
+	// Handle is that of the call's Invocation.
+	Handle     string `json:"handle"`
+	Permission string `json:"permission"`
+	Resource   string `json:"resource"`
+	// Always is the pattern that the user allows by answering "always".
+	Always string `json:"always"`
+	// Metadata reaches other plugins, and clients that show it.
+	Metadata any `json:"metadata,omitempty"`
+}
+
+// Approve has the host apply the user's rules to a running call, asking the user if
+// they say so. A tool that gets an error must return an error, and the model then
+// reads the host's own refusal.
+func (h Host) Approve(ctx context.Context, asked Approval) error {
+	return h(ctx, "permit", asked, nil)
+}
+
+// Permit is Approve for a plain question about one resource.
 func (h Host) Permit(ctx context.Context, call Invocation, permission, resource string) error {
-	return h(ctx, "permit", map[string]string{"handle": call.Handle, "permission": permission, "resource": resource}, nil)
+	return h.Approve(ctx, Approval{Handle: call.Handle, Permission: permission, Resource: resource, Always: resource})
 }
 
 // Generate asks a model one question on a session's behalf, outside its history.

@@ -9,6 +9,7 @@ import (
 
 	"github.com/opencode-tare/tare/bridge/cli/doctor"
 	"github.com/opencode-tare/tare/bridge/cli/install"
+	"github.com/opencode-tare/tare/bridge/config"
 	"github.com/opencode-tare/tare/handlers"
 	"github.com/opencode-tare/tare/handlers/lib/report"
 	"github.com/opencode-tare/tare/handlers/lib/route"
@@ -106,7 +107,7 @@ func showFindings(con *console, findings []doctor.Finding) {
 
 // offerFixes makes the safe fixes if the user wants them, and returns how things stand then.
 func (c doctorCommand) offerFixes(con *console, exam *doctor.Exam, features []handlers.Feature) (*doctor.Exam, error) {
-	options := exam.Options.Features[mcp.Feature.Name]
+	options := config.Section[mcp.Options](exam.Options)
 	plan, err := install.Fix(con.place, exam.Major, exam.Tare, nil)
 	if err == nil && len(mcp.PluginsInTheWay(options, plan.Loaded)) == 0 {
 		plan, err = install.Fix(con.place, exam.Major, exam.Tare, mcp.Selection(options, exam.Slimmable))

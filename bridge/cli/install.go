@@ -80,7 +80,7 @@ func (c installCommand) plan(con *console, scope install.Scope, features []handl
 		return plan, err
 	}
 
-	options := config.Load(features, con.place, hostconfig.TareOptions(con.place, scope.Major)).Features[mcp.Feature.Name]
+	options := config.Section[mcp.Options](config.Load(features, con.place, hostconfig.TareOptions(con.place, scope.Major)))
 	if len(mcp.PluginsInTheWay(options, plan.Loaded)) > 0 {
 		return plan, nil // a note says why no server can be slim
 	}

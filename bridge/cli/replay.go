@@ -105,8 +105,8 @@ func (c replayCommand) setup(place handlers.Place, features []handlers.Feature) 
 	if err != nil {
 		return replay.Setup{}, err
 	}
-	setup := replay.Setup{Feature: prune.Feature, Options: options.Features[prune.Feature.Name], Price: usualPrice}
-	if texts, _ := options.Features[system.Feature.Name].(*system.Options); texts.Enabled {
+	setup := replay.Setup{Feature: prune.Feature, Options: config.Section[prune.Options](options), Price: usualPrice}
+	if texts := config.Section[system.Options](options); texts.Enabled {
 		setup.HeadSaving = system.HeadSaving
 	}
 	if c.Provider != nil {
@@ -154,7 +154,7 @@ func (c replayCommand) fullServers(directory string, major int, features []handl
 		return nil
 	}
 	place := placeOf(directory)
-	return mcp.WorthMeasuring(place, major, config.Load(features, place, []byte(c.Options)).Features[mcp.Feature.Name])
+	return mcp.WorthMeasuring(place, major, config.Section[mcp.Options](config.Load(features, place, []byte(c.Options))))
 }
 
 type playFunc func(sessions.Session) (replay.Outcome, error)

@@ -175,13 +175,13 @@ func (c *call) useResources(ctx context.Context, conn *client.Conn) (client.Repl
 	usual := c.pool.conventions
 	ofServer := usual.resourcePrefix + c.name
 	given, _ := c.params() // malformed ones have no uri
-	asked := approval{Permission: usual.listPermission, Resource: ofServer + usual.listSuffix, Always: ofServer + usual.listSuffix}
+	asked := handlers.Approval{Permission: usual.listPermission, Resource: ofServer + usual.listSuffix, Always: ofServer + usual.listSuffix}
 	uri, _ := given.decoded["uri"].(string)
 	if c.args.Tool == readResource {
 		if uri == "" {
 			return client.Reply{}, mistake("Not called: params.uri is required, as a string.")
 		}
-		asked = approval{Permission: usual.readPermission, Resource: ofServer + ":" + uri, Always: ofServer + ":*"}
+		asked = handlers.Approval{Permission: usual.readPermission, Resource: ofServer + ":" + uri, Always: ofServer + ":*"}
 	}
 	asked.Metadata = c.asResourceCall(given).Args
 	if err := c.approve(ctx, asked, given); err != nil {

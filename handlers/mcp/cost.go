@@ -116,13 +116,12 @@ type Inventory struct {
 
 	place   handlers.Place
 	can     handlers.Capabilities
-	options *options
+	options *Options
 	filed   map[string]hostconfig.Server
 }
 
-// NewInventory goes by what was measured before, and starts no server. The options are the feature's own.
-func NewInventory(place handlers.Place, major int, given any) *Inventory {
-	chosen, _ := given.(*options)
+// NewInventory goes by what was measured before, and starts no server.
+func NewInventory(place handlers.Place, major int, chosen *Options) *Inventory {
 	v := &Inventory{
 		Unknown: map[string]string{}, place: place, can: handlers.CapabilitiesOf(major), options: chosen,
 		filed: hostconfig.Servers(hostconfig.Read(place, major)),
@@ -226,24 +225,22 @@ func (v *Inventory) With(verdicts ...Verdict) (names []string) {
 
 // Selection returns the option mcp.servers with more names. It starts from the option as it
 // applies now, since a list in Tare's entry hides one in slim-mcp's file. With no names it is nil.
-func Selection(given any, more []string) []string {
-	if chosen, _ := given.(*options); len(more) > 0 {
+func Selection(chosen *Options, more []string) []string {
+	if len(more) > 0 {
 		return slices.Concat(chosen.Servers, more)
 	}
 	return nil
 }
 
 // PluginsInTheWay names those of the loaded plugins that keep every server from being slim.
-// The options are the feature's own.
-func PluginsInTheWay(given any, loaded []hostconfig.Plugin) []string {
-	chosen, _ := given.(*options)
+func PluginsInTheWay(chosen *Options, loaded []hostconfig.Plugin) []string {
 	return chosen.inTheWay(loaded)
 }
 
 // WorthMeasuring names the servers that are not slim, and for which that pays or may pay.
-// It starts none. The options are the feature's own.
-func WorthMeasuring(place handlers.Place, major int, given any) (names []string) {
-	v := NewInventory(place, major, given)
+// It starts none.
+func WorthMeasuring(place handlers.Place, major int, chosen *Options) (names []string) {
+	v := NewInventory(place, major, chosen)
 	for _, found := range v.Servers {
 		isOpen := found.Verdict == Unmeasured && found.Eligible
 		if found.Verdict == Pays || isOpen && (!v.can.CodeMode || v.entry(found.Server).outsideCodeMode) {

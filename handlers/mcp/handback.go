@@ -59,7 +59,7 @@ func (p *pool) surroundings(agents []handlers.Agent, specs []string) surrounding
 }
 
 // inTheWay names those of the loaded plugins that keep every server from being slim.
-func (o *options) inTheWay(loaded []hostconfig.Plugin) (names []string) {
+func (o *Options) inTheWay(loaded []hostconfig.Plugin) (names []string) {
 	for _, plugin := range hostconfig.BeforeTare(loaded) {
 		if !o.IgnorePlugins.includes(plugin.Name(), nil) && !o.IgnorePlugins.includes(plugin.Spec, nil) {
 			names = append(names, plugin.Name())

@@ -20,7 +20,7 @@ type project struct {
 	testing.TB
 	env      handlers.Env
 	recorder *handlerstest.Recorder
-	options  *options
+	options  *Options
 	setup    handlers.Setup
 	coldWait time.Duration
 	// hostSays is the host's status for any server, and renew what it does to renew a login.
@@ -35,7 +35,7 @@ type project struct {
 func newProject(t testing.TB, servers object) *project {
 	p := &project{TB: t, options: defaultOptions(), hostSays: "failed"}
 	p.env, p.recorder = handlerstest.Env(t, handlerstest.Services{
-		"mcpApprove":    func(json.RawMessage) (any, error) { return nil, nil },
+		"permit":        func(json.RawMessage) (any, error) { return nil, nil },
 		"mcpState":      func(json.RawMessage) (any, error) { return hostState{Status: p.hostSays}, nil },
 		"mcpConnect":    func(json.RawMessage) (any, error) { p.renew(); return nil, nil },
 		"mcpDisconnect": func(json.RawMessage) (any, error) { p.disconnects++; return nil, nil },

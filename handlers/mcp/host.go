@@ -41,22 +41,6 @@ func (h host) state(ctx context.Context, server string) (state hostState, err er
 	return state, err
 }
 
-// An approval is a permission that a call needs, as the host would ask for it.
-type approval struct {
-	Handle     string `json:"handle"`
-	Permission string `json:"permission"`
-	Resource   string `json:"resource"`
-	// Always is the pattern that the user allows by answering "always".
-	Always string `json:"always"`
-	// Metadata reaches other plugins, and clients that show it.
-	Metadata any `json:"metadata"`
-}
-
-// approve applies the user's rules, as [handlers.Host.Permit] does.
-func (h host) approve(ctx context.Context, asked approval) error {
-	return h.Host(ctx, "mcpApprove", asked, nil)
-}
-
 // The next two are for a host that keeps tokens in a file.
 
 func (h host) connect(ctx context.Context, server string) error {

@@ -54,7 +54,7 @@ func TestArgumentsThatTheCallsLineCannotShowAreInAToast(t *testing.T) {
 	p.pool.host = host{func(_ context.Context, service string, params, _ any) error {
 		if toast, ok := params.(handlers.Toast); ok {
 			toasts <- toast.Title + " " + toast.Message
-		} else if service == "mcpApprove" {
+		} else if service == "permit" {
 			return errors.New(<-toasts) // the user answers after reading it
 		}
 		return errors.ErrUnsupported
@@ -216,7 +216,7 @@ func TestWithoutLazyLoadingAServerStartsAtOnceAndStays(t *testing.T) {
 	t.Parallel()
 	p, box := withBox(t)
 	p.start()
-	p.options = &options{Enabled: true, Idle: "1"}
+	p.options = &Options{Enabled: true, Idle: "1"}
 	p.start().until("it is connected", func() bool { return p.box().state == connected })
 	p.expect("slow", `{"steps": 1}`, "finished")
 	time.Sleep(50 * time.Millisecond)

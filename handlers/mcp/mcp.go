@@ -31,14 +31,14 @@ import (
 )
 
 // Feature describes the feature to the bridge.
-var Feature = handlers.Declare(handlers.Spec[options]{
+var Feature = handlers.Declare(handlers.Spec[Options]{
 	Name:        "mcp",
 	Defaults:    defaultOptions,
 	LegacyFiles: legacyFiles,
 	Start:       start,
 })
 
-func start(env handlers.Env, options *options) (handlers.Hooks, error) {
+func start(env handlers.Env, options *Options) (handlers.Hooks, error) {
 	if !options.Enabled {
 		return handlers.Hooks{}, nil
 	}
@@ -61,7 +61,8 @@ func start(env handlers.Env, options *options) (handlers.Hooks, error) {
 // folderOf returns where catalogs and skills are kept.
 func folderOf(place handlers.Place) string { return filepath.Join(place.State, "mcp") }
 
-type options struct {
+// Options are the section "mcp" of the plugin's options.
+type Options struct {
 	Enabled bool      `json:"enabled" doc:"Send the tools of slim MCP servers only when the model needs them."`
 	Servers selection `json:"servers" doc:"The servers to make slim, besides those marked \"slim\": true, as a list of names or \"all\"."`
 	Lazy    bool      `json:"lazy-loading" doc:"Start a slim server at its first call. With false, every slim server starts with OpenCode and stays up."`
@@ -70,12 +71,12 @@ type options struct {
 	IgnorePlugins selection `json:"ignorePlugins" doc:"The plugins that need not see a slim server's calls, as a list of names or \"all\". Any other that comes before Tare keeps every server from being slim."`
 }
 
-func defaultOptions() *options {
-	return &options{Enabled: true, Servers: selection{}, Lazy: true, Idle: "1h", IgnorePlugins: selection{}}
+func defaultOptions() *Options {
+	return &Options{Enabled: true, Servers: selection{}, Lazy: true, Idle: "1h", IgnorePlugins: selection{}}
 }
 
 // idleLimit is how long an unused server may run, or 0 for ever.
-func (o *options) idleLimit() time.Duration {
+func (o *Options) idleLimit() time.Duration {
 	if !o.Lazy {
 		return 0
 	}

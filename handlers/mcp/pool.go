@@ -19,7 +19,7 @@ type pool struct {
 	host        host
 	can         handlers.Capabilities
 	conventions conventions
-	options     *options
+	options     *Options
 	coldWait    time.Duration
 
 	// adopted is closed once the servers are known.
@@ -38,7 +38,7 @@ type pool struct {
 	replacesBinary atomic.Bool
 }
 
-func newPool(env handlers.Env, options *options) *pool {
+func newPool(env handlers.Env, options *Options) *pool {
 	p := &pool{
 		env: env, host: host{env.Host}, can: env.Can(), conventions: conventionsOf(env.Major),
 		options: options, coldWait: coldWait, adopted: make(chan struct{}),

@@ -31,12 +31,12 @@ const (
 // A denial is the host's refusal of a call.
 type denial struct{ error }
 
-func (c *call) toolApproval(permission string, given params) approval {
-	return approval{Permission: permission, Resource: "*", Always: "*", Metadata: map[string]any{"input": given.raw}}
+func (c *call) toolApproval(permission string, given params) handlers.Approval {
+	return handlers.Approval{Permission: permission, Resource: "*", Always: "*", Metadata: map[string]any{"input": given.raw}}
 }
 
 // approve asks once, however often the call is sent.
-func (c *call) approve(ctx context.Context, asked approval, given params) error {
+func (c *call) approve(ctx context.Context, asked handlers.Approval, given params) error {
 	if c.approved {
 		return nil
 	}
@@ -46,7 +46,7 @@ func (c *call) approve(ctx context.Context, asked approval, given params) error 
 }
 
 // ask has the host apply the user's rules.
-func (c *call) ask(ctx context.Context, asked approval, given params) error {
+func (c *call) ask(ctx context.Context, asked handlers.Approval, given params) error {
 	asked.Handle = c.Handle
 	if len(given.decoded) > 0 && c.Rules.Decide(asked.Permission, asked.Resource) == handlers.Ask {
 		// One question at a time, or the toast of one call could pass for another's.
@@ -57,7 +57,7 @@ func (c *call) ask(ctx context.Context, asked approval, given params) error {
 		defer answered()
 		go c.keepShowing(open, handlers.Toast{Title: asked.Permission, Message: shownParams(given.raw), Variant: "info"})
 	}
-	if err := c.pool.host.approve(ctx, asked); err != nil {
+	if err := c.pool.host.Approve(ctx, asked); err != nil {
 		return denial{err}
 	}
 	return nil

@@ -17,7 +17,7 @@ var (
 	copilot = priced("github-copilot", "gpt-5.2", handlers.Price{})
 )
 
-func analysingWhenIdle(o *options) { o.Strategies.OnIdle = []string{"ai-analysis"} }
+func analysingWhenIdle(o *Options) { o.Strategies.OnIdle = []string{"ai-analysis"} }
 
 func TestNothingIsSpentAfterATurnUnlessTheUserAsks(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
@@ -93,7 +93,7 @@ func TestWhichModelsAreAsked(t *testing.T) {
 			"per-request billing":  {own: copilot, lines: 500},
 			"that, with a model":   {own: copilot, lines: 500, model: "anthropic/claude-haiku-4-5", failing: []handlers.Model{haiku}, want: "claude-haiku-4-5", toasts: 1},
 		} {
-			c := newChat(t, test.own, analysingWhenIdle, func(o *options) {
+			c := newChat(t, test.own, analysingWhenIdle, func(o *Options) {
 				o.Model, o.StrictModelSelection, o.ShowModelErrorToasts = test.model, test.strict, !test.quiet
 			})
 			t.Setenv(hostconfig.Inline, `{"small_model": "`+test.small+`"}`)

@@ -62,7 +62,7 @@ func TestRulesAttachedToAReadStayInItsStub(t *testing.T) {
 }
 
 // outdated returns a chat with one small candidate, which would never pay for a rewrite.
-func outdated(t *testing.T, model handlers.Model, change ...func(*options)) *chat {
+func outdated(t *testing.T, model handlers.Model, change ...func(*Options)) *chat {
 	c := newChat(t, model, change...)
 	c.step(shell("make", prose("old", 30)), call("task", object{}, prose("report", 2000)))
 	c.step(shell("make", prose("new", 10)))
@@ -111,7 +111,7 @@ func TestARewriteIsNotPaidFromAPromptThatWasNotSlimmed(t *testing.T) {
 // That would cost ten times as much here; larger batches add a little.
 func TestAStepDoesNotGoOverTheEarlierResultsAgain(t *testing.T) {
 	allocations := func(steps int) float64 {
-		c := newChat(t, claude, func(o *options) { o.PruningSummary = "off" })
+		c := newChat(t, claude, func(o *Options) { o.PruningSummary = "off" })
 		next := func() {
 			c.store(work(c.serial))
 			c.edits()
@@ -150,7 +150,7 @@ func TestBoundThinkingAllowsAChangeOnlyAtATurnsStartOnARouteThatDropsIt(t *testi
 	} {
 		model := claude
 		model.ID, model.APIID, model.SDK = test.id, test.id, test.sdk
-		c := outdated(t, model, immediately, func(o *options) { o.RewriteBoundThinking = test.optIn })
+		c := outdated(t, model, immediately, func(o *Options) { o.RewriteBoundThinking = test.optIn })
 		c.env.HostVersion = test.host
 		c.restart()
 		inTurn := shape(c.say("typed while the agent works"))
@@ -190,7 +190,7 @@ func TestPruningBacksOffWhenTheModelKeepsFetchingThingsBack(t *testing.T) {
 
 func TestEachSummaryLevel(t *testing.T) {
 	for level, want := range map[string]string{"off": "", "minimal": "tokens.", "detailed": "no cache to lose.\nbash make (unused)"} {
-		c := newChat(t, uncached, func(o *options) { o.PruningSummary = level })
+		c := newChat(t, uncached, func(o *Options) { o.PruningSummary = level })
 		c.step(shell("make", prose("log", 400)))
 		c.idle(5)
 		if got := strings.Join(c.shownToasts(), "|"); !strings.HasSuffix(got, want) || strings.HasPrefix(got, "Left out 1 old result, ") == (want == "") {

@@ -19,7 +19,7 @@ func eachSession(b *testing.B, run func(*testing.B, *chat)) {
 	for _, steps := range []int{300, 3000} {
 		for _, model := range []handlers.Model{claude, uncached} {
 			b.Run(fmt.Sprint(steps, " steps/", model.ID), func(b *testing.B) {
-				c := newChat(b, model, func(o *options) { o.PruningSummary = "off" })
+				c := newChat(b, model, func(o *Options) { o.PruningSummary = "off" })
 				for step := range steps {
 					c.store(work(step))
 					c.edits()

@@ -37,7 +37,7 @@ type plugin struct {
 	t        testing.TB
 	env      handlers.Env
 	recorder *handlerstest.Recorder
-	options  *options
+	options  *Options
 	hooks    handlers.Hooks
 	services handlerstest.Services
 	toasts   chan string
@@ -69,7 +69,7 @@ type chat struct {
 
 const folded = "(folded)"
 
-func newChat(t testing.TB, model handlers.Model, change ...func(*options)) *chat {
+func newChat(t testing.TB, model handlers.Model, change ...func(*Options)) *chat {
 	b := &plugin{t: t, options: defaults(), toasts: make(chan string, 1<<14), now: 1.7e12, chats: map[string]*chat{}}
 	b.services = handlerstest.Services{"toast": func(params json.RawMessage) (any, error) {
 		var toast handlers.Toast
@@ -93,7 +93,7 @@ func newChat(t testing.TB, model handlers.Model, change ...func(*options)) *chat
 	return c
 }
 
-func immediately(o *options) { o.Timing = "immediate" }
+func immediately(o *Options) { o.Timing = "immediate" }
 
 func (b *plugin) restart() {
 	var err error

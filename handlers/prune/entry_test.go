@@ -112,7 +112,7 @@ func TestOnlyEveryTenthLineNumberStays(t *testing.T) {
 }
 
 func TestProtectedResultsAreNeverChanged(t *testing.T) {
-	c := newChat(t, uncached, func(o *options) {
+	c := newChat(t, uncached, func(o *Options) {
 		o.ProtectedTools = append(o.ProtectedTools, "jira_*")
 		o.ProtectedFilePatterns = globs{"docs/**", `C:\Work\Secret\**`, "*.env", "./notes/"}
 	})
@@ -155,7 +155,7 @@ func TestAMalformedGlobIsRefused(t *testing.T) {
 
 func TestTheReminderIsFixedIntoAFreshResultOnlyWhenThereIsMuchToGain(t *testing.T) {
 	reminders := func(lines int, tools ...string) (at []int) {
-		c := newChat(t, claude, func(o *options) { o.NudgeFreq = 3 })
+		c := newChat(t, claude, func(o *Options) { o.NudgeFreq = 3 })
 		c.Tools = tools
 		for i := range 7 {
 			c.step(read("/"+strings.Repeat("a", i+1), "alpha", lines))
@@ -198,7 +198,7 @@ func TestNothingIsChangedForAnAgentThatCannotRecall(t *testing.T) {
 		"a subagent":        {parent: "p", tools: []string{recallTool}},
 		"with subagents on": {parent: "p", tools: []string{recallTool}, subagents: true, edits: 1},
 	} {
-		c := newChat(t, claude, func(o *options) { o.Subagents = test.subagents })
+		c := newChat(t, claude, func(o *Options) { o.Subagents = test.subagents })
 		c.Parent, c.Tools = test.parent, test.tools
 		c.store(read("/a", "alpha", 50))
 		if got := len(c.edits()); got != test.edits || c.hooks.Tools[0].PrimaryOnly == test.subagents {
@@ -227,7 +227,7 @@ func TestNoReminderIsSentWhereNothingCouldBePruned(t *testing.T) {
 	for sdk, want := range map[string]bool{"@ai-sdk/anthropic": true, "@ai-sdk/openai-compatible": false} {
 		model := claude
 		model.ID, model.APIID, model.SDK = "claude-opus-5-1", "claude-opus-5-1", sdk
-		c := newChat(t, model, func(o *options) { o.NudgeFreq = 1 })
+		c := newChat(t, model, func(o *Options) { o.NudgeFreq = 1 })
 		c.step(read("/a", "alpha", 900))
 		if got := strings.Contains(c.step(read("/b", "beta", 900))[1], "alongside your next call"); got != want {
 			t.Errorf("with bound thinking through %s, there is a reminder: %v", sdk, got)

@@ -10,10 +10,10 @@ import (
 	"github.com/opencode-tare/tare/handlers/lib/tokens"
 )
 
-func withoutFolding(o *options) { o.Fold = false }
+func withoutFolding(o *Options) { o.Fold = false }
 
 // foldedChat returns a chat whose first result is a stub, and carries the index of the next three.
-func foldedChat(t *testing.T, change ...func(*options)) *chat {
+func foldedChat(t *testing.T, change ...func(*Options)) *chat {
 	c := newChat(t, claude, change...)
 	c.step(shell("make", prose("alpha", 60)))
 	c.step(shell("make test", prose("beta", 60)))
@@ -80,7 +80,7 @@ func TestARunningTurnFoldsOnlyWhenTheWindowFills(t *testing.T) {
 func TestTheProtectedTurnsStayWhole(t *testing.T) {
 	// The fourth turn has just begun.
 	for turns, want := range []string{"hhh", "hhh", "hhs", "hss", "sss", "sss"} {
-		c := newChat(t, claude, func(o *options) { o.ProtectedTurns = uint(turns) })
+		c := newChat(t, claude, func(o *Options) { o.ProtectedTurns = uint(turns) })
 		for _, mark := range []string{"alpha", "beta", "gamma"} {
 			longTurn(c, shell("make "+mark, prose(mark, 200)))
 		}
@@ -96,7 +96,7 @@ func TestTheProtectedTurnsStayWhole(t *testing.T) {
 }
 
 func TestAPointerInAProtectedTurnKeepsWhatItRefersTo(t *testing.T) {
-	c := newChat(t, claude, func(o *options) { o.ProtectedTurns = 2 })
+	c := newChat(t, claude, func(o *Options) { o.ProtectedTurns = 2 })
 	log := wordyCall("script", prose("log", 200))
 	c.step(shell("date", "today"))
 	c.step(log)
@@ -186,7 +186,7 @@ func TestTheIndexOfAVeryLongSessionStaysBounded(t *testing.T) {
 	play := func(stepsPerTurn int) (sizes []int, gaps int) {
 		small := uncached // a single turn folds only in a window that fills
 		small.Context, small.MaxOutput = 60000, 8000
-		c := newChat(t, small, func(o *options) { o.PruningSummary = "off" })
+		c := newChat(t, small, func(o *Options) { o.PruningSummary = "off" })
 		for step := 1; step <= 3000; step++ {
 			made := shell(fmt.Sprint("make test", step), fmt.Sprintf("%sFAIL: case %d", prose("log", 5), step))
 			if step%2 == 0 {

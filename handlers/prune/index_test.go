@@ -101,7 +101,7 @@ func TestRulesStayHoweverACommandPrintsThem(t *testing.T) {
 		"grep -rn total --include=*.md .":                     false,
 		"cat README.md && ls":                                 false,
 	} {
-		c := newChat(t, claude, func(o *options) { o.ProtectedFilePatterns = globs{"*.pem"} })
+		c := newChat(t, claude, func(o *Options) { o.ProtectedFilePatterns = globs{"*.pem"} })
 		text := prose("rule", 60)
 		c.step(shell(line, text))
 		if got := c.muchLater()[0]; strings.HasPrefix(got, text) != stays {

@@ -55,8 +55,8 @@ type Item struct {
 
 // Inspect opens the journal of a session, given the feature's options and the
 // session's next request. A session without one shows as the host has it.
-func Inspect(place handlers.Place, given any, next handlers.Request, history []handlers.Message) *Inspector {
-	p := newPruner(handlers.Env{Place: place}, given.(*options))
+func Inspect(place handlers.Place, options *Options, next handlers.Request, history []handlers.Message) *Inspector {
+	p := newPruner(handlers.Env{Place: place}, options)
 	in := &Inspector{setup: p.setupFor(next), shown: &session{options: p.options, request: next}, history: history, showsHistory: true}
 	if in.file, _ = p.folder.Open(next.Session); in.file != nil {
 		in.records, in.Damage = in.file.Read()

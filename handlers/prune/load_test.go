@@ -93,7 +93,7 @@ func TestEveryIDRecallsWhateverHappensAroundACompaction(t *testing.T) {
 
 // variedChat returns a chat with every kind of edit in its latest request, and a warm cache.
 func variedChat(t *testing.T) *chat {
-	c := foldedChat(t, func(o *options) { o.NudgeFreq = 1 })
+	c := foldedChat(t, func(o *Options) { o.NudgeFreq = 1 })
 	file := prose("epsilon", 900)
 	c.step(readOf("/b.go", file), shell("make", "\x1b[1m"+strings.Repeat("retrying the connection\n", 40)))
 	c.step(readOf("/b.go", file), readOf("/b.go", "package b\n"+file))
@@ -114,14 +114,14 @@ func expectSentAsBefore(t *testing.T, when string, c *chat) {
 }
 
 func TestAChangedOptionChangesNothingThatWasSent(t *testing.T) {
-	for name, change := range map[string]func(*options){
-		"lineNumbers":           func(o *options) { o.LineNumbers = "all" },
+	for name, change := range map[string]func(*Options){
+		"lineNumbers":           func(o *Options) { o.LineNumbers = "all" },
 		"fold":                  withoutFolding,
-		"nudge_freq":            func(o *options) { o.NudgeFreq = 0 },
-		"onTool":                func(o *options) { o.Strategies.OnTool = nil },
-		"protectedTools":        func(o *options) { o.ProtectedTools = []string{"*"} },
-		"protectedFilePatterns": func(o *options) { o.ProtectedFilePatterns = globs{"*.go"} },
-		"protectedTurns":        func(o *options) { o.ProtectedTurns = 500 },
+		"nudge_freq":            func(o *Options) { o.NudgeFreq = 0 },
+		"onTool":                func(o *Options) { o.Strategies.OnTool = nil },
+		"protectedTools":        func(o *Options) { o.ProtectedTools = []string{"*"} },
+		"protectedFilePatterns": func(o *Options) { o.ProtectedFilePatterns = globs{"*.go"} },
+		"protectedTurns":        func(o *Options) { o.ProtectedTurns = 500 },
 	} {
 		c := variedChat(t)
 		change(c.options)

@@ -13,7 +13,8 @@ import (
 	"github.com/opencode-tare/tare/handlers/prune/internal/normal"
 )
 
-type options struct {
+// Options are the section "prune" of the plugin's options.
+type Options struct {
 	Enabled               bool       `json:"enabled" doc:"Shorten the history. When false, it is sent as OpenCode has it."`
 	Debug                 bool       `json:"debug" doc:"Log each pruning decision."`
 	Timing                string     `json:"timing" enum:"cache-aware,immediate" doc:"With cache-aware, results are hidden only once that saves more than the lost cache costs. With immediate, duplicates and results that the model is done with go at once."`
@@ -37,8 +38,8 @@ type strategies struct {
 	OnTool []string `json:"onTool" enum:"ai-analysis" doc:"Ask when the model calls prune without ids. An empty list removes the prune tool."`
 }
 
-func defaults() *options {
-	return &options{
+func defaults() *Options {
+	return &Options{
 		Enabled:               true,
 		Timing:                "cache-aware",
 		ProtectedTools:        []string{"task", "todowrite", "todoread", "prune"},
@@ -52,7 +53,7 @@ func defaults() *options {
 	}
 }
 
-func (o *options) immediate() bool { return o.Timing == "immediate" }
+func (o *Options) immediate() bool { return o.Timing == "immediate" }
 
 // globs match paths with either kind of slash.
 type globs []string
@@ -87,7 +88,7 @@ func (g globs) match(file string) bool {
 // otherNames pairs the names that the two majors give one tool.
 var otherNames = map[string]string{"subagent": "task", "task": "subagent", "shell": "bash", "bash": "shell", "patch": "apply_patch", "apply_patch": "patch"}
 
-func (o *options) protectsTool(tool string) bool {
+func (o *Options) protectsTool(tool string) bool {
 	return slices.ContainsFunc(o.ProtectedTools, func(pattern string) bool {
 		direct, _ := path.Match(pattern, tool) // a malformed pattern matches nothing
 		return direct || pattern == tool || pattern != "" && pattern == otherNames[tool]

@@ -86,7 +86,7 @@ func newGame(t *testing.T, rt *rapid.T, met map[string]int) *game {
 	small := claude
 	small.Context, small.MaxOutput = 40000, 4000
 	models := map[string]handlers.Model{"claude": claude, "gpt": gpt, "uncached": uncached, "small window": small}
-	c := newChat(t, models[rapid.SampledFrom(slices.Sorted(maps.Keys(models))).Draw(rt, "model")], func(o *options) { o.PruningSummary = "off" })
+	c := newChat(t, models[rapid.SampledFrom(slices.Sorted(maps.Keys(models))).Draw(rt, "model")], func(o *Options) { o.PruningSummary = "off" })
 	c.env.Major = rapid.IntRange(1, 2).Draw(rt, "major")
 	g := &game{
 		branch: &branch{c, map[int64]request{}, map[string]promise{}}, t: rt, met: met, project: project{},

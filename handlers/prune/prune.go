@@ -28,7 +28,7 @@ import (
 )
 
 // Feature describes the feature to the bridge.
-var Feature = handlers.Declare(handlers.Spec[options]{
+var Feature = handlers.Declare(handlers.Spec[Options]{
 	Name:        "prune",
 	Defaults:    defaults,
 	LegacyFiles: dcpFiles,
@@ -41,7 +41,7 @@ const maxSessions = 12
 
 type pruner struct {
 	env      handlers.Env
-	options  *options
+	options  *Options
 	folder   journal.Folder
 	sessions *recent.Map[*session]
 	// unwritten holds, by session, the journals with records that the disk has
@@ -49,11 +49,11 @@ type pruner struct {
 	unwritten sync.Map
 }
 
-func newPruner(env handlers.Env, options *options) *pruner {
+func newPruner(env handlers.Env, options *Options) *pruner {
 	return &pruner{env: env, options: options, folder: journal.FolderIn(env.State), sessions: recent.New[*session](maxSessions)}
 }
 
-func start(env handlers.Env, options *options) (handlers.Hooks, error) {
+func start(env handlers.Env, options *Options) (handlers.Hooks, error) {
 	if !options.Enabled {
 		return handlers.Hooks{}, nil
 	}
@@ -159,6 +159,20 @@ func (p *pruner) history(ctx context.Context, history handlers.History) ([]handl
 func (p *pruner) lock(id string) *session {
 	s := p.sessions.Use(id, func() *session { return &session{options: p.options, examined: map[string]bool{}} })
 	s.mu.Lock()
+	return s
+}
+
+// lockIfLoaded returns a session that has its view, with its lock held, or else nil.
+func (p *pruner) lockIfLoaded(id string) *session {
+	s, found := p.sessions.Peek(id)
+	if !found {
+		return nil
+	}
+	s.mu.Lock()
+	if s.view == nil {
+		s.mu.Unlock()
+		return nil
+	}
 	return s
 }
 

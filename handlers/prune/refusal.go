@@ -42,15 +42,11 @@ func (s *session) atTurnStart() bool {
 
 // withUnanswered calls do with each anchor whose batches no answer has followed.
 func (p *pruner) withUnanswered(request handlers.Request, do func(s *session, anchor string)) {
-	s, loaded := p.sessions.Peek(request.Session)
-	if !loaded {
+	s := p.lockIfLoaded(request.Session)
+	if s == nil {
 		return
 	}
-	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.view == nil {
-		return
-	}
 	for _, m := range slices.Backward(s.view.Messages) {
 		if len(s.journal.Batches(m.Anchor)) > 0 {
 			do(s, m.Anchor)

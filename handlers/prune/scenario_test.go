@@ -98,7 +98,7 @@ func newScenario(t *testing.T, archive *txtar.Archive) *scenario {
 	for _, file := range archive.Files {
 		s.sections[file.Name] = strings.ReplaceAll(string(file.Data), "\r\n", "\n") // git may have changed line ends
 	}
-	s.chat = newChat(t, claude, func(o *options) {
+	s.chat = newChat(t, claude, func(o *Options) {
 		decoder := json.NewDecoder(strings.NewReader(s.sections["options"]))
 		decoder.DisallowUnknownFields()
 		must(t, decoder.Decode(o))

@@ -134,15 +134,11 @@ func (p *pruner) saveSent(s *session) {
 
 // readBack takes in what later plugins have made of the latest request.
 func (p *pruner) readBack(ctx context.Context, back handlers.ReadBack) {
-	s, loaded := p.sessions.Peek(back.Session)
-	if !loaded {
+	s := p.lockIfLoaded(back.Session)
+	if s == nil {
 		return
 	}
-	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.view == nil {
-		return
-	}
 	s.request.Neighbours = back.Neighbours
 	seen := map[string]*normal.Message{}
 	for _, m := range s.view.Messages[:s.inRequest] {

@@ -23,7 +23,7 @@ const (
 // A session is what pruning knows of one conversation. All of it follows from the
 // history and the journal, so forgetting it costs only the time to load it again.
 type session struct {
-	options *options
+	options *Options
 
 	mu sync.Mutex
 	// request, cache and messages are those of the latest request.

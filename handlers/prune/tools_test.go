@@ -21,7 +21,7 @@ func TestTheToolsStayWithinTheirBudget(t *testing.T) {
 	if total > 170 {
 		t.Errorf("%d tokens", total)
 	}
-	if tools := newChat(t, claude, func(o *options) { o.Strategies.OnTool = nil }).hooks.Tools; len(tools) != 1 {
+	if tools := newChat(t, claude, func(o *Options) { o.Strategies.OnTool = nil }).hooks.Tools; len(tools) != 1 {
 		t.Error("prune is offered though onTool is empty")
 	}
 }

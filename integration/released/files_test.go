@@ -161,7 +161,7 @@ func statusOpens(t *testing.T, fixtures string) {
 // The server's script is not there, so its tools can only come from the catalog.
 func catalogOpens(t *testing.T, fixtures string) {
 	skipOnWindows(t)
-	found := mcp.NewInventory(placeIn(restore(t, fixtures)), 1, mcp.Feature.Options()).Servers
+	found := mcp.NewInventory(placeIn(restore(t, fixtures)), 1, mcp.Feature.Options().(*mcp.Options)).Servers
 	if len(found) != 1 || found[0].Tools != 14 || found[0].Problem != "" {
 		t.Errorf("found %+v", found)
 	}

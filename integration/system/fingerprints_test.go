@@ -53,7 +53,7 @@ func TestRecordFingerprints(t *testing.T) {
 			captures = append(captures, capture)
 		}
 	}
-	if err := os.WriteFile(filepath.Join(host.Checkout(), "handlers", "stock", "fingerprints.json"), stock.Fingerprints(captures), 0o644); err != nil {
+	if err := os.WriteFile(filepath.Join(host.Checkout(), "handlers", "opencode", "stock", "fingerprints.json"), stock.Fingerprints(captures), 0o644); err != nil {
 		t.Fatal(err)
 	}
 }

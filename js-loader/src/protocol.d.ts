@@ -41,7 +41,6 @@ export interface HostServices {
   export(params: { session: string }): Answer<unknown>;
   generate(params: { session: string; model: ModelRef; prompt: string }): Answer<Generation>;
   mcpApply(params: McpArrangement): Answer<unknown>;
-  mcpApprove(params: McpApproval): Answer<unknown>;
   mcpCall(params: { handle: string; server: string; tool: string; args: unknown }): Answer<McpHostResult>;
   mcpConnect(params: McpServerParams): Answer<unknown>;
   mcpDisconnect(params: McpServerParams): Answer<unknown>;
@@ -49,7 +48,7 @@ export interface HostServices {
   mcpState(params: McpServerParams): Answer<McpHostState>;
   mcpTools(params: McpServerParams): Answer<CatalogTool[]>;
   models(params: unknown): Answer<Model[] & RouteListing[]>;
-  permit(params: { handle: string; permission: string; resource: string }): Answer<unknown>;
+  permit(params: Approval): Answer<unknown>;
   registry(params: unknown): Answer<Registry>;
   session(params: { session: string }): Answer<SessionInfo>;
   skillText(params: { name: string }): Answer<SkillText>;
@@ -73,6 +72,15 @@ export type AgentListing = {
   prompt: string;
   rules: Rule[];
   options: RouteOptions;
+};
+
+/** handlers.Approval */
+export type Approval = {
+  handle: string;
+  permission: string;
+  resource: string;
+  always: string;
+  metadata?: unknown;
 };
 
 /** handlers.Call */
@@ -228,15 +236,6 @@ export type Manifest = {
   events: EventKind[];
   guards: string[];
   filters: string[];
-};
-
-/** mcp.approval */
-export type McpApproval = {
-  handle: string;
-  permission: string;
-  resource: string;
-  always: string;
-  metadata: unknown;
 };
 
 /** mcp.arrangement */

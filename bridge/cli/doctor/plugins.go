@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/opencode-tare/tare/bridge/cli/install"
+	"github.com/opencode-tare/tare/bridge/config"
 	"github.com/opencode-tare/tare/handlers/mcp"
 	"github.com/opencode-tare/tare/handlers/opencode/hostconfig"
 )
@@ -60,7 +61,7 @@ func (e *Exam) checkOrder() {
 	case !hostconfig.Tare(e.loaded).IsTare():
 	case fault == "":
 		e.Add("order", OK, "Tare is the first plugin, as it should be.", "")
-	case len(mcp.PluginsInTheWay(e.Options.Features[mcp.Feature.Name], e.loaded)) == 0:
+	case len(mcp.PluginsInTheWay(config.Section[mcp.Options](e.Options), e.loaded)) == 0:
 		e.Add("order", OK, "Tare loads only after plugins that the option mcp.ignorePlugins names.", "")
 	default:
 		e.Add("order", Advice, fault, remedy)

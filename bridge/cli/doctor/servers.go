@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/opencode-tare/tare/bridge/config"
 	"github.com/opencode-tare/tare/handlers"
 	"github.com/opencode-tare/tare/handlers/lib/report"
 	"github.com/opencode-tare/tare/handlers/mcp"
@@ -56,7 +57,7 @@ func judge(form hostconfig.Server, can handlers.Capabilities) (level Level, effe
 
 // checkCosts says what each server costs, and advises making it slim only where that pays.
 func (e *Exam) checkCosts(ctx context.Context, measure bool) {
-	options := e.Options.Features[mcp.Feature.Name]
+	options := config.Section[mcp.Options](e.Options)
 	inventory := mcp.NewInventory(e.place, e.Major, options)
 	if measure {
 		inventory.Measure(ctx, inventory.With(mcp.Unmeasured))

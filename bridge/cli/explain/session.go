@@ -108,6 +108,6 @@ func join(place handlers.Place, stored sessions.Session) *Session {
 }
 
 // pruneOptions returns those that the plugin is given in a place.
-func pruneOptions(place handlers.Place, major int) any {
-	return config.Load([]handlers.Feature{prune.Feature}, place, hostconfig.TareOptions(place, major)).Features[prune.Feature.Name]
+func pruneOptions(place handlers.Place, major int) *prune.Options {
+	return config.Section[prune.Options](config.Load([]handlers.Feature{prune.Feature}, place, hostconfig.TareOptions(place, major)))
 }

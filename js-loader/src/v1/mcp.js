@@ -2,10 +2,9 @@
 import { dataOf } from "./services.js";
 
 /**
- * @import { Config, ToolContext } from "@opencode-ai/plugin"
- * @import { Calls } from "../calls.js"
+ * @import { Config } from "@opencode-ai/plugin"
  * @import { InnerCalls } from "../inner.js"
- * @import { McpApproval, Changes, Known, Setup } from "../protocol.js"
+ * @import { Changes, Known, Setup } from "../protocol.js"
  * @import { Client } from "./services.js"
  */
 
@@ -79,8 +78,8 @@ export class Servers {
   }
 }
 
-/** @param {Client} client @param {Calls<ToolContext>} calls @param {Servers} servers */
-export const mcpServices = (client, calls, servers) => ({
+/** @param {Client} client @param {Servers} servers */
+export const mcpServices = (client, servers) => ({
   /** The entries as every plugin has left them. */
   async mcpServers() {
     const { mcp = {} } = await dataOf(client.config.get());
@@ -97,12 +96,6 @@ export const mcpServices = (client, calls, servers) => ({
   },
   /** @param {{server: string}} params */
   mcpDisconnect: ({ server }) => dataOf(client.mcp.disconnect({ path: { name: server } })),
-
-  /** @param {McpApproval} approval */
-  mcpApprove: ({ handle, permission, resource, always, metadata }) =>
-    calls.onBehalf(handle, (context) =>
-      context.ask({ permission, patterns: [resource], always: [always], metadata: Object(metadata) }),
-    ),
 });
 
 /**

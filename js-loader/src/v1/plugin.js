@@ -32,7 +32,7 @@ export async function server({ client, directory, worktree }, options) {
   const host = hostServices(client, directory, calls);
   const sideCalls = new SideCalls(client);
   const servers = new Servers(client);
-  const services = { ...host.services, ...mcpServices(client, calls, servers), generate: sideCalls.generate };
+  const services = { ...host.services, ...mcpServices(client, servers), generate: sideCalls.generate };
   const link = new Link(
     // Outside a repository the host's worktree is the root of the file system.
     {

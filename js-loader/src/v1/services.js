@@ -6,7 +6,7 @@ import { cacheOptionsOf, serverOf, termsOf } from "../host.js";
 /**
  * @import { PluginInput, ToolContext } from "@opencode-ai/plugin"
  * @import { Calls } from "../calls.js"
- * @import { Toast } from "../protocol.js"
+ * @import { Approval, Toast } from "../protocol.js"
  * @typedef {PluginInput["client"]} Client
  */
 
@@ -113,10 +113,10 @@ export function hostServices(client, directory, calls) {
       return { title: name, content: skill.content };
     },
 
-    /** @param {{handle: string, permission: string, resource: string}} params */
-    permit: ({ handle, permission, resource }) =>
+    /** @param {Approval} approval */
+    permit: ({ handle, permission, resource, always, metadata }) =>
       calls.onBehalf(handle, (context) =>
-        context.ask({ permission, patterns: [resource], always: [resource], metadata: {} }),
+        context.ask({ permission, patterns: [resource], always: [always], metadata: Object(metadata) }),
       ),
 
     /** @param {Toast} toast */

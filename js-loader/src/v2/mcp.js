@@ -5,7 +5,7 @@ import { within } from "../common.js";
 
 /**
  * @import { Calls } from "../calls.js"
- * @import { McpApproval, Changes } from "../protocol.js"
+ * @import { Changes } from "../protocol.js"
  * @import { Context, ToolContext } from "./services.js"
  * @import { MCPEditor } from "@opencode/plugin/promise/mcp"
  * @typedef {Changes & {standIns?: Record<string, Parameters<MCPEditor["set"]>[1]>}} Arrangement
@@ -88,13 +88,6 @@ export class Servers {
       const connection = integrationID && (await this.#ctx.integration.connection.active(integrationID));
       return { ...status, signedIn: Boolean(connection) };
     },
-
-    /** @param {McpApproval} approval */
-    mcpApprove: ({ handle, permission, resource, always, metadata }) =>
-      this.#calls.onBehalf(handle, ({ sessionID, agent, messageID, id }) => {
-        const asked = { action: permission, resources: [resource], save: [always], metadata: Object(metadata) };
-        return this.#ctx.permission.assert({ sessionID, agent, ...asked, source: { type: "tool", messageID, id } });
-      }),
 
     /** @param {{server: string}} params */
     mcpTools: async ({ server }) =>

@@ -4,7 +4,7 @@ import { createToaster } from "./toast.js";
 
 /**
  * @import { Calls } from "../calls.js"
- * @import { Action, ModelRef } from "../protocol.js"
+ * @import { Action, Approval, ModelRef } from "../protocol.js"
  * @typedef {import("@opencode/plugin").Plugin.Context} Context
  * @typedef {import("@opencode/plugin/promise/tool").ToolContext} ToolContext
  */
@@ -58,18 +58,12 @@ export const hostServices = async (ctx, calls) => ({
     return { title: skill.name, content: skill.content };
   },
 
-  /** @param {{handle: string, permission: string, resource: string}} params */
-  permit: ({ handle, permission, resource }) =>
+  /** @param {Approval} approval */
+  permit: ({ handle, permission, resource, always, metadata }) =>
     calls.onBehalf(handle, ({ sessionID, agent, messageID, id }) => {
-      const source = { type: /** @type {const} */ ("tool"), messageID, id };
-      return ctx.permission.assert({
-        sessionID,
-        agent,
-        action: permission,
-        resources: [resource],
-        save: [resource],
-        source,
-      });
+      const asked = { action: permission, resources: [resource], save: [always] };
+      const details = metadata === undefined ? {} : { metadata: Object(metadata) };
+      return ctx.permission.assert({ sessionID, agent, ...asked, ...details, source: { type: "tool", messageID, id } });
     }),
 
   /** @param {{model: ModelRef, prompt: string}} params */
