@@ -8,7 +8,7 @@
 import { Recent, within } from "./common.js";
 
 /**
- * @import { InnerCalls } from "./inner.js"
+ * @import { InnerCalls } from "./tools.js"
  * @import { Relay } from "./relay.js"
  * @typedef {(session: string, tool: string, id?: string) => Effect} EffectOf
  * @typedef {"look" | "subagent" | "edit" | "command" | "other"} Effect What a call does, as far as others must wait for it.

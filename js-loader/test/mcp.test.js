@@ -1,8 +1,8 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { InnerCalls } from "../src/inner.js";
+import { InnerCalls } from "../src/tools.js";
 import { mcpServices, readServers, Servers } from "../src/v1/mcp.js";
-import { InnerView } from "../src/v2/inner.js";
+import { InnerView } from "../src/v2/calls.js";
 
 test("taking a server leaves alone the objects that OpenCode 1 shares between projects", () => {
   const shared = Object.freeze({ a: Object.freeze({ type: "local" }), b: { type: "local" } });
@@ -19,7 +19,7 @@ test("later plugins see the user's entries, and a server that one of them disabl
   servers.configure(config, { disable: ["a", "b"] }, true);
   assert.deepEqual(config.mcp, { a: {}, b: {} });
   config.mcp.a.enabled = false;
-  for (const server of ["a", "b"]) await mcpServices(client, {}, servers).mcpConnect({ server });
+  for (const server of ["a", "b"]) await mcpServices(client, servers).mcpConnect({ server });
   assert.deepEqual([servers.removed, config.mcp.b, asked], [["a"], { enabled: false }, ["off a", "off b", "on b"]]);
 });
 

@@ -3,7 +3,6 @@ import { dataOf } from "./services.js";
 
 /**
  * @import { Config } from "@opencode-ai/plugin"
- * @import { InnerCalls } from "../inner.js"
  * @import { Changes, Known, Setup } from "../protocol.js"
  * @import { Client } from "./services.js"
  */
@@ -97,38 +96,3 @@ export const mcpServices = (client, servers) => ({
   /** @param {{server: string}} params */
   mcpDisconnect: ({ server }) => dataOf(client.mcp.disconnect({ path: { name: server } })),
 });
-
-/**
- * Every plugin's hook gets these same two objects, and the host reads neither again.
- * @param {InnerCalls} innerCalls
- * @param {{tool: string, sessionID: string, callID: string}} call
- * @param {{args: unknown}} output
- */
-export async function showInnerCall(innerCalls, call, output) {
-  const inner = await innerCalls.unwrap({
-    session: call.sessionID,
-    id: call.callID,
-    name: call.tool,
-    args: output.args,
-  });
-  if (inner) [call.tool, output.args] = [inner.tool, inner.args];
-}
-
-/**
- * A hook on an MCP tool expects the result as `content`, while the host reads ours from `output`.
- * @param {InnerCalls} innerCalls
- * @param {{tool: string, sessionID: string, callID: string, args: unknown}} call
- * @param {{output: string}} result
- */
-export function showInnerResult(innerCalls, call, result) {
-  const inner = innerCalls.take({ session: call.sessionID, id: call.callID });
-  if (!inner) return;
-  [call.tool, call.args] = [inner.tool, inner.args];
-  const view = Object.assign(result, { content: [{ type: "text", text: result.output }] });
-  Object.defineProperty(result, "output", {
-    get: () => view.content.flatMap((item) => item.text ?? []).join("\n\n"),
-    set: (text) => {
-      view.content = [{ type: "text", text }];
-    },
-  });
-}

@@ -3,11 +3,11 @@
 // The host reads every plugin's tools once, and no plugin can see the others' before that. Its listing then shows a
 // name once for each tool that has it, and the last of those wins. So a clash shows too late to give way. Tare then
 // does without its tool, and the binary remembers to use the second name from the next start.
-import { freeName } from "../names.js";
+import { freeName } from "../tools.js";
 
 /**
  * @import { Link } from "../link.js"
- * @import { Owners } from "../names.js"
+ * @import { Owners } from "../tools.js"
  * @import { Configuration, Tool } from "../protocol.js"
  */
 

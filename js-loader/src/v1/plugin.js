@@ -1,23 +1,22 @@
 // The adapter for OpenCode 1.
 import path from "node:path";
-import { Calls } from "../calls.js";
 import { Recent } from "../common.js";
 import { failOpen, usageOf } from "../host.js";
-import { InnerCalls } from "../inner.js";
 import { Link } from "../link.js";
 import { effectsIn, runsItsOwnCalls, wantsSteps } from "../order.js";
 import { Relay } from "../relay.js";
 import { standbyFiles } from "../standby.js";
+import { Calls, InnerCalls, runnerOf } from "../tools.js";
+import { showInnerCall, showInnerResult, takeResult } from "./calls.js";
 import { Definitions } from "./definitions.js";
 import { SideCalls } from "./generate.js";
 import { Grants } from "./grants.js";
 import { Compactions, editHistory } from "./history.js";
-import { mcpServices, readServers, Servers, showInnerCall, showInnerResult } from "./mcp.js";
+import { mcpServices, readServers, Servers } from "./mcp.js";
 import { Names } from "./names.js";
 import { Neighbours } from "./neighbours.js";
 import { Order } from "./order.js";
 import { Reminders } from "./reminders.js";
-import { takeResult } from "./results.js";
 import { hostServices, hostVersion } from "./services.js";
 
 /**
@@ -46,6 +45,7 @@ export async function server({ client, directory, worktree }, options) {
   const started = link.start();
   const relay = new Relay(link);
   const innerCalls = new InnerCalls(relay);
+  const run = runnerOf(relay, calls, innerCalls);
   const order = wantsSteps(options) ? new Order(effectsIn(relay, innerCalls)) : undefined;
   const reminders = wantsSteps(options) ? new Reminders() : undefined;
   const names = new Names(link);
@@ -66,15 +66,12 @@ export async function server({ client, directory, worktree }, options) {
     description,
     // The host takes JSON Schema here too, whatever its types say.
     args: Object(schema).properties ?? {},
-    execute: (args, context) =>
-      calls.run(context, async (handle) => {
-        const id = Reflect.get(context, "callID");
-        const innerArgs = innerCalls.changedArgs({ session: context.sessionID, id });
-        const call = { session: context.sessionID, agent: context.agent, tool: name, args, innerArgs, handle };
-        const { title, text, media = [] } = await relay.tool(call, context.abort);
-        relay.additions.noteOwn(context.sessionID, id, text);
-        return { title, output: text, attachments: media.map((file) => ({ type: "file", ...file })) };
-      }),
+    async execute(args, context) {
+      const { sessionID: session, agent } = context;
+      const call = { session, id: Reflect.get(context, "callID"), agent, tool: name, args };
+      const { title, text, media = [] } = await run(context, call, context.abort);
+      return { title, output: text, attachments: media.map((file) => ({ type: "file", ...file })) };
+    },
   });
 
   /** @type {Hooks} */

@@ -5,7 +5,7 @@ import { cacheOptionsOf, serverOf, termsOf } from "../host.js";
 
 /**
  * @import { PluginInput, ToolContext } from "@opencode-ai/plugin"
- * @import { Calls } from "../calls.js"
+ * @import { Calls } from "../tools.js"
  * @import { Approval, Toast } from "../protocol.js"
  * @typedef {PluginInput["client"]} Client
  */

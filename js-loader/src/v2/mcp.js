@@ -4,7 +4,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { within } from "../common.js";
 
 /**
- * @import { Calls } from "../calls.js"
+ * @import { Calls } from "../tools.js"
  * @import { Changes } from "../protocol.js"
  * @import { Context, ToolContext } from "./services.js"
  * @import { MCPEditor } from "@opencode/plugin/promise/mcp"

@@ -1,16 +1,14 @@
 // The adapter for OpenCode 2.
-import { Calls } from "../calls.js";
 import { failOpen, usageOf } from "../host.js";
-import { InnerCalls } from "../inner.js";
 import { Link } from "../link.js";
 import { effectsIn, wantsSteps } from "../order.js";
 import { Relay } from "../relay.js";
+import { Calls, InnerCalls, runnerOf } from "../tools.js";
+import { InnerView, takeResult } from "./calls.js";
 import { Timeline } from "./history.js";
-import { InnerView } from "./inner.js";
 import { LastTurn } from "./last.js";
 import { Servers } from "./mcp.js";
 import { Order } from "./order.js";
-import { takeResult } from "./results.js";
 import { hostServices } from "./services.js";
 import { Offers } from "./tools.js";
 
@@ -43,7 +41,7 @@ export async function setup(ctx) {
   innerCalls.tools = changes.tools ?? [];
   const innerView = new InnerView(ctx, innerCalls);
   const order = wantsSteps(ctx.options) ? new Order(effectsIn(relay, innerCalls)) : undefined;
-  const offers = new Offers(ctx, (tool) => toolOf(tool, relay, calls, innerCalls));
+  const offers = new Offers(ctx, (tool) => toolOf(tool, runnerOf(relay, calls, innerCalls)));
   await offers.start(changes);
   await mcp.start(changes, (later) => offers.add(later));
 
@@ -208,23 +206,21 @@ const unchecked = (schema) => ({
   },
 });
 
-/** @param {Tool} tool @param {Relay} relay @param {Calls<ToolContext>} calls @param {InnerCalls} innerCalls */
-const toolOf = ({ name, description, schema }, relay, calls, innerCalls) => ({
+/** @param {Tool} tool @param {ReturnType<typeof runnerOf<ToolContext>>} run */
+const toolOf = ({ name, description, schema }, run) => ({
   name,
   description,
   input: unchecked(schema),
   // Otherwise the tool could be reached only through `execute`.
   options: { codemode: /** @type {const} */ (false) },
-  execute: (/** @type {unknown} */ args, /** @type {ToolContext} */ context) =>
-    calls.run(context, async (handle) => {
-      const innerArgs = innerCalls.changedArgs({ session: context.sessionID, id: context.id });
-      const call = { session: context.sessionID, agent: context.agent, tool: name, args, innerArgs, handle };
-      const { text, media = [] } = await relay.tool(call, context.signal);
-      relay.additions.noteOwn(context.sessionID, context.id, text);
-      const files = media.map(({ mime, url }) => ({ type: /** @type {const} */ ("file"), mime, uri: url }));
-      const texts = text === "" && files.length > 0 ? [] : [{ type: /** @type {const} */ ("text"), text }];
-      return { content: [...texts, ...files] };
-    }),
+  /** @param {unknown} args @param {ToolContext} context */
+  async execute(args, context) {
+    const call = { session: context.sessionID, id: context.id, agent: context.agent, tool: name, args };
+    const { text, media = [] } = await run(context, call, context.signal);
+    const files = media.map(({ mime, url }) => ({ type: /** @type {const} */ ("file"), mime, uri: url }));
+    const texts = text === "" && files.length > 0 ? [] : [{ type: /** @type {const} */ ("text"), text }];
+    return { content: [...texts, ...files] };
+  },
 });
 
 /** @param {Context} ctx @param {Relay} relay @param {(Timeline | Order | LastTurn | undefined)[]} followers @param {AbortSignal} signal */

@@ -3,7 +3,7 @@ import { cacheOptionsOf, serverOf, termsOf } from "../host.js";
 import { createToaster } from "./toast.js";
 
 /**
- * @import { Calls } from "../calls.js"
+ * @import { Calls } from "../tools.js"
  * @import { Action, Approval, ModelRef } from "../protocol.js"
  * @typedef {import("@opencode/plugin").Plugin.Context} Context
  * @typedef {import("@opencode/plugin/promise/tool").ToolContext} ToolContext

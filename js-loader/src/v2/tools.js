@@ -1,9 +1,9 @@
 // Offers Tare's tools and skills on OpenCode 2, and finds out which tools are other plugins'.
 import { grantOf, needsGrant } from "../grants.js";
-import { freeName } from "../names.js";
+import { freeName } from "../tools.js";
 
 /**
- * @import { Owners } from "../names.js"
+ * @import { Owners } from "../tools.js"
  * @import { Changes, Tool } from "../protocol.js"
  * @import { Context } from "./services.js"
  * @import { AgentEditor } from "@opencode/plugin/promise/agent"
