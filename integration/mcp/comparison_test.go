@@ -200,6 +200,21 @@ func (c *comparison) questions(t *testing.T) {
 	awaitNative(t, c.h, c.slim.Server, "odd", "disabled")
 }
 
+// OpenCode 1 starts the time-out afresh at each report of progress, and OpenCode 2 does not.
+func (c *comparison) progress(t *testing.T) {
+	for _, on := range []*side{c.stock, c.slim} {
+		slow := func(reports int) model.Result { // five a second
+			return on.do(probe{server: "hasty", tool: "slow", args: object{"reports": reports}}.on(on))[0]
+		}
+		if c.h.Version.Major == 1 {
+			// A busy machine can hold up a report, but cannot make a call outlast its time-out.
+			host.WaitFor(t, "a call that outlasts its time-out", func() bool { return strings.Contains(slow(15).Text, "finished") })
+		} else if result := slow(600); !result.IsError {
+			t.Errorf("slim=%v: %+v", on.slim, result)
+		}
+	}
+}
+
 func (c *comparison) policies(t *testing.T) {
 	for _, on := range []*side{c.stock, c.slim} {
 		dropped := on.do(probe{server: "odd", tool: "drop"}.on(on))[0]

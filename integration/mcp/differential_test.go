@@ -57,8 +57,7 @@ var probes = []probe{
 	{server: "odd", tool: "query", args: object{"table": "d", "limit": 101}, ownWords: true},
 	{server: "odd", tool: "query", args: object{"table": "e", "order": "UP"}, ownWords: true},
 	{server: "odd", tool: "query", args: object{"limit": 1}, ownWords: true},
-	// OpenCode 1 starts the time-out afresh at each report of progress, and OpenCode 2 does not.
-	{server: "hasty", tool: "slow", ownWords: true},
+	{server: "hasty", tool: "stuck", ownWords: true},
 
 	{server: "odd", tool: "empty", has: has("the guard says no")},
 	{server: "odd", tool: "query", args: object{"table": "private"}},
@@ -121,6 +120,7 @@ func TestSlimIsAsStock(t *testing.T) {
 			}
 		})
 		// The calls from here on have no counterpart in those logs.
+		t.Run("progress puts off the time-out alike", c.progress)
 		t.Run("what the guide shows can be called", c.guide)
 		if version.Major == 2 {
 			t.Run("what a policy denies is neither started nor listed", c.hidden)

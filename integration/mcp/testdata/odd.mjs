@@ -45,9 +45,10 @@ const tools = {
   secret: { run: () => says("the code is 4711") },
   close: { run: () => says("closed") },
   drop: { run: () => says("dropped") },
+  stuck: { run: () => new Promise(() => {}) },
   slow: {
-    async run({ progressToken }) {
-      for (let progress = 1; progress <= 15; progress++) {
+    async run({ progressToken }, { reports }) {
+      for (let progress = 1; progress <= reports; progress++) {
         await sleep(200);
         send({ method: "notifications/progress", params: { progressToken, progress } });
       }
@@ -75,7 +76,7 @@ const methods = {
   }),
   "tools/call"({ name: tool, arguments: args, _meta }) {
     note({ server: name, tool, args });
-    return tools[tool].run(_meta ?? {});
+    return tools[tool].run(_meta ?? {}, args);
   },
 };
 
