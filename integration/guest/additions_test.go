@@ -35,7 +35,7 @@ func TestWhatAPluginAddedStaysWhenTheResultGoes(t *testing.T) {
 				steps = append(steps, model.Step{Text: numberedLines("plan", 50), Calls: []model.Call{call}})
 			}
 			turn := h.Run("work on it", append(steps, model.Step{Text: numberedLines("plan", 400), Calls: plain})...)
-			restarted := h.RunWith(host.Prompt{Text: "go on", Session: turn.Session}, laterWork(h, 40)...)
+			restarted := h.RunWith(host.Prompt{Text: "go on", Session: turn.Session}, manyCalls(h, 40)...)
 
 			for i, call := range wrapped {
 				checkRulesStay(t, call.ID, slices.Concat(turn.Main[i+2:], restarted.Main))

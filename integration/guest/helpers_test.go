@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -67,6 +68,18 @@ var uncached = model.Prices{Input: 3, CacheRead: 3, CacheWrite: 3, Output: 15}
 func laterWork(h *host.Host, count int) (steps []model.Step) {
 	for i := range count {
 		steps = append(steps, model.Do(h.Glob(fmt.Sprint("nothing-", i))))
+	}
+	return steps
+}
+
+// manyCalls ages results as laterWork does, in a third of the steps. More calls in a step would not count.
+func manyCalls(h *host.Host, count int) (steps []model.Step) {
+	for group := range slices.Chunk(laterWork(h, count), 3) {
+		var calls []model.Call
+		for _, step := range group {
+			calls = append(calls, step.Calls...)
+		}
+		steps = append(steps, model.Do(calls...))
 	}
 	return steps
 }

@@ -71,7 +71,7 @@ func checkNothingGetsPast(t *testing.T, options host.Options, mark string) {
 		wantIn(t, "the search for the secret", seen["probe"], "Nothing that was pruned")
 	}
 
-	second := server.Run(first.Session, "go on", laterWork(h, 45)...)
+	second := server.Run(first.Session, "go on", manyCalls(h, 45)...)
 	wantIn(t, "the index", fmt.Sprint(second.Last().Results()), "are left out", "Error: refused "+mark)
 	server = restarted(h, server)
 	wantIn(t, "the summariser's request", string(server.Compact(first.Session).Body), "Error: refused "+mark)
@@ -87,8 +87,12 @@ func checkNothingGetsPast(t *testing.T, options host.Options, mark string) {
 	}
 }
 
-// restarted starts another process, in which a mask has other marks.
+// restarted starts the plugins afresh, so that a mask has other marks.
 func restarted(h *host.Host, server *host.Server) *host.Server {
+	if h.Version.Major == 1 {
+		server.Restart()
+		return server
+	}
 	server.Stop()
 	return h.Serve()
 }

@@ -1,6 +1,7 @@
 // A plugin that keeps secrets out of each request. It knows a key or a token only when that is whole, and a private
 // file only by the call that read it. Its marks differ at each start.
-const mark = `[masked ${Math.random()}]`;
+let mark;
+const start = () => (mark = `[masked ${Math.random()}]`);
 const masked = (text) => text.replace(/BEGIN KEY\n(?:\d+: .*\n)+?\d+: END KEY|s3cr3t\w{200}/g, mark);
 const maskedInput = (input) => JSON.parse(masked(JSON.stringify(input)));
 const maskedResult = (input, text) => (JSON.stringify(input).includes("private") ? mark : masked(text));
@@ -33,8 +34,12 @@ function maskRequest({ messages }) {
 
 export default {
   id: "mask",
-  server: async () => ({ "experimental.chat.messages.transform": maskMessages }),
+  async server() {
+    start();
+    return { "experimental.chat.messages.transform": maskMessages };
+  },
   async setup(ctx) {
+    start();
     for (const hook of ["context", "compaction"]) await ctx.session.hook(hook, maskRequest);
   },
 };
