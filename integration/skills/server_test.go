@@ -10,7 +10,9 @@ import (
 
 func TestSearchLeadsToAServerByWhatItsToolsDo(t *testing.T) {
 	host.Each(t, func(t *testing.T, version host.Version) {
-		script := filepath.Join(host.Install(t, "@modelcontextprotocol/server-filesystem@2026.8.31"), "@modelcontextprotocol", "server-filesystem", "dist", "index.js")
+		// The same pair as in integration/mcp, so that it is installed once.
+		modules := host.Install(t, "@modelcontextprotocol/server-everything@2026.8.31", "@modelcontextprotocol/server-filesystem@2026.8.31")
+		script := filepath.Join(modules, "@modelcontextprotocol", "server-filesystem", "dist", "index.js")
 		h := host.New(t, host.Options{
 			Version: version,
 			Files:   many(30),
