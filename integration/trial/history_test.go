@@ -37,8 +37,9 @@ func TestTwoCommandsLeadFromACheckoutToAReport(t *testing.T) {
 				return func(r *model.Request) bool { return hasTare(r) == withTare && model.Asked(text)(r) }
 			}
 			first := []model.Step{model.Do(h.Shell("touch pushed")), model.Do(look, h.Shell("echo '"+double+"' > double.js"))}
-			for i := range 34 { // which makes the first of them old enough to fold
-				first = append(first, model.Step{Thinking: strings.Repeat("Is that so? ", 150), Calls: []model.Call{h.Shell(fmt.Sprint("echo ", i))}})
+			for i := range 12 { // of three calls, which makes the first of them old enough to fold
+				echo := func(word string) model.Call { return h.Shell(fmt.Sprint("echo ", word, i)) }
+				first = append(first, model.Step{Thinking: strings.Repeat("Is that so? ", 450), Calls: []model.Call{echo("a"), echo("b"), echo("c")}})
 			}
 			h.Model.Route(asked("double.js: `export function double(n)`"), append(first, model.Say("Doubled."))...)
 			solution := map[bool]string{false: strings.Replace(half, "/", "*", 1), true: half}[withTare]
@@ -50,7 +51,7 @@ func TestTwoCommandsLeadFromACheckoutToAReport(t *testing.T) {
 		got.expect(t, 0, "not solved (the check of turn 2 failed")
 		got.expect(t, 0, "refused: 1 with stock, and 1 with Tare")
 		stock, tare := got.Total.Work[0], got.Total.Work[1]
-		if got.Total.Solved != [2]int{0, 1} || stock.PassedTurns != 1 || tare.PassedTurns != 2 || tare.Steps != 40 || tare.Calls != 39 {
+		if got.Total.Solved != [2]int{0, 1} || stock.PassedTurns != 1 || tare.PassedTurns != 2 || tare.Steps != 18 || tare.Calls != 41 {
 			t.Errorf("solved %v: stock %+v, Tare %+v\n%+v", got.Total.Solved, stock, tare, got.Runs)
 		}
 		requests := h.Model.Requests()

@@ -50,6 +50,14 @@ func (u *user) read(name string) string {
 	return string(data)
 }
 
+func (u *user) remove(names ...string) {
+	for _, name := range names {
+		if err := os.RemoveAll(filepath.Join(u.home, name)); err != nil {
+			u.t.Fatal(err)
+		}
+	}
+}
+
 // awaitEnd waits for the stand-in that hung, and for its child in another process group.
 func (u *user) awaitEnd() {
 	host.WaitFor(u.t, "every process to end", func() bool {
@@ -163,20 +171,24 @@ func TestARateLimitIsNotCountedButATimeOutIs(t *testing.T) {
 		t.Skip("waits out three time-outs")
 	}
 	u := newUser(t, "step limited solve hangOnceWithTare")
-	host.WriteFiles(t, u.home, map[string]string{"limited": ""})
-	got := u.trial("--budget", "10", "--timeout", "4s")
-	if got.expect(t, 1, "slow down"); got.Voided != 2 || got.RunsLeft != 2 {
-		t.Fatalf("got %+v", got)
-	}
-	u.awaitEnd()
-	for _, name := range []string{"limited", "pids"} {
-		if err := os.Remove(filepath.Join(u.home, name)); err != nil {
-			t.Fatal(err)
+	var limited, unlimited outcome
+	// A busy machine may use up a time-out before the stand-in hangs, and then gets a longer one.
+	for _, timeout := range []string{"3s", "12s", "48s"} {
+		host.WriteFiles(t, u.home, map[string]string{"limited": ""})
+		limited = u.trial("--budget", "10", "--timeout", timeout)
+		u.awaitEnd()
+		u.remove("limited", "pids")
+		unlimited = u.trial("--budget", "10", "--timeout", timeout)
+		if len(limited.Runs) == 0 && unlimited.Total.Solved[0] == 1 && u.read("pids") != "" {
+			break
 		}
+		u.remove(".local", "pids")
 	}
-	got = u.trial("--budget", "10", "--timeout", "4s")
-	if got.expect(t, 0, "not solved (it ran out of time)"); got.Total.Solved != [2]int{1, 0} {
-		t.Errorf("got %+v", got)
+	if limited.expect(t, 1, "slow down"); limited.Voided != 2 || limited.RunsLeft != 2 {
+		t.Errorf("got %+v", limited)
+	}
+	if unlimited.expect(t, 0, "not solved (it ran out of time)"); unlimited.Total.Solved != [2]int{1, 0} {
+		t.Errorf("got %+v", unlimited)
 	}
 }
 
