@@ -89,7 +89,7 @@ func (p *pruner) startAnalysis(s *session, stored []handlers.Message) bool {
 	if s.analysing {
 		return true
 	}
-	if s.journal.Paused() || s.view.Thinking && s.routeCannotBatch() || !suitsSideCalls(s.request.Route) && p.options.Model == "" {
+	if s.frozen || s.journal.Paused() || s.view.Thinking && s.routeCannotBatch() || !suitsSideCalls(s.request.Route) && p.options.Model == "" {
 		return false
 	}
 	q := s.inquire(stored)

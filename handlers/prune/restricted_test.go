@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"testing/synctest"
 
 	"github.com/opencode-tare/tare/handlers"
 )
@@ -38,4 +39,14 @@ func TestAWildcardThatTakesRecallAwayCausesNoCompaction(t *testing.T) {
 			t.Errorf("%s: a new result goes out as %.80q", name, last)
 		}
 	}
+}
+
+func TestNoAnalysisIsPaidForWhileNothingCanBeCut(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		c := newChat(t, claude, analysingWhenIdle)
+		c.Rules, c.Tools, c.Model.Context = handlers.Rules{{Permission: "*", Pattern: "*", Action: handlers.Deny}}, nil, 60_000
+		if asked := analysed(c, 4000, "[]"); len(asked) > 0 {
+			t.Errorf("the end of a turn asks %v", asked)
+		}
+	})
 }
