@@ -79,6 +79,16 @@ func testRestrictedAgents(t *testing.T, p *projects) {
 		t.Errorf("an agent that is denied recall by name has the tools %v, and is sent %.200v", r.ToolNames(), r.Results())
 	}
 	if h.Version.Major == 1 {
+		// The session's own rules deny every tool, and outrank those of its agents.
+		s.Call("PATCH", "/session/"+session, object{"permission": []object{{"permission": "*", "pattern": "*", "action": "deny"}}}, nil)
+		if r := say(session, "build"); !staysHidden(r) || len(r.Tools) != 1 {
+			t.Errorf("a session that denies every tool has %v, and is sent %.200v", r.ToolNames(), r.Results())
+		}
+		for _, r := range s.Start(host.Prompt{Session: session, Agent: "named", Text: "go on", MayFail: true}).Wait().Requests {
+			if r.Tool("recall") != nil {
+				t.Error("the session's grant outranks a rule that names recall")
+			}
+		}
 		parts := []object{{"type": "text", "text": "go on"}}
 		s.Call("POST", "/session/"+session+"/message", object{"agent": "build", "tools": object{"*": false}, "parts": parts}, nil)
 		requests := h.Model.Requests(model.Main)

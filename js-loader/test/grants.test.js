@@ -50,7 +50,7 @@ test("a message that denies every tool is stored as written, and only a pruned s
   for (const isPruned of [true, false]) {
     const rules = { "*": false };
     const message = { agent: "build", tools: rules };
-    configured({}).follow(message, () => isPruned);
+    configured({}).follow(message, [], () => isPruned);
     assert.deepEqual([message.tools, GRANT in rules], [{ "*": false }, isPruned]);
   }
 });

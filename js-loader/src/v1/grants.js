@@ -1,21 +1,26 @@
 // Writes the grants (see ../grants.js) into OpenCode 1's configuration.
+import { Recent } from "../common.js";
 import { grantOf, needsGrant } from "../grants.js";
 
 /**
  * @import { Rule } from "../grants.js"
  * @typedef {Record<string, unknown>} Permissions A setting such as {"*": "deny", "bash": {"git *": "allow"}}.
  * @typedef {Record<string, {permission?: Permissions} | undefined>} Agents
- * @typedef {{agent: string, tools?: Record<string, boolean>}} UserMessage
+ * @typedef {{sessionID: string, agent: string, tools?: Record<string, boolean>}} UserMessage
+ * @typedef {{permission: string, pattern: string, action: string}} StoredRule
  */
 
 /** How the rules of the built-in agent `explore` begin. */
 const EXPLORE = { "*": "deny", read: "allow" };
+const MAX_SESSIONS = 1024;
 
 export class Grants {
   /** @type {string[]} */
   #tools = [];
   /** @type {{permission?: Permissions, agent?: Agents}} */
   #config = {};
+  /** By session, the tools that its own rules are granted. @type {Recent<string, string[]>} */
+  #inSession = new Recent(MAX_SESSIONS);
 
   /** @param {{permission?: Permissions, agent?: Agents}} config @param {string[]} tools as they are offered */
   configure(config, tools) {
@@ -37,20 +42,37 @@ export class Grants {
   }
 
   /**
-   * A caller can deny every tool in its message. Once the hook has run, the host makes that object the session's rules.
+   * A session's own rules can deny every tool too. A caller stores them, or puts them in its message, and once the hook
+   * has run the host makes that object the session's rules.
    * @param {UserMessage} message before it is stored
+   * @param {StoredRule[]} stored the session's rules so far
    * @param {() => boolean} isPruned Other sessions keep their rules, since they have nothing to recall.
+   * @returns {StoredRule[]} what must be added to the stored rules
    */
-  follow(message, isPruned) {
-    const { tools } = message;
-    if (tools?.["*"] !== false || !isPruned()) return;
+  follow(message, stored, isPruned) {
+    const { tools = {}, sessionID } = message;
+    const replacesRules = Object.keys(tools).length > 0;
+    const own = replacesRules
+      ? rulesOf([tools])
+      : stored.map(({ permission, pattern, action }) => ({
+          name: permission,
+          denies: pattern === "*" && action === "deny",
+        }));
+    const deniedAll = this.#tools.filter((tool) => needsGrant(own, tool));
+    const sinceDenial = own.slice(own.findLastIndex(({ name }) => name === "*"));
+    const had = deniedAll.filter((tool) => sinceDenial.some(({ name }) => name === grantOf(tool)));
+    const added = deniedAll.filter((tool) => !had.includes(tool) && !this.#deniesByName(message, tool) && isPruned());
+    this.#inSession.set(sessionID, [...had, ...added]);
+    if (!replacesRules) return added.map((tool) => ({ permission: grantOf(tool), pattern: "*", action: "allow" }));
     message.tools = { ...tools };
-    Object.assign(tools, this.#grants(true, ...this.#permissionsOf(message)));
+    for (const tool of added) tools[grantOf(tool)] = true;
+    return [];
   }
 
   /**
-   * Keeps from one request what a grant has let in by mistake: another plugin's tool of that name, or the only tool of
-   * an agent that has nothing to recall, whose model may take no tools at all.
+   * Keeps from one request what a grant has let in by mistake: another plugin's tool of that name, the only tool of
+   * an agent that has nothing to recall, whose model may take no tools at all, or one that the session was granted
+   * and its present agent is denied by name.
    * @param {UserMessage} user the request's own copy of the latest user message
    * @param {string[]} foreign
    * @param {() => boolean} hasCalls
@@ -62,6 +84,14 @@ export class Grants {
     for (const tool of this.#tools.filter((name) => needsGrant(rules, name))) {
       if (foreign.includes(tool) || !(hasOthers || hasCalls())) user.tools = { ...user.tools, [tool]: false };
     }
+    for (const tool of this.#inSession.get(user.sessionID) ?? []) {
+      if (foreign.includes(tool) || this.#deniesByName(user, tool)) user.tools = { ...user.tools, [tool]: false };
+    }
+  }
+
+  /** @param {UserMessage} message @param {string} tool */
+  #deniesByName(message, tool) {
+    return !needsGrant(rulesOf([...this.#permissionsOf(message), { "*": "deny" }]), tool);
   }
 
   /** @param {Agents} agents */

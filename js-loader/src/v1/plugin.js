@@ -98,8 +98,9 @@ export async function server({ client, directory, worktree }, options) {
       host.screenIsUp();
       await servers.settle();
       if (sideCalls.areMadeBy(message.agent)) return;
-      grants.follow(message, () => standbyFiles(sessionID).length > 0);
-      const { parent } = await services.session({ session: sessionID });
+      const { parent, rules = [] } = await services.session({ session: sessionID });
+      const permission = grants.follow(message, rules, () => standbyFiles(sessionID).length > 0);
+      if (permission.length > 0) await client.session.update({ path: { id: sessionID }, body: Object({ permission }) });
       // All sessions share the tools' texts, so a subagent whose provider refuses them must decide for all.
       const model = modelOf(message.model);
       await definitions.beginTurn(sessionID, !parent || (await relay.without(sessionID, model)) ? model : undefined);
