@@ -27,7 +27,7 @@ func TestAWindowShowsOnlyItsOwnServerHalf(t *testing.T) {
 		if screen := broken.Await("Tare is not loaded", "done"); strings.Contains(screen, "Tokens saved") {
 			t.Errorf("the other window's figures show:\n%s", screen)
 		}
-		openReport(broken, "half is not running", " tare doctor")
+		openReport(broken, "Only Tare's sidebar is running", " tare doctor")
 
 		h.Configure(func(o *host.Options) { o.Env = map[string]string{"TARE_OFF": "1"} })
 		off := terminal.Open(t, h)
