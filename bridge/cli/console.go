@@ -5,6 +5,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/rogpeppe/go-internal/diff"
@@ -86,13 +87,27 @@ func (c *console) showChange(change install.Change) {
 	tidy := strings.NewReplacer("\r\n", "\n", "\r", "\n", "\t", "  ")
 	shown := func(text string) []byte { return []byte(tidy.Replace(install.Outline(text))) }
 	_, hunks, _ := strings.Cut(string(diff.Diff("", shown(change.Before), "", shown(change.After))), "\n@@")
-	for line := range strings.SplitSeq(hunks, "\n") {
+	lines := strings.Split(hunks, "\n")
+	for _, line := range lines {
+		if onlyItsCommaChanges(line, lines) {
+			continue
+		}
 		if added, ok := strings.CutPrefix(line, "+"); ok {
 			c.Line("  %s", c.Good("+ "+report.Plain(added)))
 		} else if removed, ok := strings.CutPrefix(line, "-"); ok {
 			c.Line("  %s", c.Bad("- "+report.Plain(removed)))
 		}
 	}
+}
+
+// onlyItsCommaChanges is true of another setting's line that has become, or stopped being, the last.
+func onlyItsCommaChanges(line string, diff []string) bool {
+	bare := strings.TrimSuffix(line, ",")
+	if !strings.HasSuffix(bare, "…") {
+		return false
+	}
+	opposite := map[byte]string{'+': "-", '-': "+"}[bare[0]] + bare[1:]
+	return slices.Contains(diff, opposite) || slices.Contains(diff, opposite+",")
 }
 
 // carryOut applies a plan unless this is a dry run, and shows it. It reports whether anything

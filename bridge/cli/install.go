@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"os/exec"
 	"strings"
 
 	"github.com/opencode-tare/tare/bridge/cli/doctor"
@@ -53,7 +54,9 @@ func (c installCommand) run(con *console, features []handlers.Feature, binary st
 	changed, err := con.carryOut(plan, c.DryRun, fmt.Sprintf("Tare %s is already installed.", jsloader.Version()))
 	if changed {
 		con.say(fmt.Sprintf("Tare %s is installed. %s", jsloader.Version(), restartHint(scope.Major, "to load it")))
-		con.Line("The tare command is at %s", report.Plain(install.Binary(con.place)))
+		if _, err := exec.LookPath("tare"); err != nil {
+			con.Line("The tare command is at %s", report.Plain(install.Binary(con.place)))
+		}
 		con.Line("To check the set-up, run: tare doctor")
 		con.Line("To undo all of this, run: tare uninstall%s", map[bool]string{true: " --project"}[c.Project])
 	}

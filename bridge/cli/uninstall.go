@@ -11,6 +11,7 @@ import (
 	"github.com/opencode-tare/tare/bridge/cli/trial"
 	"github.com/opencode-tare/tare/handlers"
 	"github.com/opencode-tare/tare/handlers/opencode/hostconfig"
+	"github.com/opencode-tare/tare/handlers/system"
 )
 
 type uninstallCommand struct {
@@ -45,6 +46,9 @@ func (c uninstallCommand) run(con *console) error {
 		return fmt.Errorf("nothing was changed: %w", err)
 	}
 	changed, err := con.carryOut(plan, c.DryRun, "Tare is not installed here.")
+	if changed && plan.Delete {
+		err = system.FolderIn(con.place.HostConfig).Unseed()
+	}
 	switch {
 	case changed && plan.Remains:
 		con.say("Tare's edits to your config are undone.")

@@ -54,8 +54,9 @@ type Item struct {
 }
 
 // Inspect opens the journal of a session, given the feature's options and the
-// session's next request. A session without one shows as the host has it.
-func Inspect(place handlers.Place, options *Options, next handlers.Request, history []handlers.Message) *Inspector {
+// session's next request. A session without one shows as the host has it. servedSince is
+// when Tare made its first request, in Unix milliseconds, or zero if that is not known.
+func Inspect(place handlers.Place, options *Options, next handlers.Request, history []handlers.Message, servedSince int64) *Inspector {
 	p := newPruner(handlers.Env{Place: place}, options)
 	in := &Inspector{setup: p.setupFor(next), shown: &session{options: p.options, request: next}, history: history, showsHistory: true}
 	if in.file, _ = p.folder.Open(next.Session); in.file != nil {
@@ -66,8 +67,8 @@ func Inspect(place handlers.Place, options *Options, next handlers.Request, hist
 	summary := compactedAt(history)
 	in.show(nil, 0)
 	for i, message := range history {
-		// What a compaction kept was counted in a longer history.
-		if message.Usage.Prompt() > 0 && (summary == nil || message.Created > summary.Created) {
+		// What came before Tare was counted without its edits, and what a compaction kept in a longer history.
+		if message.Usage.Prompt() > 0 && message.Created >= servedSince && (summary == nil || message.Created > summary.Created) {
 			counts = append(counts, count{message.Model, in.shown.view.Size, message.Usage.Prompt()})
 		}
 		in.show(history[:i+1], i)
@@ -78,7 +79,7 @@ func Inspect(place handlers.Place, options *Options, next handlers.Request, hist
 
 // IsPaused is [Inspector.Paused] for a caller that needs nothing else.
 func IsPaused(place handlers.Place, session string) bool {
-	return Inspect(place, defaults(), handlers.Request{Session: session}, nil).Paused()
+	return Inspect(place, defaults(), handlers.Request{Session: session}, nil, 0).Paused()
 }
 
 // Enabled reports whether the options let the feature run. If not, no journal applies.

@@ -11,7 +11,7 @@ import (
 
 var warmCache = handlers.Cache{Read: 0.1, Write: 1.25, Breakpoints: true, Warm: true}
 
-func (c *chat) inspect() *Inspector { return Inspect(c.env.Place, c.options, c.Request, c.messages) }
+func (c *chat) inspect() *Inspector { return Inspect(c.env.Place, c.options, c.Request, c.messages, 0) }
 
 // order gives one as a command does, and returns what was foreseen.
 func (c *chat) order(verb Verb, id string) Forecast {

@@ -91,6 +91,25 @@ func (f Folder) Seed(major int) error {
 	return err
 }
 
+// Unseed removes the texts that hold only a default, and the folders that this empties.
+// A link is the user's own, whatever it leads to.
+func (f Folder) Unseed() error {
+	files, err := f.Read(1, 2)
+	for _, file := range files {
+		if info, statErr := os.Lstat(file.Path); statErr == nil && info.Mode().IsRegular() && !file.Edited() {
+			err = errors.Join(err, os.Remove(file.Path))
+		}
+	}
+	for _, name := range seeds.Directories(1, 2) {
+		for folder := f.Path(name); folder != filepath.Dir(string(f)); folder = filepath.Dir(folder) {
+			if info, statErr := os.Lstat(folder); statErr == nil && info.IsDir() {
+				_ = os.Remove(folder) // it fails unless the folder is empty
+			}
+		}
+	}
+	return err
+}
+
 // Reset moves every edited file into a new backup folder, and returns that
 // folder, or "" if nothing was edited.
 func (f Folder) Reset() (backup string, err error) {

@@ -158,3 +158,17 @@ func FuzzUnpack(f *testing.F) {
 		}
 	})
 }
+
+func TestUnseedingLeavesOnlyWhatTheUserWrote(t *testing.T) {
+	for _, own := range []map[string]string{{}, {"tool/bash.txt": "Mine.", "notes.md": "Mine too."}} {
+		folder := newFolder(t, own)
+		must(t, folder.Seed(1))
+		must(t, folder.Seed(2))
+		must(t, folder.Unseed())
+		expect(t, folder, own)
+		files, _ := folder.Read(1, 2)
+		if _, err := os.Stat(string(folder)); len(files) != len(own)/2 || (err == nil) != (len(own) > 0) {
+			t.Errorf("%d texts are left beside %v, and of the folder: %v", len(files), own, err)
+		}
+	}
+}

@@ -94,7 +94,7 @@ func (u *user) readsFiguresThatAddUp() {
 		u.t.Fatal(err)
 	}
 	openReport(u.Window, "2 requests sent "+report.Count(usage.Prompt())+" tokens",
-		"saved about "+regexp.QuoteMeta(report.Cents(stats.DollarsSaved))+" in this session", "should stay warm", "Nothing is hidden")
+		"saved about "+regexp.QuoteMeta(report.Cents(stats.DollarsSaved))+" on 2 requests", "should stay warm", "Nothing is hidden")
 	screen := u.Press("c", "Context of the last request: "+report.Count(last.Usage.Prompt())+" tokens", `read +[\d,]+ +notes.txt`)
 	sum := 0
 	for _, part := range regexp.MustCompile(`([\d,]+) +\d+% +█`).FindAllStringSubmatch(screen, -1) {
@@ -230,7 +230,7 @@ func (u *user) restoresEverything() {
 
 func (u *user) explainsInATerminal() {
 	timeline := u.command("explain")
-	for _, want := range []string{"░ saved by Tare", "Tare left these out, because you asked for it", "Tare brought these back", `− #\d+ +old steps`, `\+ #\d+ +restored +[\d,]+ +read notes.txt`, "because of your own", "The dearest request was number"} {
+	for _, want := range []string{"░ saved by Tare", "Tare left these out, because you asked for it", "Tare brought these back", `− \d+ +old steps`, `\+ \d+ +restored +[\d,]+ +read notes.txt`, "because of your own", "The dearest request was number"} {
 		if !regexp.MustCompile(want).MatchString(strings.Join(strings.Fields(timeline), " ")) {
 			u.t.Errorf("tare explain lacks %s:\n%s", want, timeline)
 		}

@@ -133,7 +133,7 @@ func (w Window) pruning(p *report.Page, session ledger.SessionStatus) []Choice {
 		return []Choice{explain}
 	}
 	sight := s.journal.Now()
-	writeItems(p, sight, shownItems)
+	s.writeItems(p, shownItems)
 	if waiting := session.Context.Waiting.Tokens; waiting > 0 {
 		p.Remark(report.Some(waiting, "more token") + " will go once that saves money.")
 	}
@@ -191,7 +191,7 @@ func listItems(s *Session, p *report.Page, _ string) (Screen, error) {
 		})
 	}
 	if len(screen.Choices) == 0 {
-		writeItems(p, sight, 0)
+		s.writeItems(p, 0)
 		return Screen{Choices: []Choice{back}}, nil
 	}
 	return screen, nil

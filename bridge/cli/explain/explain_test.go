@@ -174,8 +174,11 @@ func TestAnOrderThatRewritesTheCacheWaitsForAYes(t *testing.T) {
 	if asked := tare("Restore  all", false); strings.Contains(asked+tare("", false), "Done") {
 		t.Errorf("the order was given unasked:\n%s", asked)
 	}
+	id := d.ask(Question{Words: "hidden", Session: "ses_a"}).Choices[0].Words[len("open "):]
+	tare("restore "+id, true)
+	expect(t, tare("", false), " "+id+" returning")
 	expect(t, tare("restore", true), "✓ Done")
-	expect(t, tare("", false), "Pruning is paused", "not happened yet: restore everything")
+	expect(t, tare("", false), "Pruning is paused", "not happened yet: .*restore everything")
 	expect(t, textOf(d.ask(Question{Part: "panel", Session: "ses_a"})), "Pruning paused")
 	expect(t, tare("restore", false), "asked for that already")
 	expect(t, tare("off", false), "paused already")
@@ -292,6 +295,30 @@ func TestThePanelSaysWhatTheNextMessageWillCost(t *testing.T) {
 	expect(t, textOf(d.ask(Question{Session: "ses_a"})), `will cost about \$0\.\d\d before the answer`)
 	d.book("ses_a", time.Hour, 90_000, 0)
 	expect(t, textOf(panel()), `next message, about [\d.]+k tokens`)
+}
+
+func TestRequestsFromBeforeTareShowAsTheyWere(t *testing.T) {
+	d := newDesk(t)
+	d.work("ses_a")
+	record := `{"at": 1, "step": "ses_a-081", "usage": {"input": 5000}}`
+	d.check(store.WriteFile(filepath.Join(d.env.State, "sessions", store.Key("ses_a")+".requests-1"), []byte(record), 0o600))
+	if early := textOf(d.ask(Question{Words: "request 5", Session: "ses_a"})); !strings.Contains(early, "made before Tare") || strings.Contains(early, "changed by Tare") {
+		t.Errorf("request 5 shows as:\n%.600s", early)
+	}
+	expect(t, textOf(d.ask(Question{Words: "request 44", Session: "ses_a"})), "changed by Tare")
+}
+
+func TestADearRequestHasItsReasonWithoutTheLedgerToo(t *testing.T) {
+	before := Request{Number: 1, Usage: handlers.Usage{Input: 20_000}, Answer: "read big.go"}
+	for want, r := range map[string]Request{
+		"9,000 new tokens that no cache could hold yet, from the results of: read big.go": {Usage: handlers.Usage{CacheRead: 20_000, Input: 9000}},
+		"20,000 tokens that were sent before missed the cache, after a pause of 10m":      {At: 600_000, Usage: handlers.Usage{Input: 20_100}},
+		"Nothing that is stored says why":                                                 {Usage: handlers.Usage{Input: 20_100}},
+		"reply was long: 8,000 tokens":                                                    {Usage: handlers.Usage{CacheRead: 20_000, Input: 100, Output: 8000}},
+	} {
+		expect(t, whyDear(r, before), want)
+	}
+	expect(t, whyDear(before, Request{}), "It was the first, so 20,000")
 }
 
 func TestAPlanWithoutPricesGetsTokensAndNoSavingOfZeroDollars(t *testing.T) {

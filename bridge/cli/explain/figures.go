@@ -48,12 +48,12 @@ func writeAccount(p *report.Page, account ledger.Account) {
 	case isLoss:
 		p.SayAfter("", p.Bad, "So far this session has cost about "+amount+" more with Tare than without.")
 	case known:
-		p.SayAfter("", p.Good, fmt.Sprintf("Tare has saved about %s in this session, %s of what it would have cost.", amount, report.Percent(share)))
+		p.SayAfter("", p.Good, fmt.Sprintf("Tare has saved about %s on %s here, %s of their cost without it.", amount, report.Some(account.Requests, "request"), report.Percent(share)))
 	default:
 		p.SayAfter("", p.Good, "Tare has saved about "+amount+" in this session.")
 	}
 	writeSavings(p, account)
-	usage := fmt.Sprintf("%s sent %s tokens, %s of them read from the cache", report.Some(account.Requests, "request"), report.Count(account.Sent), percent(account.Cached, account.Sent))
+	usage := fmt.Sprintf("With Tare, %s sent %s tokens, %s of them read from the cache", report.Some(account.Requests, "request"), report.Count(account.Sent), percent(account.Cached, account.Sent))
 	if account.Priced && account.Spent.Requests > 0 {
 		usage += ", and cost " + report.Cents(account.Spent.Dollars) + " with the answers"
 	}

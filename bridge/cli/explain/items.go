@@ -33,8 +33,8 @@ func (s *Session) standing(p *report.Page) {
 }
 
 // writeItems writes the largest of what is out of view or pinned.
-func writeItems(p *report.Page, sight prune.Sight, most int) {
-	largest := largestFirst(sight.Items())
+func (s *Session) writeItems(p *report.Page, most int) {
+	largest := largestFirst(s.journal.Now().Items())
 	hidden, tokens := 0, 0
 	for _, item := range largest {
 		if item.Cause != "" {
@@ -47,7 +47,8 @@ func writeItems(p *report.Page, sight prune.Sight, most int) {
 		p.Heading(fmt.Sprintf("Hidden from the model: about %s tokens in %s", report.Count(tokens), report.Some(hidden, "item")))
 	}
 	for _, item := range largest[:min(most, len(largest))] {
-		writeItem(p, "", item, stateOf(item))
+		returns := slices.Contains(s.journal.Waiting(), prune.Order{Verb: prune.Restore, ID: item.ID})
+		writeItem(p, "", item, either(returns, "returning", stateOf(item)))
 	}
 	if more := len(largest) - most; more > 0 {
 		p.Remark(fmt.Sprintf("and %d more", more))
@@ -73,7 +74,7 @@ func largestFirst(items []prune.Item) []prune.Item {
 }
 
 func writeItem(p *report.Page, lead string, item prune.Item, state string) {
-	id := fmt.Sprintf("#%-12s", item.ID)
+	id := fmt.Sprintf("%-12s", item.ID) // with the model's #, a shell would take a pasted id for a comment
 	figures := fmt.Sprintf(" %s %7s  ", cell(state, 9), report.Count(item.Tokens))
 	p.Line("%s%s%s%s", lead, p.Dim(id), figures, report.Fit(item.Title, p.Width-report.Width(lead+id+figures)))
 }
@@ -98,7 +99,7 @@ func (s *Session) Item(p *report.Page, id string) (prune.Item, error) {
 	if item.Pinned {
 		state += " You have pinned it."
 	}
-	p.Say(fmt.Sprintf("#%s, about %s tokens. %s", item.ID, report.Count(item.Tokens), state))
+	p.Say(fmt.Sprintf("Item %s, about %s tokens. %s", item.ID, report.Count(item.Tokens), state))
 	if standIn != "" {
 		p.Heading("The model sees instead")
 		p.Quote(standIn)

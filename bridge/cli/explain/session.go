@@ -31,6 +31,8 @@ type Session struct {
 	journal *prune.Inspector
 	ledger  ledger.Session
 	records []ledger.Record
+	// servedSince is when Tare took over a session that began without it, or zero.
+	servedSince int64
 	// next and cache describe the request that an order would go with.
 	next  handlers.Request
 	cache handlers.Cache
@@ -94,17 +96,31 @@ func latestIn(store *sessions.Store, project string) (string, error) {
 func join(place handlers.Place, stored sessions.Session) *Session {
 	s := &Session{Session: stored}
 	s.next, s.cache = ledger.Next(place, s.ID)
-	s.journal = prune.Inspect(place, pruneOptions(place, s.Major), s.next, s.History())
-	if damage := s.journal.Damage; damage != nil {
-		s.Faults = append(s.Faults, fmt.Errorf("what was hidden may show as sent: %w", damage))
-	}
 	var accountErr, recordsErr error
 	s.ledger, accountErr = ledger.LoadSession(place, s.ID)
 	s.records, recordsErr = ledger.Records(place, s.ID)
 	if err := cmp.Or(recordsErr, accountErr); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		s.Faults = append(s.Faults, fmt.Errorf("savings are left out: %w", err))
 	}
+	s.servedSince = s.firstServed()
+	s.journal = prune.Inspect(place, pruneOptions(place, s.Major), s.next, s.History(), s.servedSince)
+	if damage := s.journal.Damage; damage != nil {
+		s.Faults = append(s.Faults, fmt.Errorf("what was hidden may show as sent: %w", damage))
+	}
 	return s
+}
+
+// firstServed returns the time of the first step that the ledger has, if the session made
+// requests of its own before that. The steps that a fork has copied are not its own.
+func (s *Session) firstServed() int64 {
+	ranWithout := false
+	for _, message := range s.Messages {
+		if slices.ContainsFunc(s.records, func(r ledger.Record) bool { return r.Step == message.ID }) {
+			return either(ranWithout, message.Created, 0)
+		}
+		ranWithout = ranWithout || message.Usage.Prompt() > 0 && message.Created >= s.Created
+	}
+	return 0
 }
 
 // pruneOptions returns those that the plugin is given in a place.

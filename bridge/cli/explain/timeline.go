@@ -10,6 +10,7 @@ import (
 
 	"github.com/opencode-tare/tare/bridge/ledger"
 	"github.com/opencode-tare/tare/handlers"
+	"github.com/opencode-tare/tare/handlers/lib/cache"
 	"github.com/opencode-tare/tare/handlers/lib/report"
 	"github.com/opencode-tare/tare/handlers/prune"
 )
@@ -50,7 +51,7 @@ func (s *Session) Timeline(p *report.Page) {
 		}
 		writeRequest(p, request, priced)
 	}
-	writeItems(p, s.journal.Now(), math.MaxInt)
+	s.writeItems(p, math.MaxInt)
 	writeShortened(p, s.journal.Now())
 }
 
@@ -63,12 +64,34 @@ func writeDearest(p *report.Page, requests []Request) {
 	if len(requests) < 2 || dearest.Number == 0 {
 		return
 	}
-	why := fmt.Sprintf("%s of its tokens were not in the cache, and its answer had %s.", report.Count(fresh(dearest)), report.Count(dearest.Usage.Output))
-	if dearest.Miss != nil {
-		why = missSentence(*dearest.Miss)
-	}
 	p.Heading(fmt.Sprint("The dearest request was number ", dearest.Number, either(dearest.Dollars > 0, ", at "+report.Cents(dearest.Dollars), "")))
-	p.Say(why)
+	var before Request
+	for _, r := range requests {
+		if r.Number > 0 && r.Number == dearest.Number-1 {
+			before = r
+		}
+	}
+	p.Say(whyDear(dearest, before))
+}
+
+// whyDear goes by the ledger, and for a request that it lacks by the usage of the one before.
+func whyDear(r, before Request) string {
+	added, missed := r.Usage.Prompt()-before.Usage.Prompt(), before.Usage.Prompt()-r.Usage.CacheRead
+	pause := time.Duration(r.At-before.At) * time.Millisecond
+	switch {
+	case r.Miss != nil:
+		return missSentence(*r.Miss)
+	case before.Number == 0:
+		return fmt.Sprintf("It was the first, so %s of its tokens were not in the cache yet.", report.Count(r.Usage.Prompt()-r.Usage.CacheRead))
+	case missed > added && pause > cache.ShortestLifetime:
+		return fmt.Sprintf("%s that were sent before missed the cache, after a pause of %s.", report.Some(missed, "token"), pause.Round(time.Minute))
+	case missed > added:
+		return report.Some(missed, "token") + " that were sent before missed the cache. Nothing that is stored says why."
+	case r.Usage.Output > added:
+		return "The model's reply was long: " + report.Some(r.Usage.Output, "token") + "."
+	default:
+		return fmt.Sprintf("It brought %s that no cache could hold yet, from %s.", report.Some(added, "new token"), either(r.Prompt != "", "your message", "the results of: "+before.Answer))
+	}
 }
 
 func writeRequest(p *report.Page, r Request, priced bool) {
@@ -107,8 +130,13 @@ func (s *Session) Request(p *report.Page, number int) error {
 		}
 		sight := s.journal.See(request.History, 0)
 		p.Heading(fmt.Sprintf("Request %d of %s", number, cmp.Or(s.Title, s.ID)))
-		p.Remark(fmt.Sprintf("The provider counted %s tokens. The history is about %s of them, and would be %s without Tare. The system prompt and tools are not stored.",
-			report.Count(request.Step.Usage.Prompt()), report.Count(sight.Size), report.Count(sight.Stock)))
+		counted := "The provider counted " + report.Some(request.Step.Usage.Prompt(), "token") + ", with the system prompt and tools, which are not stored."
+		if request.Step.Created < s.servedSince {
+			p.Remark(counted + " It was made before Tare came to this session.")
+			s.history(p, request.History, nil)
+			return nil
+		}
+		p.Remark(fmt.Sprintf("%s Tare made the history about %s shorter.", counted, report.Some(max(sight.Stock-sight.Size, 0), "token")))
 		if s.journal.Served() && !slices.ContainsFunc(s.records, func(r ledger.Record) bool { return r.Step == request.Step.ID }) {
 			p.Warning("Tare has no record of this request. If it was made without Tare, it had none of the changes below.")
 		}

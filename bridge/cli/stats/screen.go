@@ -163,7 +163,7 @@ func (s screen) savings() {
 			rows = append(rows, line(report.Plain(ledger.FeatureLabel(name)), saving))
 		}
 	}
-	s.table(append(rows, line("in all", total.Net()), s.row("  as a share of those sessions without Tare", func(u unit) string {
+	s.table(append(rows, line("in all", total.Net()), s.row("  as a share of the requests it served", func(u unit) string {
 		return either(u.of(total.Stock) > 0, report.Percent(1-u.of(total.Spent)/cmp.Or(u.of(total.Stock), 1)), "")
 	}))...)
 

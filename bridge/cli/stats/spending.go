@@ -100,7 +100,11 @@ type Query struct {
 }
 
 // A sitting is one day of one session of the user's, its subagents included.
-type sitting struct{ date, session string }
+type sitting struct {
+	date, session string
+	// beforeTare sets apart what a session did earlier on the day that Tare was installed.
+	beforeTare bool
+}
 
 // work is what a sitting used.
 type work struct {
@@ -193,10 +197,14 @@ func (r *Report) readHost(place handlers.Place, query Query, days []ledger.Day) 
 		if !hasLedger {
 			project = query.ProjectOf(root.Directory)
 		}
+		var since int64
+		if len(days) > 0 && booked.sittings[sitting{date: days[0].Date, session: session.ID}] {
+			since = firstTurnWithTare(place, session)
+		}
 		workAt := func(millis int64) *work {
-			at := sitting{time.UnixMilli(millis).Format(time.DateOnly), root.ID}
+			at := sitting{time.UnixMilli(millis).Format(time.DateOnly), root.ID, millis < since}
 			if sittings[at] == nil {
-				underTare := booked.sittings[at] || booked.wholeDays[[2]string{at.date, project}]
+				underTare := booked.sittings[at] || !at.beforeTare && booked.wholeDays[[2]string{at.date, project}]
 				sittings[at] = &work{project: project, byModel: tallies{}, underTare: underTare}
 			}
 			return sittings[at]
@@ -222,6 +230,17 @@ func (r *Report) readHost(place handlers.Place, query Query, days []ledger.Day) 
 		}
 	}
 	return sittings, errors.Join(faults...)
+}
+
+// firstTurnWithTare returns when the turn began in which Tare first served a session, or zero.
+func firstTurnWithTare(place handlers.Place, session sessions.Session) (since int64) {
+	records, _ := ledger.Records(place, session.ID) // without them, the whole day counts as with Tare
+	for _, at := range session.Turns() {
+		if len(records) > 0 && at <= records[0].At {
+			since = at
+		}
+	}
+	return since
 }
 
 // rootOf returns the user's session that a subagent's belongs to, as far as the host still has it.
@@ -252,7 +271,7 @@ func bookedIn(days []ledger.Day) booked {
 		for project, totals := range day.Projects {
 			b.wholeDays[[2]string{day.Date, project}] = len(totals.Sessions) == 0
 			for id := range totals.Sessions {
-				b.sittings[sitting{day.Date, id}], b.projects[id] = true, project
+				b.sittings[sitting{date: day.Date, session: id}], b.projects[id] = true, project
 			}
 		}
 	}

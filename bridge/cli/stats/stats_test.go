@@ -207,3 +207,16 @@ func BenchmarkAThousandSessions(b *testing.B) {
 		})
 	}
 }
+
+func TestTurnsFromEarlierOnTheDayOfInstallingAreBeforeTare(t *testing.T) {
+	h := newHome(t)
+	began := day(time.April, 2)
+	h.add(session{id: "ses_a", directory: "/shop", model: "claude", major: 1, turns: 3, steps: 2, cost: 1, began: began})
+	h.book("2026-04-02", map[[3]string]ledger.Account{{"/shop", "anthropic/claude", "ses_a"}: {Requests: 2}})
+	thirdTurn := fmt.Appendf(nil, `{"at": %d}`, began.Add(7500*time.Millisecond).UnixMilli())
+	h.check(store.WriteFile(filepath.Join(h.place.State, "sessions", store.Key("ses_a")+".requests-1"), thirdTurn, 0o600))
+	h.check(h.Commit())
+	if got := h.gather(ledger.Filter{}).All; got.BeforeTare != (Turns{Billed: 2, Dollars: 4}) || got.WithTare != (Turns{Billed: 1, Dollars: 2}) {
+		t.Errorf("before %+v, with %+v", got.BeforeTare, got.WithTare)
+	}
+}

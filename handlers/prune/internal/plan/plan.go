@@ -39,7 +39,7 @@ type Situation struct {
 // Why a batch goes, as the user reads it.
 const (
 	WhyFree     = "there was no cache to lose"
-	WhyPays     = "the saving pays for the cache rewrite"
+	WhyPays     = "the saving outweighs the cache that it loses"
 	WhyPressure = "the context window was filling up"
 	WhyUrgent   = `timing is "immediate"`
 	WhyStranded = "OpenCode removed the list that stood for some old steps"
