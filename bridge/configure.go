@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/opencode-tare/tare/handlers"
+	"github.com/opencode-tare/tare/handlers/lib/store"
 	"github.com/opencode-tare/tare/handlers/opencode/hostconfig"
 )
 
@@ -64,7 +65,7 @@ func (p *plugin) configure(ctx context.Context, setup handlers.Setup) (configura
 		setup = trial
 	}
 	p.inStandby(func(folder standbyFolder) error {
-		folder.sweep()
+		store.Sweep(string(folder), standbyTools)
 		return folder.keepTools(setup.Changes.Tools)
 	})
 	wanted := configuration{Changes: setup.Changes, TakenNames: p.takenNames(setup)}

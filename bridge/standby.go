@@ -9,7 +9,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/opencode-tare/tare/handlers"
 	"github.com/opencode-tare/tare/handlers/lib/patch"
@@ -29,8 +28,6 @@ import (
 const (
 	standbyVersion = 1
 	standbyTools   = "tools.json"
-	// standbyKept is as long as an unused session keeps its journal.
-	standbyKept = 90 * 24 * time.Hour
 )
 
 // A standbyStep is how one message with calls is sent.
@@ -170,30 +167,16 @@ func (f standbyFolder) replace(session string, root int64, steps map[string]stan
 			return err
 		}
 	}
-	f.remove(func(path string, entry os.DirEntry) bool {
-		return strings.HasPrefix(entry.Name(), store.Key(session)) && path != written
-	})
+	entries, _ := os.ReadDir(string(f)) // no folder, no files
+	for _, entry := range entries {
+		if path := filepath.Join(string(f), entry.Name()); strings.HasPrefix(entry.Name(), store.Key(session)) && path != written {
+			_ = os.Remove(path) // the sweep gets another chance
+		}
+	}
 	return nil
 }
 
 func (f standbyFolder) forget(session string) error { return f.replace(session, 0, nil) }
-
-// sweep deletes the files of sessions that have long been unused.
-func (f standbyFolder) sweep() {
-	f.remove(func(_ string, entry os.DirEntry) bool {
-		info, err := entry.Info()
-		return err == nil && entry.Name() != standbyTools && time.Since(info.ModTime()) > standbyKept
-	})
-}
-
-func (f standbyFolder) remove(unwanted func(path string, entry os.DirEntry) bool) {
-	entries, _ := os.ReadDir(string(f)) // no folder, no files
-	for _, entry := range entries {
-		if path := filepath.Join(string(f), entry.Name()); unwanted(path, entry) {
-			_ = os.Remove(path) // the sweep gets another chance
-		}
-	}
-}
 
 // keepTools stores the tools that bring hidden text back. The host takes tools only
 // as it starts, and without them a binary that came up later could hide nothing.

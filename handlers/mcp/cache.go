@@ -13,11 +13,7 @@ import (
 	"github.com/opencode-tare/tare/handlers/mcp/internal/client"
 )
 
-const (
-	cacheVersion = 1
-	// keptUnused is how long a catalog or a project's skills outlast their last use.
-	keptUnused = 90 * 24 * time.Hour
-)
+const cacheVersion = 1
 
 // A record is what is kept of a server between starts.
 type record struct {
@@ -76,13 +72,7 @@ func touch(path string) {
 // configuration leaves a catalog behind.
 func sweep(place handlers.Place) {
 	for _, kind := range []string{"catalogs", "skills"} {
-		folder := filepath.Join(folderOf(place), kind)
-		children, _ := os.ReadDir(folder)
-		for _, child := range children {
-			if info, err := child.Info(); err == nil && time.Since(info.ModTime()) > keptUnused {
-				_ = os.RemoveAll(filepath.Join(folder, child.Name())) // the next start tries again
-			}
-		}
+		store.Sweep(filepath.Join(folderOf(place), kind))
 	}
 }
 

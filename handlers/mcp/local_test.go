@@ -124,7 +124,7 @@ func TestTheCacheIsKeyedByTheConfigurationAndSurvivesDamage(t *testing.T) {
 	starts(4)
 	starts(4)
 
-	if err := os.Chtimes(kept, time.Time{}, time.Now().Add(-2*keptUnused)); err != nil {
+	if err := os.Chtimes(kept, time.Time{}, time.Now().AddDate(0, 0, -180)); err != nil {
 		t.Fatal(err)
 	}
 	starts(4)

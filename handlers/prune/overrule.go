@@ -152,7 +152,7 @@ func firstChange(a, b *render.View) (offset int, changed bool) {
 func (in *Inspector) Give(order Order) error {
 	switch {
 	case !in.Served():
-		return errors.New("Tare has no record of this session")
+		return errors.New("Tare has no record of this session") //nolint:staticcheck // it starts with a name
 	case errors.Is(in.Damage, store.ErrNewer):
 		return in.Damage
 	}

@@ -3,14 +3,17 @@
 //
 // Both must hold while the binary is down, so the loader does the work, and reads
 // the option by itself: see order.js and v1/reminders.js. What is left here is to
-// declare the option, and to let the prompt promise the order when it holds.
+// declare the option, to let the prompt promise the order when it holds, and to
+// remove the reminders that the loader has long stopped using.
 package steps
 
 import (
 	"context"
+	"path/filepath"
 	"strings"
 
 	"github.com/opencode-tare/tare/handlers"
+	"github.com/opencode-tare/tare/handlers/lib/store"
 )
 
 // Feature describes the feature to the bridge.
@@ -24,10 +27,12 @@ type options struct {
 	Enabled bool `json:"enabled" doc:"Run the calls of one reply in the order given, and keep the cache through plan mode."`
 }
 
-func start(_ handlers.Env, chosen *options) (handlers.Hooks, error) {
+func start(env handlers.Env, chosen *options) (handlers.Hooks, error) {
 	if !chosen.Enabled {
 		return handlers.Hooks{}, nil
 	}
+	// Forks share a reminder's file, so it cannot go with its session.
+	env.Go(func(context.Context) { store.Sweep(filepath.Join(env.State, "reminders")) })
 	return handlers.Hooks{Passive: true, System: func(_ context.Context, prompt *handlers.Prompt) error {
 		prompt.CallsInOrder = !runsItsOwnCalls(prompt.Model.ModelRef)
 		return nil

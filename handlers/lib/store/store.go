@@ -11,6 +11,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"syscall"
 	"time"
 
@@ -88,6 +89,20 @@ func Locked(path string, work func() error) error {
 		return fmt.Errorf("lock %s: %w", path, err)
 	}
 	return errors.Join(work(), lock.Unlock())
+}
+
+// keptUnused is long past the life of any provider's cache.
+const keptUnused = 90 * 24 * time.Hour
+
+// Sweep removes all in a folder that has been unchanged for 90 days, but for the spared names.
+func Sweep(folder string, spared ...string) {
+	entries, _ := os.ReadDir(folder) // no folder, no files
+	for _, entry := range entries {
+		info, err := entry.Info()
+		if err == nil && time.Since(info.ModTime()) > keptUnused && !slices.Contains(spared, entry.Name()) {
+			_ = os.RemoveAll(filepath.Join(folder, entry.Name())) // the next start tries again
+		}
+	}
 }
 
 // Advice words why a file could not be written, and what the user can do. It

@@ -11,7 +11,7 @@
 //   4      other    A, B, C, D          A, B, C, D
 //
 // Old reminders go out only while the host sends a new one, which has the last word. In turn 4 the latest would be wrong.
-import { mkdir, readdir, rename, rm, stat, utimes, writeFile } from "node:fs/promises";
+import { mkdir, rename, utimes, writeFile } from "node:fs/promises";
 import { Recent } from "../common.js";
 import { enveloped, keyOf, readState, statePath } from "../files.js";
 
@@ -22,15 +22,12 @@ import { enveloped, keyOf, readState, statePath } from "../files.js";
  */
 
 const OPENING = /^<system-reminder>\r?\n(?:# Plan Mode|Your operational mode)/;
-const KEPT_UNUSED_MS = 90 * 24 * 3600 * 1000;
 const MAX_MESSAGES = 4096;
 const MAX_LEAVING = 32;
 
 export class Reminders {
   /** By file, null for a message that had none. @type {Recent<string, Reminder | null>} */
   #known = new Recent(MAX_MESSAGES);
-  /** @type {Promise<unknown> | undefined} */
-  #swept;
   /** By session, the host's own array, which later plugins may still change. @type {Recent<string, Leaving>} */
   #leaving = new Recent(MAX_LEAVING);
 
@@ -73,6 +70,7 @@ export class Reminders {
       const stored = readState(file);
       const isSound = Number.isInteger(stored?.at) && typeof stored.text === "string" && OPENING.test(stored.text);
       this.#known.set(file, isSound ? stored : null);
+      // The binary removes the files that have long been untouched.
       if (isSound) utimes(file, new Date(), new Date()).catch(() => {});
     }
     return this.#known.get(file);
@@ -87,7 +85,6 @@ export class Reminders {
     const draft = `${file}.${process.pid}`;
     await writeFile(draft, enveloped(reminder), { mode: 0o600, flush: true });
     await rename(draft, file);
-    this.#swept ??= removeUnused().catch(() => {});
   }
 }
 
@@ -100,11 +97,3 @@ function reminderIn({ parts }) {
 
 /** A fork gives a message another id and session, but keeps its time. @param {HostMessage} message */
 const fileOf = ({ info }) => statePath("reminders", `${keyOf(`${info.time.created} ${Object(info).agent}`)}.json`);
-
-/** Forks share a file, so it cannot go with its session. */
-async function removeUnused() {
-  for (const name of await readdir(statePath("reminders"))) {
-    const file = statePath("reminders", name);
-    if (Date.now() - (await stat(file)).mtimeMs > KEPT_UNUSED_MS) await rm(file);
-  }
-}
