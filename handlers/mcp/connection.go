@@ -185,14 +185,16 @@ func (s *server) open(dialing *attempt, why occasion) {
 	defer s.leave()
 	defer s.update(func() { s.dialing = nil })
 	began := time.Now()
+	// Each connection has its own notices, or one that is still closing would take those of the next.
+	toolsChanged := make(chan struct{}, 1)
 	dialing.err = s.withLogin(s.life, why, func() (err error) {
-		dialing.conn, err = s.dialAndList(s.life)
+		dialing.conn, err = s.dialAndList(s.life, toolsChanged)
 		return err
 	})
 	switch {
 	case dialing.err == nil:
 		s.update(func() { s.conn, s.state, s.detail = dialing.conn, connected, "" })
-		s.pool.env.Go(func(context.Context) { s.watch(dialing.conn) })
+		s.pool.env.Go(func(context.Context) { s.watch(dialing.conn, toolsChanged) })
 	case s.life.Err() != nil, errors.Is(dialing.err, errRenewLater), errors.Is(dialing.err, errRenewalFailed):
 		// None is the server's fault.
 	default:
@@ -200,8 +202,8 @@ func (s *server) open(dialing *attempt, why occasion) {
 	}
 }
 
-func (s *server) dialAndList(ctx context.Context) (connection, error) {
-	conn, err := s.dial(ctx)
+func (s *server) dialAndList(ctx context.Context, toolsChanged chan<- struct{}) (connection, error) {
+	conn, err := s.dial(ctx, toolsChanged)
 	if err != nil {
 		return nil, err
 	}
@@ -212,23 +214,23 @@ func (s *server) dialAndList(ctx context.Context) (connection, error) {
 	return conn, nil
 }
 
-func (s *server) dial(ctx context.Context) (connection, error) {
+func (s *server) dial(ctx context.Context, toolsChanged chan<- struct{}) (connection, error) {
 	if s.fault != "" {
 		return nil, errors.New(s.fault)
 	}
 	if s.mustBorrow(ctx) {
 		return s.borrow(ctx)
 	}
-	return client.Dial(ctx, s.target, s.clientOptions())
+	return client.Dial(ctx, s.target, s.clientOptions(toolsChanged))
 }
 
 // watch follows a connection until it ends.
-func (s *server) watch(conn connection) {
+func (s *server) watch(conn connection, toolsChanged <-chan struct{}) {
 	ended := make(chan error, 1)
 	go func() { ended <- conn.Wait() }()
 	for {
 		select {
-		case <-s.toolsChanged:
+		case <-toolsChanged:
 			_ = s.list(s.life, conn) // the old list stays, and a call will show what is wrong
 			time.Sleep(relistPause)
 		case err := <-ended:

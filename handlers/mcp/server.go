@@ -51,8 +51,6 @@ type server struct {
 	// life ends when the server leaves the pool.
 	life context.Context
 	end  context.CancelFunc
-	// toolsChanged holds a notice that the tools must be listed again.
-	toolsChanged chan struct{}
 	// listing and renewing each let one such thing happen at a time.
 	listing, renewing sync.Mutex
 	// wasCalled says that it may hold state which the model relies on.
@@ -92,7 +90,7 @@ type condition struct {
 func (c condition) isBroken() bool { return c.state == failed || c.state == needsLogin }
 
 func (p *pool) newServer(name, skill string, configured entry) *server {
-	s := &server{pool: p, name: name, skill: skill, entry: configured, toolsChanged: make(chan struct{}, 1), callers: map[string]*caller{}}
+	s := &server{pool: p, name: name, skill: skill, entry: configured, callers: map[string]*caller{}}
 	s.cache = cacheOf(p.env.Place, name, s.target)
 	s.life, s.end = context.WithCancel(context.Background())
 	s.state = pending
@@ -182,7 +180,7 @@ func (s *server) awaitListing(ctx context.Context) {
 }
 
 // clientOptions offers a server what the host would.
-func (s *server) clientOptions() client.Options {
+func (s *server) clientOptions(toolsChanged chan<- struct{}) client.Options {
 	options := client.Options{
 		Timeouts: s.timeouts,
 		Version:  s.pool.env.Version,
@@ -190,7 +188,7 @@ func (s *server) clientOptions() client.Options {
 		Token:    func() string { return s.login().Access },
 		Changed: func() {
 			select {
-			case s.toolsChanged <- struct{}{}:
+			case toolsChanged <- struct{}{}:
 			default: // one notice covers any number of changes
 			}
 		},
