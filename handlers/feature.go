@@ -114,7 +114,8 @@ type Hooks struct {
 	Tools []Tool
 
 	// Guards are keyed by the name of a host tool, and run before it. An error
-	// refuses the call, and its text is what the model reads.
+	// refuses the call, and the model reads its text, on OpenCode 2 inside a JSON error.
+	// Names and arguments are each major's own: the shell is "bash" on 1 and "shell" on 2.
 	Guards map[string]func(context.Context, Invocation) error
 
 	// Filters are keyed by the name of a host tool, and return the text that a

@@ -32,6 +32,7 @@ type Options struct {
 // Section returns one feature's options by their type. It panics if that feature was
 // not among those given to [Load]. A command gets what the plugin would be given with:
 //
+//	major := doctor.HostMajor(ctx, place) // hostconfig.Either, if no OpenCode is found
 //	loaded := config.Load(features, place, hostconfig.TareOptions(place, major))
 //	options := config.Section[prune.Options](loaded)
 func Section[T any](options Options) *T {

@@ -1,6 +1,6 @@
 // The real loader and the real binary under seeded faults. TARE_FAULT_SEEDS=100 plays more sessions than the usual few.
 import assert from "node:assert/strict";
-import { rmSync } from "node:fs";
+import { readFileSync, rmSync } from "node:fs";
 import test from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
 import { assertNothingLost, assertOnlyHidden, firstStub, play, recorded, SHORT, setUp, stop } from "./sessions.js";
@@ -85,8 +85,10 @@ test("eight sessions in three projects share one total and nothing else", async 
 });
 
 test("with every feature off, nothing of a session crosses the pipe", async (t) => {
-  const off = { enabled: false };
-  const host = await setUp(t).open("project", { title: off, system: off, skills: off, mcp: off, prune: off });
+  const { properties } = JSON.parse(readFileSync(new URL("../schema.json", import.meta.url), "utf8"));
+  const features = Object.keys(properties).filter((name) => properties[name].properties?.enabled);
+  const allOff = Object.fromEntries(features.map((name) => [name, { enabled: false }]));
+  const host = await setUp(t).open("project", allOff);
   const written = t.mock.method(children.at(-1).stdin, "write");
   await play(host.session("s"), seeded(1), 3);
   assert.equal(written.mock.callCount(), 0);

@@ -89,7 +89,7 @@ func (p *Page) Quote(text string) {
 
 // Table writes rows in columns. layout has a letter for each: l or r for the side that
 // it keeps to, and * for the one, on the left side, that is cut if the page is too narrow.
-// Cells may be painted, so text from outside must have passed [Plain].
+// No row is special: for a header, paint its cells. Text from outside must have passed [Plain].
 func (p *Page) Table(layout string, rows ...[]string) {
 	const gap, narrowest = "  ", 12
 	widths, total := make([]int, len(layout)), len(gap)*(len(layout)-1)
