@@ -134,8 +134,12 @@ func (c *console) carryOut(plan *install.Plan, dryRun bool, idle string) (change
 
 // restartHint names the background service where it may keep the plugin as it was.
 func restartHint(major int, purpose string) string {
-	if major == 1 {
-		return "Restart OpenCode " + purpose + "."
+	switch restart := "Restart OpenCode " + purpose; major {
+	case 1:
+		return restart + "."
+	case 2:
+		return restart + ". If its background service is running, first run: opencode service stop"
+	default:
+		return restart + " (on OpenCode 2, first run: opencode service stop)."
 	}
-	return "Restart OpenCode " + purpose + " (on OpenCode 2, first run: opencode service stop)."
 }

@@ -41,7 +41,7 @@ func (c explainCommand) Run(place handlers.Place) error {
 		_, err = session.Item(page, c.Item)
 	default:
 		session.Timeline(page)
-		fmt.Printf("%s\n%s\n", page, page.Dim("--request N shows what the model got, and --item ID what an item holds.\nTo bring an item back, run: tare overrule restore ID"))
+		fmt.Printf("%s\n%s\n", page, page.Dim("--request N shows why a request cost what it did, and what the model got.\n--item ID shows what an item holds.\nTo bring an item back, run: tare overrule restore ID"))
 		if len(session.Faults) > 0 {
 			return errFindings
 		}

@@ -88,14 +88,14 @@ func (c installCommand) plan(con *console, scope install.Scope, features []handl
 		return plan, nil // a note says why no server can be slim
 	}
 	inventory := mcp.NewInventory(con.place, scope.Major, options)
-	if choices.Slim = mcp.Selection(options, c.chooseSlim(con, inventory, scope.Major)); choices.Slim == nil {
+	if choices.Slim = mcp.Selection(options, c.chooseSlim(con, plan, inventory, scope.Major)); choices.Slim == nil {
 		return plan, nil
 	}
 	return scope.Install(binary, choices)
 }
 
 // chooseSlim returns the servers to make slim. It starts none without the user's leave.
-func (c installCommand) chooseSlim(con *console, inventory *mcp.Inventory, major int) []string {
+func (c installCommand) chooseSlim(con *console, plan *install.Plan, inventory *mcp.Inventory, major int) []string {
 	const meaning = "OpenCode sends the tools of your MCP servers with every request. Tare can make a server slim, so that its tools are sent only when the model needs them."
 	var unmeasured []string
 	for _, server := range inventory.Servers {
@@ -106,12 +106,13 @@ func (c installCommand) chooseSlim(con *console, inventory *mcp.Inventory, major
 	if len(unmeasured)+len(inventory.With(mcp.Pays)) == 0 {
 		return nil
 	}
+	if c.Slim == nil && !con.canAsk() {
+		plan.Notes = append(plan.Notes, meaning+" To measure your servers, and make slim those where that pays, run: tare install --slim")
+		return nil
+	}
 	con.say(meaning)
 	defer con.Line("")
 	switch names := strings.Join(unmeasured, ", "); {
-	case c.Slim == nil && !con.canAsk():
-		con.say("To measure your servers, and make slim those where that pays, run: tare install --slim")
-		return nil
 	case names == "":
 	case c.DryRun:
 		con.say("A dry run starts no server, so these are not measured: " + names)

@@ -54,7 +54,7 @@ func (c uninstallCommand) run(con *console) error {
 		con.say("Tare's edits to your config are undone.")
 	case changed:
 		con.say("Tare is uninstalled. " + restartHint(hostconfig.Either, "to unload it"))
-		con.say("The record of your savings is kept, and so is any prompt text that you edited.")
+		con.say("Any prompt text that you edited is kept. So is the record of your savings, which you may delete: " + con.place.State)
 	}
 	return err
 }

@@ -49,7 +49,7 @@ var causeLabels = map[Cause]string{
 	ByPause:      "a pause",
 	ByTools:      "a changed tool list",
 	BySystem:     "a changed system prompt",
-	ByOrder:      "your own restore, pin or prune",
+	ByOrder:      "your own change to what the model sees",
 	ByBatch:      "Tare leaving out old results",
 	ByHistory:    "a changed message",
 	ByProvider:   "the provider",

@@ -26,10 +26,11 @@ type count struct {
 }
 
 // gaugeOf goes by the latest request, and the one of the same model that differs most from it.
-func gaugeOf(counts []count) gauge {
+// If none differs enough, it keeps the scale that it is given.
+func gaugeOf(counts []count, scale float64) gauge {
 	// A head that changes, or an attachment, would throw a short measure far off.
 	const leastDistance, leastScale, mostScale = 2000, 0.5, 2
-	g := gauge{head: usualHeadTokens, scale: 1}
+	g := gauge{head: usualHeadTokens, scale: scale}
 	if len(counts) == 0 {
 		return g
 	}

@@ -19,7 +19,7 @@ func TestTheGaugeFollowsTheLatestModelsCounts(t *testing.T) {
 		"another model":    {[]count{{other, 0, 100}, {ours, 20_000, 23_000}}, gauge{3000, 1}},
 		"an attachment":    {[]count{{ours, 0, 3000}, {ours, 4000, 90_000}}, gauge{82_000, 2}},
 	} {
-		if got := gaugeOf(c.counts); got != c.want {
+		if got := gaugeOf(c.counts, 1); got != c.want {
 			t.Errorf("%s: got %+v, want %+v", name, got, c.want)
 		}
 	}

@@ -63,17 +63,20 @@ func Inspect(place handlers.Place, options *Options, next handlers.Request, hist
 		in.records, in.Damage = in.file.Read()
 		in.shown.journal.Add(in.records...)
 	}
-	var counts []count
+	var counts, beforeTare []count
 	summary := compactedAt(history)
 	in.show(nil, 0)
 	for i, message := range history {
-		// What came before Tare was counted without its edits, and what a compaction kept in a longer history.
-		if message.Usage.Prompt() > 0 && message.Created >= servedSince && (summary == nil || message.Created > summary.Created) {
-			counts = append(counts, count{message.Model, in.shown.view.Size, message.Usage.Prompt()})
+		switch reported := message.Usage.Prompt(); {
+		case reported == 0, summary != nil && message.Created <= summary.Created: // which was counted in a longer history
+		case message.Created < servedSince: // with another head, and without the edits
+			beforeTare = append(beforeTare, count{message.Model, in.shown.view.Stock, reported})
+		default:
+			counts = append(counts, count{message.Model, in.shown.view.Size, reported})
 		}
 		in.show(history[:i+1], i)
 	}
-	in.gauge = gaugeOf(counts)
+	in.gauge = gaugeOf(counts, gaugeOf(beforeTare, 1).scale)
 	return in
 }
 

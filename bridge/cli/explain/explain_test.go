@@ -177,6 +177,7 @@ func TestAnOrderThatRewritesTheCacheWaitsForAYes(t *testing.T) {
 	id := d.ask(Question{Words: "hidden", Session: "ses_a"}).Choices[0].Words[len("open "):]
 	tare("restore "+id, true)
 	expect(t, tare("", false), " "+id+" returning")
+	expect(t, tare("open "+id, false), "comes back with the next request")
 	expect(t, tare("restore", true), "✓ Done")
 	expect(t, tare("", false), "Pruning is paused", "not happened yet: .*restore everything")
 	expect(t, textOf(d.ask(Question{Part: "panel", Session: "ses_a"})), "Pruning paused")
@@ -186,7 +187,7 @@ func TestAnOrderThatRewritesTheCacheWaitsForAYes(t *testing.T) {
 	expect(t, tare("off 12", false), "takes no id")
 	expect(t, tare("pin 123", false), `has the id "123"`)
 	expect(t, tare("request 99", false), "no request 99: the session has 44 requests")
-	expect(t, tare("request 44", false), "no record of this request", "gets, changed by Tare")
+	expect(t, tare("request 44", false), "no record of this request", `It cost \$0.0100`, "gets, changed by Tare")
 
 	d.check(os.MkdirAll(d.env.HostConfig, 0o700))
 	d.check(os.WriteFile(filepath.Join(d.env.HostConfig, "opencode.json"), []byte(`{"plugin": [["opencode-tare", {"prune": {"enabled": false}}]]}`), 0o600))
@@ -311,7 +312,7 @@ func TestRequestsFromBeforeTareShowAsTheyWere(t *testing.T) {
 func TestADearRequestHasItsReasonWithoutTheLedgerToo(t *testing.T) {
 	before := Request{Number: 1, Usage: handlers.Usage{Input: 20_000}, Answer: "read big.go"}
 	for want, r := range map[string]Request{
-		"9,000 new tokens that no cache could hold yet, from the results of: read big.go": {Usage: handlers.Usage{CacheRead: 20_000, Input: 9000}},
+		"9,000 new tokens that no cache could hold yet. It came after the step: read big.go": {Usage: handlers.Usage{CacheRead: 20_000, Input: 9000}},
 		"20,000 tokens that were sent before missed the cache, after a pause of 10m":      {At: 600_000, Usage: handlers.Usage{Input: 20_100}},
 		"Nothing that is stored says why":                                                 {Usage: handlers.Usage{Input: 20_100}},
 		"reply was long: 8,000 tokens":                                                    {Usage: handlers.Usage{CacheRead: 20_000, Input: 100, Output: 8000}},

@@ -47,8 +47,7 @@ func (s *Session) writeItems(p *report.Page, most int) {
 		p.Heading(fmt.Sprintf("Hidden from the model: about %s tokens in %s", report.Count(tokens), report.Some(hidden, "item")))
 	}
 	for _, item := range largest[:min(most, len(largest))] {
-		returns := slices.Contains(s.journal.Waiting(), prune.Order{Verb: prune.Restore, ID: item.ID})
-		writeItem(p, "", item, either(returns, "returning", stateOf(item)))
+		writeItem(p, "", item, either(s.isReturning(item), "returning", stateOf(item)))
 	}
 	if more := len(largest) - most; more > 0 {
 		p.Remark(fmt.Sprintf("and %d more", more))
@@ -67,6 +66,10 @@ func writeShortened(p *report.Page, sight prune.Sight) {
 		rows = append(rows, []string{report.Plain(prune.WordsFor(cause).Kind), report.Count(shortened[cause])})
 	}
 	p.Table("*r", rows...)
+}
+
+func (s *Session) isReturning(item prune.Item) bool {
+	return slices.Contains(s.journal.Waiting(), prune.Order{Verb: prune.Restore, ID: item.ID})
 }
 
 func largestFirst(items []prune.Item) []prune.Item {
@@ -95,6 +98,9 @@ func (s *Session) Item(p *report.Page, id string) (prune.Item, error) {
 	state := "The model sees it."
 	if item.Cause != "" {
 		state = "It is out of the model's view, because " + prune.WordsFor(item.Cause).Reason + "."
+	}
+	if s.isReturning(item) {
+		state += " It comes back with the next request, as you asked."
 	}
 	if item.Pinned {
 		state += " You have pinned it."

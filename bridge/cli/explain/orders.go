@@ -23,7 +23,7 @@ var wording = map[prune.Verb]struct{ title, does string }{
 	prune.Resume:     {"Resume pruning", "New results are shortened again, and old ones are hidden when that saves money."},
 	prune.RestoreAll: {"Restore everything", "The model gets the whole history as OpenCode has it, and pruning is paused."},
 	prune.PruneNow:   {"Prune now", "All that can be hidden goes now, whether or not that saves money. The model can ask for it again."},
-	prune.Restore:    {"Restore", "The model sees it again, until it has gone unused for long. If it is part of a run of old steps, the whole run comes back."},
+	prune.Restore:    {"Restore", "The model sees it again, and it may be hidden anew once the model has stopped using it. To keep it for good, pin it instead."},
 	prune.Pin:        {"Pin", "The model sees it, and it is never hidden. A compaction still takes it away."},
 	prune.Unpin:      {"Unpin", "It may be hidden again."},
 }

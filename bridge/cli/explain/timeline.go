@@ -90,7 +90,7 @@ func whyDear(r, before Request) string {
 	case r.Usage.Output > added:
 		return "The model's reply was long: " + report.Some(r.Usage.Output, "token") + "."
 	default:
-		return fmt.Sprintf("It brought %s that no cache could hold yet, from %s.", report.Some(added, "new token"), either(r.Prompt != "", "your message", "the results of: "+before.Answer))
+		return fmt.Sprintf("It had %s that no cache could hold yet. It came after %s.", report.Some(added, "new token"), either(r.Prompt != "", "a message of yours", "the step: "+before.Answer))
 	}
 }
 
@@ -123,13 +123,15 @@ func writeRequest(p *report.Page, r Request, priced bool) {
 
 // Request writes the history that one request carried, as the model got it.
 func (s *Session) Request(p *report.Page, number int) error {
-	count := 0
+	count, steps := 0, append([]Request{{}}, s.steps()...) // by number
 	for request := range s.Requests() {
 		if count++; count < number || number < 1 {
 			continue
 		}
 		sight := s.journal.See(request.History, 0)
 		p.Heading(fmt.Sprintf("Request %d of %s", number, cmp.Or(s.Title, s.ID)))
+		step := steps[number]
+		p.Say(either(step.Dollars > 0, "It cost "+report.Dollars(step.Dollars)+". ", "") + whyDear(step, steps[number-1]))
 		counted := "The provider counted " + report.Some(request.Step.Usage.Prompt(), "token") + ", with the system prompt and tools, which are not stored."
 		if request.Step.Created < s.servedSince {
 			p.Remark(counted + " It was made before Tare came to this session.")
