@@ -313,9 +313,9 @@ func TestADearRequestHasItsReasonWithoutTheLedgerToo(t *testing.T) {
 	before := Request{Number: 1, Usage: handlers.Usage{Input: 20_000}, Answer: "read big.go"}
 	for want, r := range map[string]Request{
 		"9,000 new tokens that no cache could hold yet. It came after the step: read big.go": {Usage: handlers.Usage{CacheRead: 20_000, Input: 9000}},
-		"20,000 tokens that were sent before missed the cache, after a pause of 10m":      {At: 600_000, Usage: handlers.Usage{Input: 20_100}},
-		"Nothing that is stored says why":                                                 {Usage: handlers.Usage{Input: 20_100}},
-		"reply was long: 8,000 tokens":                                                    {Usage: handlers.Usage{CacheRead: 20_000, Input: 100, Output: 8000}},
+		"20,000 tokens that were sent before missed the cache, after a pause of 10m":         {At: 600_000, Usage: handlers.Usage{Input: 20_100}},
+		"Nothing that is stored says why":                                                    {Usage: handlers.Usage{Input: 20_100}},
+		"reply was long: 8,000 tokens":                                                       {Usage: handlers.Usage{CacheRead: 20_000, Input: 100, Output: 8000}},
 	} {
 		expect(t, whyDear(r, before), want)
 	}
