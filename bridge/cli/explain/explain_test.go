@@ -314,8 +314,11 @@ func TestADearRequestHasItsReasonWithoutTheLedgerToo(t *testing.T) {
 	for want, r := range map[string]Request{
 		"9,000 new tokens that no cache could hold yet. It came after the step: read big.go": {Usage: handlers.Usage{CacheRead: 20_000, Input: 9000}},
 		"20,000 tokens that were sent before missed the cache, after a pause of 10m":         {At: 600_000, Usage: handlers.Usage{Input: 20_100}},
-		"Nothing that is stored says why":                                                    {Usage: handlers.Usage{Input: 20_100}},
-		"reply was long: 8,000 tokens":                                                       {Usage: handlers.Usage{CacheRead: 20_000, Input: 100, Output: 8000}},
+		"first with Tare, whose shorter request was in no cache yet: 4,000":                  {isFirstWithTare: true, Usage: handlers.Usage{Input: 4000}},
+		"^4,000 tokens that were sent before .* no reason that Tare could see":               {isBooked: true, Usage: handlers.Usage{Input: 4000}},
+		"9,000 new tokens .* Besides, 1,500 tokens missed":                                   {Miss: &ledger.Miss{Tokens: 1500}, Usage: handlers.Usage{Input: 29_000}},
+		"OpenCode stores no cause":     {Usage: handlers.Usage{Input: 20_100}},
+		"reply was long: 8,000 tokens": {Usage: handlers.Usage{CacheRead: 20_000, Input: 100, Output: 8000}},
 	} {
 		expect(t, whyDear(r, before), want)
 	}

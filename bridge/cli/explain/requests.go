@@ -44,6 +44,9 @@ type Request struct {
 	Why      string       `json:"why,omitempty"`
 	Hidden   []prune.Item `json:"hidden,omitempty"`
 	Restored []prune.Item `json:"restored,omitempty"`
+
+	// isBooked says that the ledger has it, and isFirstWithTare that those before it were made without Tare.
+	isBooked, isFirstWithTare bool
 }
 
 // Explain goes through the session's requests.
@@ -75,6 +78,7 @@ func (s *Session) steps() []Request {
 		}
 		if record, found := booked[answer.ID]; found {
 			step.Dollars, step.Saved, step.Miss = record.Dollars, record.Saved.Tokens, record.Miss
+			step.isBooked, step.isFirstWithTare = true, answer.Created == s.servedSince
 		}
 		if step.Why = sight.Why; step.Why != "" {
 			outNow := slices.DeleteFunc(sight.Items(), func(item prune.Item) bool { return item.Cause == "" })

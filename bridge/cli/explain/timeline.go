@@ -76,17 +76,23 @@ func writeDearest(p *report.Page, requests []Request) {
 
 // whyDear goes by the ledger, and for a request that it lacks by the usage of the one before.
 func whyDear(r, before Request) string {
-	added, missed := r.Usage.Prompt()-before.Usage.Prompt(), before.Usage.Prompt()-r.Usage.CacheRead
+	added, missed := r.Usage.Prompt()-before.Usage.Prompt(), min(before.Usage.Prompt(), r.Usage.Prompt())-r.Usage.CacheRead
 	pause := time.Duration(r.At-before.At) * time.Millisecond
 	switch {
+	case r.Miss != nil && added > r.Miss.Tokens:
+		return fmt.Sprintf("It had %s that no cache could hold yet. Besides, %s", report.Some(added, "new token"), missSentence(*r.Miss))
 	case r.Miss != nil:
 		return missSentence(*r.Miss)
+	case r.isFirstWithTare:
+		return fmt.Sprintf("It was the first with Tare, whose shorter request was in no cache yet: %s.", report.Some(r.Usage.Prompt()-r.Usage.CacheRead, "token"))
 	case before.Number == 0:
 		return fmt.Sprintf("It was the first, so %s of its tokens were not in the cache yet.", report.Count(r.Usage.Prompt()-r.Usage.CacheRead))
 	case missed > added && pause > cache.ShortestLifetime:
 		return fmt.Sprintf("%s that were sent before missed the cache, after a pause of %s.", report.Some(missed, "token"), pause.Round(time.Minute))
+	case missed > added && r.isBooked:
+		return report.Some(missed, "token") + " that were sent before missed the cache, for no reason that Tare could see."
 	case missed > added:
-		return report.Some(missed, "token") + " that were sent before missed the cache. Nothing that is stored says why."
+		return report.Some(missed, "token") + " that were sent before missed the cache. Tare did not see this request, and OpenCode stores no cause."
 	case r.Usage.Output > added:
 		return "The model's reply was long: " + report.Some(r.Usage.Output, "token") + "."
 	default:
