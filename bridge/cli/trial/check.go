@@ -34,6 +34,8 @@ func (f failedCommand) Error() string {
 	return strings.TrimSpace(fmt.Sprintf("%v\n%s", f.cause, endOf(f.output, shownBytes)))
 }
 
+func (f failedCommand) Unwrap() error { return f.cause }
+
 // shell runs a set-up or a check. A script file needs no quoting, which Windows would get wrong.
 func (c clone) shell(ctx context.Context, command string, timeout time.Duration) error {
 	if command == "" {
@@ -51,7 +53,8 @@ func (c clone) shell(ctx context.Context, command string, timeout time.Duration)
 	defer os.Remove(log)
 	limited, cancel := context.WithTimeoutCause(ctx, timeout, errTimeout)
 	defer cancel()
-	cmd.Env = []string{"TARE_CHECKOUT=" + string(c.checkout)}
+	// Python would leave compiled copies of the hidden tests in the clone.
+	cmd.Env = []string{"TARE_CHECKOUT=" + string(c.checkout), "PYTHONDONTWRITEBYTECODE=1"}
 	if output, err := execute(limited, cmd, c.directory, log); err != nil {
 		return cmp.Or(context.Cause(ctx), error(failedCommand{err, output}))
 	}

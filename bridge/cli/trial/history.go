@@ -35,9 +35,12 @@ func (c *commit) title() string { return c.id[:7] + " " + firstLine(c.message) }
 // isThin reports whether the message probably says too little to do the work from.
 func (c *commit) isThin() bool {
 	const fewestWords, linesPerWord, enoughWords = 6, 3, 25
-	words := len(strings.Fields(reference.ReplaceAllString(c.message, "")))
+	words := len(strings.Fields(unspacedWord.ReplaceAllString(reference.ReplaceAllString(c.message, ""), " $0 ")))
 	return words < fewestWords || words < enoughWords && c.lines > linesPerWord*words
 }
+
+// unspacedWord matches about one word of a script that is written without spaces.
+var unspacedWord = regexp.MustCompile(`[\p{Han}\p{Hiragana}\p{Katakana}]{1,2}\pP*|[\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]{1,5}`)
 
 var (
 	testName   = regexp.MustCompile(`[._-](test|spec)s?\.\w+$|^test[_-].*\.\w+$|^(conftest|tests?)\.\w+$|[a-z](Tests?|Spec)\.\w+$`)

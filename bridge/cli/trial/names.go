@@ -142,7 +142,7 @@ func (ch change) newNames() (lines []string) {
 				found, given[name] = append(found, "the name `"+name+"`"), true
 			}
 		}
-		if stem, _, _ := strings.Cut(path.Base(file), "."); !existed && len(found) == 0 && path.Ext(file) != ".go" && tested[stem] {
+		if !existed && len(found) == 0 && ch.importsFile(file) {
 			found = append(found, "this is a new file")
 		}
 		for _, item := range found {
@@ -152,6 +152,17 @@ func (ch change) newNames() (lines []string) {
 		}
 	}
 	return lines
+}
+
+// importsFile reports whether the tests hold the name by which a file is imported. Go imports no files.
+func (ch change) importsFile(file string) bool {
+	stem, _, _ := strings.Cut(path.Base(file), ".")
+	names := regexp.QuoteMeta(stem)
+	if folder := path.Dir(file); folder != "." && slices.Contains([]string{"index", "__init__", "mod"}, stem) {
+		names += "|" + regexp.QuoteMeta(path.Base(folder))
+	}
+	found, _ := regexp.MatchString(`(?:^|[^\pL\pN_])(?:`+names+`)(?:$|[^\pL\pN_])`, ch.tests) // a name that is not UTF-8 is not found
+	return found && stem != "" && path.Ext(file) != ".go"
 }
 
 // expects reports whether the tests hold something of a text that the old source lacks:
@@ -205,20 +216,29 @@ func declarationsIn(text string) (found []declaration) {
 	return found
 }
 
+// leadingText matches a text in quotes. Rust's lifetimes, such as 'a, only look like one.
+var leadingText = regexp.MustCompile(`^(?:` + doubleQuoted + `|'\w*'|'[^\w'\n][^'\n]*')`)
+
 // headOf returns the declaration that starts a text, on one line, up to its body or its value. A type keeps its fields.
 func headOf(text string, nameEnd int) string {
 	opening, closing := "([", ")]"
 	if hasFields.MatchString(text[:nameEnd]) {
 		opening, closing = "([{", ")]}"
 	}
+	stops := "{;\n"
+	if slices.Contains(strings.Fields(text[:nameEnd]), "def") {
+		stops += ":" // after which Python may have the body on the same line
+	}
 	end := nameEnd
 	for depth := 0; end < len(text); end++ {
 		character := text[end : end+1]
-		if strings.Contains(opening, character) {
+		if literal := leadingText.FindString(text[end:]); literal != "" {
+			end += len(literal) - 1 // a bracket in it opens nothing
+		} else if strings.Contains(opening, character) {
 			depth++
 		} else if strings.Contains(closing, character) {
 			depth--
-		} else if depth <= 0 && (strings.Contains("{;\n", character) || character == "=" && len(opening) == 2) {
+		} else if depth <= 0 && (strings.Contains(stops, character) || character == "=" && len(opening) == 2) {
 			end += len(arrow.FindString(text[end:]))
 			break
 		}

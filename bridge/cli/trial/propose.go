@@ -42,7 +42,9 @@ type Proposal struct {
 	// candidates are the newest first, and unfit says which commits were passed over, and why.
 	candidates []*commit
 	unfit      []string
-	sessions   []session
+	// tried is false as long as the user has not agreed to run the commands.
+	tried    bool
+	sessions []session
 }
 
 // A session is commits that one agent can be asked for in turn, starting at the first one's parent.
@@ -133,6 +135,7 @@ func (p *Proposal) Announce(page *report.Page) {
 // Try runs the checks, and joins the commits that pass into sessions. It takes them in
 // groups, the newest first since time may run out, and each group in the order of history.
 func (p *Proposal) Try(ctx context.Context, screen *os.File) error {
+	p.tried = true
 	ctx, cancel := context.WithTimeoutCause(ctx, p.Timeout, errTimeout)
 	defer cancel()
 	// Build caches go by the path, so every clone has the same.
@@ -161,7 +164,10 @@ func (p *Proposal) Try(ctx context.Context, screen *os.File) error {
 // keep adds a commit to the latest session if it may and works there, and else starts one with it.
 func (p *Proposal) keep(ctx context.Context, c *commit, mayJoin bool, folder string) (outcome string, err error) {
 	if latest := len(p.sessions) - 1; mayJoin {
-		if next, err := p.prove(ctx, p.sessions[latest], c, folder); err == nil {
+		switch next, err := p.prove(ctx, p.sessions[latest], c, folder); {
+		case errors.Is(err, errTimeout):
+			return "", err // a second try would use up the time of the other commits
+		case err == nil:
 			p.sessions[latest] = append(p.sessions[latest], next)
 			return fmt.Sprintf("kept, as turn %d of task %d", len(p.sessions[latest]), len(p.sessions)), nil
 		}
@@ -203,7 +209,7 @@ func (p *Proposal) prove(ctx context.Context, earlier session, c *commit, folder
 	case !errors.As(err, &before):
 		return next, err
 	case errors.Is(before.cause, errTimeout):
-		return next, fmt.Errorf("its tests take more than %s", limit)
+		return next, fmt.Errorf("its tests take more than %s, so %w", limit, errTimeout)
 	}
 	if err := work.apply(ctx, c.after, c.changed); err != nil {
 		return next, err

@@ -78,6 +78,68 @@ func TestACheckThatHangsIsDropped(t *testing.T) {
 	}
 }
 
+func TestACheckThatHangsIsTriedOnce(t *testing.T) {
+	c := newCheckout(t, files{"a.sh": "false\n"})
+	c.commit("Pass", files{"a.sh": "true\n", "tests/a.sh": "sh a.sh\n"})
+	c.commit("Hang", files{"b.sh": "true\n", "tests/b.sh": `echo started >> "$TARE_CHECKOUT/starts"; sleep 600`})
+	c.initialise(Search{Check: runEach, Timeout: 6 * time.Second})
+	// On a slow machine, time may run out before the first start.
+	if starts := tailOf(filepath.Join(c.Worktree, "starts")); strings.Count(starts, "started") > 1 {
+		t.Errorf("got %q", starts)
+	}
+}
+
+func TestANameIsNeverPutBetweenTheUsersQuotes(t *testing.T) {
+	c := newCheckout(t, files{"a.sh": ""})
+	c.commit("Plain", files{"a.sh": "1", "tests/a.sh": ""})
+	c.commit("Odd", files{"a.sh": "2", "tests/$(touch pwned).sh": ""})
+	for check, want := range map[string]int{`sh "{tests}"`: 1, `sh -c 'run {tests}'`: 1, `run "it's" {tests} 'a'`: 2, `run \" {tests} \"`: 2} {
+		p, err := Propose(t.Context(), Search{Place: c.Place, File: c.taskFile(), Check: check, Commits: 2})
+		if err != nil || len(p.candidates) != want || p.candidates[want-1].message != "Plain" {
+			t.Errorf("%s: got %+v, %v", check, p, err)
+		}
+	}
+}
+
+func TestCommitsThatWereNotTriedAreNotCalledUseless(t *testing.T) {
+	c := newCheckout(t, files{"a.sh": ""})
+	p, page := Proposal{Search: Search{Place: c.Place, File: c.taskFile()}, candidates: []*commit{{}}}, report.NewPage(false, 80)
+	if err := p.Write(page); err != nil || !strings.HasPrefix(page.String(), "No commit was tried") {
+		t.Errorf("got %s, %v", page, err)
+	}
+}
+
+func TestAMessageWithoutSpacesNeedNotBeThin(t *testing.T) {
+	for message, want := range map[string]bool{"修复错误": true, "バグを修正": true, "当输入为空时，计数函数应当返回一，而不是零": false, "入力が空のときは空のリストを返すようにする": false} {
+		if got := (&commit{message: message, lines: 5}).isThin(); got != want {
+			t.Errorf("%s: got %v", message, got)
+		}
+	}
+}
+
+func TestAPromptNamesANewFileThatTheTestsImport(t *testing.T) {
+	for file, want := range map[string]int{"to-slug.js": 1, "lib/dates/index.js": 1, "slu.js": 0, "lib/other/index.js": 0} {
+		ch := change{after: files{file: "module.exports = () => 1\n"}, tests: "require('./to-slug')\nrequire('./lib/dates')\n"}
+		if got := ch.newNames(); len(got) != want {
+			t.Errorf("%s: got %q", file, got)
+		}
+	}
+}
+
+func TestPythonIsTheProjectsOwnAndLeavesNoCopyOfTheTests(t *testing.T) {
+	const folder = "my $app"
+	c := newCheckout(t, files{".gitignore": ".venv\n", folder + "/setup.py": ""})
+	c.commit("Add a", files{folder + "/a.py": "a", folder + "/test_a.py": ""})
+	c.write(files{folder + "/.venv/bin/python": "#!/bin/sh\ntest -f a.py && test -n \"$PYTHONDONTWRITEBYTECODE\"\n"})
+	if err := os.Chmod(filepath.Join(c.Worktree, folder, ".venv/bin/python"), 0o755); err != nil {
+		t.Fatal(err)
+	}
+	t.Setenv("PYTHONDONTWRITEBYTECODE", "")
+	if screen, _ := c.initialise(Search{}); !strings.Contains(screen, "kept, as the start") {
+		t.Error(screen)
+	}
+}
+
 func TestTheUsualCommandsRunOnlyTheCommitsTests(t *testing.T) {
 	script := func(test string) string { return `{"scripts": {"test": "` + test + `"}}` }
 	rustModule := "fn f() {}\n#[cfg(test)]\nmod tests {\n    #[test]\n    fn adds() {}\n}\n"
@@ -100,9 +162,9 @@ func TestTheUsualCommandsRunOnlyTheCommitsTests(t *testing.T) {
 		{files{"package.json": script("node --test test/"), "test/a.js": ""}, commands{"npm install --no-package-lock", "node --test test/a.js"}},
 		{
 			files{"uv.lock": "", "src/a.py": "a", "tests/test_a.py": "", "tests/conftest.py": ""},
-			commands{"uv sync", "PYTHONPATH=src uv run python -B -m pytest -q -p no:cacheprovider tests/test_a.py"},
+			commands{"uv sync", "PYTHONPATH=src uv run python -m pytest -q -p no:cacheprovider tests/test_a.py"},
 		},
-		{files{"a.py": "a", "test_a.py": "class A(unittest.TestCase)"}, commands{"", "python3 -B -m unittest test_a.py"}},
+		{files{"a.py": "a", "test_a.py": "class A(unittest.TestCase)"}, commands{"", "python3 -m unittest test_a.py"}},
 	} {
 		start := c.git("rev-parse", "HEAD")
 		found, err := repository(c.Worktree).readCommit(t.Context(), c.commit("Change", example.files), start)
@@ -133,6 +195,10 @@ func TestAPromptGivesWhatTheTestsNeedAndNoBody(t *testing.T) {
 			"class Cart:\n    def __init__(self, tax=0):\n        self.coupons = []\n\n    def total(self) -> int:\n        \"\"\"It's secret.\"\"\"\n        return 42\n",
 			"cart = Cart(tax=2)\nassert cart.total() == 1 and cart.coupons == []\n",
 			[]string{"`def __init__(self, tax=0)` in `class Cart`", "`def total(self) -> int` in `class Cart`", "the name `coupons`"},
+		},
+		{
+			"b.py", "", "def one(a: int) -> int: return secret(a)\n\ndef cut(text, by='x', at=\"(\", to='['):\n    return secret(text)\n", "one(1), cut('')\n",
+			[]string{"`def one(a: int) -> int`", "`def cut(text, by='x', at=\"(\", to='[')`"},
 		},
 		{
 			"a.js", "", "import fs from 'node:fs';\nexport const slug = (text, options) => options.strict ? secret(text) : text;\nexport class A {\n  size(unit) {\n    return 1;\n  }\n}\n",

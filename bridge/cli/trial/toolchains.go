@@ -22,6 +22,13 @@ type commands struct{ setup, check string }
 // testsMark stands for the commit's test files in a check that the user gives.
 const testsMark = "{tests}"
 
+var shellQuotes = regexp.MustCompile(`(?s)\\.|"(?:\\.|[^"\\])*"|'[^']*'`)
+
+// quotesMark reports whether a check has the mark between quotes, which would undo those around a file's name.
+func quotesMark(check string) bool {
+	return slices.ContainsFunc(shellQuotes.FindAllString(check, -1), func(part string) bool { return strings.Contains(part, testsMark) })
+}
+
 // A toolchain knows how a language's tests are usually run.
 type toolchain struct {
 	extensions []string
@@ -102,6 +109,8 @@ func commandsFor(ctx context.Context, place handlers.Place, c *commit, given com
 	switch {
 	case chosen.check == "":
 		return chosen, errors.New("no usual command runs its tests; give one with --check")
+	case quotesMark(given.check) && slices.ContainsFunc(files, func(file string) bool { return !plainWord.MatchString(file) }):
+		return chosen, errors.New("the shell would misread the name of one of its tests; write " + testsMark + " outside quotes in --check")
 	case runtime.GOOS == "windows" && strings.ContainsAny(strings.Join(c.tests, ""), "%!"):
 		return chosen, errors.New("cmd would take the name of one of its tests for a variable")
 	}
@@ -235,6 +244,20 @@ func npmTest(p project) string {
 	return ""
 }
 
+// inCheckout finds a file that git need not know, in the project's folder or above. It gives the path from the root, or "".
+func (p project) inCheckout(file string) string {
+	for folder := p.folder; ; folder = path.Dir(folder) {
+		if _, err := os.Stat(filepath.Join(string(p.commit.repository), folder, file)); err == nil {
+			return filepath.Join(folder, file)
+		} else if folder == "." {
+			return ""
+		}
+	}
+}
+
+// liveInQuotes matches what sh still acts on between double quotes.
+var liveInQuotes = regexp.MustCompile("[$`\"\\\\]")
+
 func pythonTest(p project) string {
 	python, environment := "python3", filepath.Join(".venv", "bin", "python")
 	searchPath, checkout := "PYTHONPATH=src ", "$TARE_CHECKOUT"
@@ -244,8 +267,11 @@ func pythonTest(p project) string {
 	}
 	if p.install != "" {
 		python = strings.TrimSuffix(p.install, ".lock") + " run python"
-	} else if _, err := os.Stat(filepath.Join(string(p.commit.repository), environment)); err == nil {
-		python = `"` + filepath.Join(checkout, environment) + `"` // which has the project's dependencies
+	} else if found := p.inCheckout(environment); found != "" {
+		if runtime.GOOS != "windows" {
+			found = liveInQuotes.ReplaceAllString(found, `\$0`)
+		}
+		python = `"` + filepath.Join(checkout, found) + `"` // which has the project's dependencies
 	}
 	// The clone's package must come before one that was installed from the checkout.
 	for file := range p.commit.modes {
@@ -260,8 +286,7 @@ func pythonTest(p project) string {
 	}) {
 		runner = "pytest -q -p no:cacheprovider"
 	}
-	// Without -B, compiled copies of the hidden tests would stay in the clone.
-	return python + " -B -m " + runner + " " + quoted(p.runnable()...)
+	return python + " -m " + runner + " " + quoted(p.runnable()...)
 }
 
 // quoted writes arguments so that they stay text: for the shell, and for a program that takes a dash for a flag.

@@ -56,10 +56,13 @@ func (s Search) checkFile() error {
 // Write writes the task file, or the example if no commit made a task, and says what to do next.
 func (p *Proposal) Write(page *report.Page) error {
 	text, said := exampleFor(p.Place.Directory), "There are no tasks from the history, so "+p.File+" holds an example. Put your own tasks in it, then run:"
-	if len(p.sessions) == 0 && p.HasCandidates() {
-		page.Say("If the commands above do not fit this project, give your own with --setup and --check.")
-	} else if len(p.sessions) > 0 {
+	switch {
+	case len(p.sessions) > 0:
 		text, said = p.taskFile(), p.outcome()
+	case p.HasCandidates() && !p.tried:
+		said = "No commit was tried, so " + p.File + " holds an example. The same command with --yes replaces it. Or put your own tasks in it, then run:"
+	case p.HasCandidates():
+		page.Say("If the commands above do not fit this project, give your own with --setup and --check.")
 	}
 	if err := p.checkFile(); err != nil { // it may have been written while the checks ran
 		return err
