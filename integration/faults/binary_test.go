@@ -51,14 +51,6 @@ func (l leash) running() (pids []int) {
 	return pids
 }
 
-func longText(mark string) string {
-	var text strings.Builder
-	for i := range 150 {
-		fmt.Fprintf(&text, "%s has a line with the number %d\n", mark, i)
-	}
-	return text.String()
-}
-
 func checkPrefixes(t *testing.T, requests []*model.Request) {
 	t.Helper()
 	for i, request := range requests[1:] {

@@ -116,3 +116,11 @@ func outgrow(t *testing.T, h *host.Host) (session, short string, sent []model.Re
 	}
 	return session, short, sent
 }
+
+func longText(mark string) string {
+	var text strings.Builder
+	for i := range 150 {
+		fmt.Fprintf(&text, "%s has a line with the number %d\n", mark, i)
+	}
+	return text.String()
+}
