@@ -64,10 +64,6 @@ func (s *Session) Explain() Explanation {
 // steps takes the figures from the ledger. A step that it lacks, because a fork
 // copied it or it ran without Tare, has the host's cost and no saving.
 func (s *Session) steps() []Request {
-	booked := map[string]ledger.Record{}
-	for _, record := range s.records {
-		booked[record.Step] = record
-	}
 	steps := []Request{}
 	var out []prune.Item // of view, since the last batch
 	for request := range s.Requests() {
@@ -76,7 +72,7 @@ func (s *Session) steps() []Request {
 			Number: len(steps) + 1, At: answer.Created, Usage: answer.Usage, Prompt: promptIn(request.History), Answer: s.gistOf(answer),
 			Dollars: s.Details[answer.ID].Dollars,
 		}
-		if record, found := booked[answer.ID]; found {
+		if record, found := s.booked[answer.ID]; found {
 			step.Dollars, step.Saved, step.Miss = record.Dollars, record.Saved.Tokens, record.Miss
 			step.isBooked, step.isFirstWithTare = true, answer.Created == s.servedSince
 		}

@@ -31,6 +31,8 @@ type Session struct {
 	journal *prune.Inspector
 	ledger  ledger.Session
 	records []ledger.Record
+	// booked holds the records by the step that answered them.
+	booked map[string]ledger.Record
 	// servedSince is when Tare took over a session that began without it, or zero.
 	servedSince int64
 	// next and cache describe the request that an order would go with.
@@ -102,6 +104,10 @@ func join(place handlers.Place, stored sessions.Session) *Session {
 	if err := cmp.Or(recordsErr, accountErr); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		s.Faults = append(s.Faults, fmt.Errorf("savings are left out: %w", err))
 	}
+	s.booked = map[string]ledger.Record{}
+	for _, record := range s.records {
+		s.booked[record.Step] = record
+	}
 	s.servedSince = s.firstServed()
 	s.journal = prune.Inspect(place, pruneOptions(place, s.Major), s.next, s.History(), s.servedSince)
 	if damage := s.journal.Damage; damage != nil {
@@ -115,7 +121,7 @@ func join(place handlers.Place, stored sessions.Session) *Session {
 func (s *Session) firstServed() int64 {
 	ranWithout := false
 	for _, message := range s.Messages {
-		if slices.ContainsFunc(s.records, func(r ledger.Record) bool { return r.Step == message.ID }) {
+		if _, found := s.booked[message.ID]; found {
 			return either(ranWithout, message.Created, 0)
 		}
 		ranWithout = ranWithout || message.Usage.Prompt() > 0 && message.Created >= s.Created

@@ -8,7 +8,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/opencode-tare/tare/bridge/ledger"
 	"github.com/opencode-tare/tare/handlers"
 	"github.com/opencode-tare/tare/handlers/lib/cache"
 	"github.com/opencode-tare/tare/handlers/lib/report"
@@ -145,7 +144,7 @@ func (s *Session) Request(p *report.Page, number int) error {
 			return nil
 		}
 		p.Remark(fmt.Sprintf("%s Tare made the history about %s shorter.", counted, report.Some(max(sight.Stock-sight.Size, 0), "token")))
-		if s.journal.Served() && !slices.ContainsFunc(s.records, func(r ledger.Record) bool { return r.Step == request.Step.ID }) {
+		if s.journal.Served() && !step.isBooked {
 			p.Warning("Tare has no record of this request. If it was made without Tare, it had none of the changes below.")
 		}
 		s.history(p, request.History, sight.Edits())
