@@ -4,6 +4,7 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"reflect"
 	"runtime"
 	"strings"
 	"testing"
@@ -97,7 +98,7 @@ func TestSkillsOnDemand(t *testing.T) {
 
 		server = h.Serve()
 		restarted := server.Run(turn.Session, "go on").First()
-		if !turn.Last().Extends(turn.First()) || !restarted.Extends(turn.Last()) {
+		if !turn.Last().Extends(turn.First()) || !extendsAfterRestart(version, restarted, turn.Last()) {
 			t.Errorf("what was sent has changed:\n%s\n\nthen:\n%s", head(turn.First()), head(restarted))
 		}
 		if version == host.V2 {
@@ -111,6 +112,16 @@ func TestSkillsOnDemand(t *testing.T) {
 		checkPolyfillMatchesTheNativeToolAndItsPermissions(t, h, server, native)
 		checkThousandSkillsCostLittleAndAreAllWithinReach(t, h, server)
 	})
+}
+
+// OpenCode 1.15 picks anew at each start between two skills of one name, and the
+// pick shows in its second catalog. All else must stay as it was there too.
+func extendsAfterRestart(version host.Version, later, earlier *model.Request) bool {
+	if version != host.V1Old {
+		return later.Extends(earlier)
+	}
+	shared := later.Messages[:min(len(earlier.Messages), len(later.Messages))]
+	return head(later) == head(earlier) && reflect.DeepEqual(shared, earlier.Messages)
 }
 
 func checkEverySkillIsFoundAndNoDeniedOne(t *testing.T, h *host.Host, server *host.Server) host.Turn {
