@@ -23,6 +23,10 @@ linters:
   exclusions:
     presets:
       - std-error-handling
+    rules:
+      # The command line's parser calls these, and package cli says when.
+      - path: bridge/cli/
+        text: 'exported method \w*Command\.(Help|Run|Validate) should have comment'
 issues:
   max-issues-per-linter: 0
   max-same-issues: 0

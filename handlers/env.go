@@ -118,5 +118,15 @@ func Locate(directory, worktree string) Place {
 	}
 }
 
+// PlaceOf returns the Place of a folder, in the repository around it.
+func PlaceOf(directory string) Place {
+	for folder := directory; folder != filepath.Dir(folder); folder = filepath.Dir(folder) {
+		if _, err := os.Stat(filepath.Join(folder, ".git")); err == nil {
+			return Locate(directory, folder)
+		}
+	}
+	return Locate(directory, directory)
+}
+
 // Logs returns the folder of the host's logs, where Tare's go too.
 func (p Place) Logs() string { return filepath.Join(p.HostData, "log") }

@@ -58,7 +58,7 @@ func (c checkCommand) Run() error {
 		return err
 	}
 	if len(result.Drift) > 0 {
-		return errFindings
+		return report.ErrShown
 	}
 	return nil
 }

@@ -14,6 +14,9 @@ import (
 
 	"github.com/alecthomas/kong"
 
+	"github.com/opencode-tare/tare/bridge/cli/explain"
+	"github.com/opencode-tare/tare/bridge/cli/replay"
+	"github.com/opencode-tare/tare/bridge/cli/stats"
 	"github.com/opencode-tare/tare/handlers"
 	"github.com/opencode-tare/tare/handlers/lib/report"
 	jsloader "github.com/opencode-tare/tare/js-loader"
@@ -21,27 +24,23 @@ import (
 
 // Commands is the command line. Each command has a file of its own.
 type Commands struct {
-	Version   kong.VersionFlag `help:"Print the version."`
-	Install   installCommand   `cmd:"" help:"Register Tare with OpenCode."`
-	Uninstall uninstallCommand `cmd:"" help:"Take Tare out of OpenCode, keeping your edited texts."`
-	Doctor    doctorCommand    `cmd:"" help:"Find what keeps Tare from saving, and say how to fix it."`
-	Stats     statsCommand     `cmd:"" help:"Show what you spend in OpenCode, and what Tare saved."`
-	Explain   explainCommand   `cmd:"" help:"Show a session request by request: what was hidden, why, and at what cost."`
-	Overrule  overruleCommand  `cmd:"" help:"Pause Tare's shortening of a session, or bring back what it hid."`
-	Replay    replayCommand    `cmd:"" help:"Show what Tare would have saved on past sessions."`
-	Trial     trialCommand     `cmd:"" help:"Run your tasks with your own model, without Tare and with it, and compare."`
-	Export    exportCommand    `cmd:"" help:"Print your prompt and tool texts as JSON."`
-	Import    importCommand    `cmd:"" help:"Merge exported prompt and tool texts into yours."`
-	Dump      dumpCommand      `cmd:"" help:"Print Tare's default prompt and tool texts as JSON."`
-	Check     checkCommand     `cmd:"" help:"Check that Tare's prompt and tool texts still fit your OpenCode."`
-	Logs      logsCommand      `cmd:"" help:"Show the newest log."`
-	Serve     serveCommand     `cmd:"" help:"Serve the plugin on standard input and output. OpenCode runs this itself."`
-	Screen    screenCommand    `cmd:"" hidden:"" help:"Lay out the sidebar and /tare for the plugin."`
+	Version   kong.VersionFlag        `help:"Print the version."`
+	Install   installCommand          `cmd:"" help:"Register Tare with OpenCode."`
+	Uninstall uninstallCommand        `cmd:"" help:"Take Tare out of OpenCode, keeping your edited texts."`
+	Doctor    doctorCommand           `cmd:"" help:"Find what keeps Tare from saving, and say how to fix it."`
+	Stats     stats.Command           `cmd:"" help:"Show what you spend in OpenCode, and what Tare saved."`
+	Explain   explain.Command         `cmd:"" help:"Show a session request by request: what was hidden, why, and at what cost."`
+	Overrule  explain.OverruleCommand `cmd:"" help:"Pause Tare's shortening of a session, or bring back what it hid."`
+	Replay    replay.Command          `cmd:"" help:"Show what Tare would have saved on past sessions."`
+	Trial     trialCommand            `cmd:"" help:"Run your tasks with your own model, without Tare and with it, and compare."`
+	Export    exportCommand           `cmd:"" help:"Print your prompt and tool texts as JSON."`
+	Import    importCommand           `cmd:"" help:"Merge exported prompt and tool texts into yours."`
+	Dump      dumpCommand             `cmd:"" help:"Print Tare's default prompt and tool texts as JSON."`
+	Check     checkCommand            `cmd:"" help:"Check that Tare's prompt and tool texts still fit your OpenCode."`
+	Logs      logsCommand             `cmd:"" help:"Show the newest log."`
+	Serve     serveCommand            `cmd:"" help:"Serve the plugin on standard input and output. OpenCode runs this itself."`
+	Screen    explain.ScreenCommand   `cmd:"" hidden:"" help:"Lay out the sidebar and /tare for the plugin."`
 }
-
-// errFindings makes the process exit with 1 and no message, for a command that
-// has already printed what is wrong.
-var errFindings = errors.New("findings")
 
 // Run carries out a command line, and returns the exit code.
 func Run(args []string, features []handlers.Feature) int {
@@ -57,7 +56,7 @@ func Run(args []string, features []handlers.Feature) int {
 		return 2
 	}
 	if err := command.Run(here(), features); err != nil {
-		if !errors.Is(err, errFindings) {
+		if !errors.Is(err, report.ErrShown) {
 			fmt.Fprintf(os.Stderr, "tare: %s\n", report.PlainLines(err.Error()))
 		}
 		return 1
@@ -87,15 +86,5 @@ func here() handlers.Place {
 	if err != nil {
 		directory = "."
 	}
-	return placeOf(directory)
-}
-
-// placeOf returns the Place of a folder, in the repository around it.
-func placeOf(directory string) handlers.Place {
-	for folder := directory; folder != filepath.Dir(folder); folder = filepath.Dir(folder) {
-		if _, err := os.Stat(filepath.Join(folder, ".git")); err == nil {
-			return handlers.Locate(directory, folder)
-		}
-	}
-	return handlers.Locate(directory, directory)
+	return handlers.PlaceOf(directory)
 }

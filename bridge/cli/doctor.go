@@ -66,7 +66,7 @@ func (c doctorCommand) run(con *console, features []handlers.Feature) (err error
 		}
 	}
 	if err == nil && problemsIn(exam) > 0 {
-		return errFindings
+		return report.ErrShown
 	}
 	return err
 }

@@ -78,7 +78,7 @@ func (n *newcomer) types(line string, run func(*console) error, answers ...bool)
 			return answer
 		}
 	}
-	if err := run(con); err != nil && !errors.Is(err, errFindings) || len(answers) > 0 {
+	if err := run(con); err != nil && !errors.Is(err, report.ErrShown) || len(answers) > 0 {
 		n.Fatalf("tare %s: %v, with %d questions not asked:\n%s", line, err, len(answers), n.screen.String())
 	}
 	n.screen.WriteString("\n")

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/opencode-tare/tare/bridge/cli/trial"
+	"github.com/opencode-tare/tare/bridge/config"
 	"github.com/opencode-tare/tare/handlers"
 	"github.com/opencode-tare/tare/handlers/lib/report"
 )
@@ -162,7 +163,7 @@ func (c trialCommand) propose(place handlers.Place) error {
 func (c trialCommand) plan(place handlers.Place, features []handlers.Feature) (trial.Plan, error) {
 	plan := trial.Plan{Place: place, Model: c.Model, Repeat: c.Repeat, Timeout: c.Timeout, Budget: c.Budget, AllowAsks: c.AllowAsks}
 	for _, options := range c.Options {
-		if _, err := loadOptions(features, place, options); err != nil {
+		if _, err := config.LoadFlag(features, place, options); err != nil {
 			return plan, err
 		}
 	}

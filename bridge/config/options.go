@@ -91,6 +91,15 @@ func Load(features []handlers.Feature, place handlers.Place, plugin json.RawMess
 	return options
 }
 
+// LoadFlag applies the JSON of an --options flag. What would cost a warning in a config file is an error here.
+func LoadFlag(features []handlers.Feature, place handlers.Place, flag string) (Options, error) {
+	options := Load(features, place, []byte(flag))
+	if len(options.Mistakes) > 0 {
+		return options, fmt.Errorf("--options: %s", options.Mistakes[0])
+	}
+	return options, nil
+}
+
 func topLevelFields(section field) (fields []field) {
 	for _, inner := range fieldsOf(section.value) {
 		if inner.top != "" {

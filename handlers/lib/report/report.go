@@ -4,6 +4,7 @@ package report
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"math"
@@ -16,6 +17,9 @@ import (
 	"golang.org/x/text/language"
 	"golang.org/x/text/message"
 )
+
+// ErrShown makes a command exit with 1 and no message, when it has already printed what is wrong.
+var ErrShown = errors.New("the faults are on the screen")
 
 // Style colours text, if it is true.
 type Style bool

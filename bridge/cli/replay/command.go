@@ -1,4 +1,4 @@
-package cli
+package replay
 
 import (
 	"encoding/json"
@@ -12,7 +12,6 @@ import (
 
 	"golang.org/x/term"
 
-	"github.com/opencode-tare/tare/bridge/cli/replay"
 	"github.com/opencode-tare/tare/bridge/cli/stats"
 	"github.com/opencode-tare/tare/bridge/config"
 	"github.com/opencode-tare/tare/bridge/ledger"
@@ -30,7 +29,8 @@ const (
 	usualPrice = 3
 )
 
-type replayCommand struct {
+// Command is tare replay.
+type Command struct {
 	Sessions []string `arg:"" optional:"" name:"file" help:"A session export of OpenCode 1 or 2, a folder of them, or a session id."`
 	Days     uint     `help:"Take the sessions used in the last N days, today included. Without files, 30." placeholder:"N"`
 	Project  bool     `help:"Take only the sessions of the project in the current folder."`
@@ -41,7 +41,7 @@ type replayCommand struct {
 	JSON     bool     `help:"Print JSON."`
 }
 
-func (replayCommand) Help() string {
+func (Command) Help() string {
 	return `Finds your OpenCode sessions, plays each through the code with which Tare shortens a session, and sets what you spent beside what you would have. It starts from the usage and costs that OpenCode recorded. The plugin need not be installed, no model is called, and nothing is stored or sent.
 
 Examples:
@@ -53,7 +53,7 @@ Examples:
 }
 
 // Validate is called by the command line's parser.
-func (c replayCommand) Validate() error {
+func (c Command) Validate() error {
 	if c.Price != nil && (!(*c.Price > 0) || math.IsInf(*c.Price*1e9, 0)) {
 		return errors.New("--price must be a number above 0")
 	}
@@ -63,7 +63,7 @@ func (c replayCommand) Validate() error {
 	return nil
 }
 
-func (c replayCommand) Run(place handlers.Place, features []handlers.Feature) error {
+func (c Command) Run(place handlers.Place, features []handlers.Feature) error {
 	setup, err := c.setup(place, features)
 	if err != nil {
 		return err
@@ -71,15 +71,15 @@ func (c replayCommand) Run(place handlers.Place, features []handlers.Feature) er
 	query, period := c.query(place)
 	selection := sessions.Select(place, query)
 	defer selection.Close()
-	run := replay.NewRun(setup)
+	run := NewRun(setup)
 	outcomes, faults := playAll(selection, c.player(place, run, selection), !c.JSON)
 	if errors.Is(errors.Join(faults...), sessions.ErrNoHost) {
 		faults = append(faults, errors.New("to replay exports from another machine, name their files or folder"))
 	}
 
-	summary := replay.Summarize(outcomes, setup.Price)
+	summary := Summarize(outcomes, setup.Price)
 	run.Advise(&summary, func(directory string, major int) []string { return c.fullServers(directory, major, features) })
-	page, at := report.PageFor(os.Stdout), replay.Situation{Period: period, Installed: isInstalled(place), Warms: stats.Warms(place), PriceGiven: c.Price != nil}
+	page, at := report.PageFor(os.Stdout), Situation{Period: period, Installed: isInstalled(place), Warms: stats.Warms(place), PriceGiven: c.Price != nil}
 	switch {
 	case len(outcomes) == 0 && len(faults) > 0:
 	case c.JSON:
@@ -100,12 +100,12 @@ func isInstalled(place handlers.Place) bool {
 	return slices.ContainsFunc(loaded, hostconfig.Plugin.IsTare)
 }
 
-func (c replayCommand) setup(place handlers.Place, features []handlers.Feature) (replay.Setup, error) {
-	options, err := loadOptions(features, place, c.Options)
+func (c Command) setup(place handlers.Place, features []handlers.Feature) (Setup, error) {
+	options, err := config.LoadFlag(features, place, c.Options)
 	if err != nil {
-		return replay.Setup{}, err
+		return Setup{}, err
 	}
-	setup := replay.Setup{Feature: prune.Feature, Options: config.Section[prune.Options](options), Price: usualPrice}
+	setup := Setup{Feature: prune.Feature, Options: config.Section[prune.Options](options), Price: usualPrice}
 	if texts := config.Section[system.Options](options); texts.Enabled {
 		setup.HeadSaving = system.HeadSaving
 	}
@@ -119,7 +119,7 @@ func (c replayCommand) setup(place handlers.Place, features []handlers.Feature) 
 }
 
 // query also returns the words for its limits, such as "of the last 30 days".
-func (c replayCommand) query(place handlers.Place) (query sessions.Query, period string) {
+func (c Command) query(place handlers.Place) (query sessions.Query, period string) {
 	query = sessions.Query{Names: c.Sessions, Host: c.Host}
 	days := int(min(c.Days, 36500))
 	if days == 0 && len(c.Sessions) == 0 {
@@ -138,7 +138,7 @@ func (c replayCommand) query(place handlers.Place) (query sessions.Query, period
 	return query, period
 }
 
-func (c replayCommand) nothingFound(period string, stored int) string {
+func (c Command) nothingFound(period string, stored int) string {
 	if len(c.Sessions) == 0 && stored == 0 {
 		return "OpenCode has no sessions yet, so there is nothing to replay."
 	}
@@ -149,18 +149,18 @@ func (c replayCommand) nothingFound(period string, stored int) string {
 }
 
 // fullServers goes by a project's own config. That of a folder which is gone is not known.
-func (c replayCommand) fullServers(directory string, major int, features []handlers.Feature) []string {
+func (c Command) fullServers(directory string, major int, features []handlers.Feature) []string {
 	if _, err := os.Stat(directory); err != nil {
 		return nil
 	}
-	place := placeOf(directory)
+	place := handlers.PlaceOf(directory)
 	return mcp.WorthMeasuring(place, major, config.Section[mcp.Options](config.Load(features, place, []byte(c.Options))))
 }
 
-type playFunc func(sessions.Session) (replay.Outcome, error)
+type playFunc func(sessions.Session) (Outcome, error)
 
 // player chooses between the simulated bill and the recorded one.
-func (c replayCommand) player(place handlers.Place, run *replay.Run, selection *sessions.Selection) playFunc {
+func (c Command) player(place handlers.Place, run *Run, selection *sessions.Selection) playFunc {
 	if c.Provider != nil {
 		return run.Play
 	}
@@ -168,30 +168,30 @@ func (c replayCommand) player(place handlers.Place, run *replay.Run, selection *
 	for _, entry := range selection.Stored {
 		subagents[entry.Parent] = append(subagents[entry.Parent], entry.ID)
 	}
-	return func(session sessions.Session) (replay.Outcome, error) {
+	return func(session sessions.Session) (Outcome, error) {
 		account, err := ledger.OwnAccount(place, session.ID, subagents[session.ID])
 		if err != nil {
-			return replay.Outcome{}, fmt.Errorf("it ran under Tare, and the record of its savings cannot be read: %w", err)
+			return Outcome{}, fmt.Errorf("it ran under Tare, and the record of its savings cannot be read: %w", err)
 		}
 		return run.PlayRecorded(session, account)
 	}
 }
 
 // playAll plays the sessions in order, and goes on past those that fail.
-func playAll(selection *sessions.Selection, play playFunc, showProgress bool) (outcomes []replay.Outcome, faults []error) {
+func playAll(selection *sessions.Selection, play playFunc, showProgress bool) (outcomes []Outcome, faults []error) {
 	meter := progress{total: len(selection.Sources), shown: showProgress && len(selection.Sources) > 1}
 	defer meter.clear()
 	faults = selection.Faults
 	for next := range selection.All() {
 		meter.advance()
-		outcome, err := replay.Outcome{}, next.Err
+		outcome, err := Outcome{}, next.Err
 		if err == nil {
 			outcome, err = play(next.Session)
 		}
 		switch {
 		case err == nil:
 			outcomes = append(outcomes, outcome)
-		case errors.Is(err, replay.ErrNoAnswer) && !next.Named:
+		case errors.Is(err, ErrNoAnswer) && !next.Named:
 		default:
 			faults = append(faults, fmt.Errorf("%s: %w", report.Plain(next.Name), err))
 		}

@@ -1,4 +1,4 @@
-package cli
+package replay
 
 import (
 	"encoding/json"
@@ -24,7 +24,7 @@ func TestReplayNamesTheServersThatAreNotSlimAndStartsNone(t *testing.T) {
 	if err := os.WriteFile(filepath.Join(project, "opencode.json"), config, 0o600); err != nil {
 		t.Fatal(err)
 	}
-	got := replayCommand{Options: `{"mcp": {"servers": ["chosen"]}}`}.fullServers(project, 1, []handlers.Feature{mcp.Feature})
+	got := Command{Options: `{"mcp": {"servers": ["chosen"]}}`}.fullServers(project, 1, []handlers.Feature{mcp.Feature})
 	if !slices.Equal(got, []string{"full"}) || len(server.Journal("start")) > 0 {
 		t.Errorf("named %q, and started %d", got, len(server.Journal("start")))
 	}
