@@ -39,7 +39,7 @@ func TestWhichServersAreSlim(t *testing.T) {
 		if err := json.Unmarshal([]byte(test.shown), &shown); err != nil {
 			t.Fatal(err)
 		}
-		slim := slimAmong(combine(shown, hostconfig.Servers(files)), test.chosen, setting{major: 1})
+		slim := slimAmong(hostconfig.Shown(shown, hostconfig.Servers(files)), test.chosen, setting{major: 1})
 		if got := strings.Join(slices.Sorted(maps.Keys(slim)), " "); got != test.want {
 			t.Errorf("%s: %q, not %q", test.name, got, test.want)
 		}
@@ -127,7 +127,7 @@ func FuzzConfiguration(f *testing.F) {
 	f.Add(`{"mcp": {"a": {"command": "x", "args": ["--key", "abc"], "timeout": 1e30, "slim": true}}}`)
 	f.Add(`{"mcp": {"servers": {"a": {"url": "::", "oauth": false}}, "timeout": {"startup": 1}, "b": null}}`)
 	f.Fuzz(func(t *testing.T, text string) {
-		for name, e := range slimAmong(combine(nil, hostconfig.Servers([]hostconfig.File{{JSON: []byte(text)}})), selection{everyServer}, setting{major: 1}) {
+		for name, e := range slimAmong(hostconfig.Shown(nil, hostconfig.Servers([]hostconfig.File{{JSON: []byte(text)}})), selection{everyServer}, setting{major: 1}) {
 			secretsOf(e.target).fromMessage(text)
 			if e.timeouts.Call <= 0 || e.fault == "" && e.target.URL == "" && len(e.target.Command) == 0 {
 				t.Errorf("%s: %+v", name, e)

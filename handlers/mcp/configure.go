@@ -75,7 +75,7 @@ func (p *pool) configureOnce(ctx context.Context, setup *handlers.Setup) handler
 	if len(setup.Servers) == 0 {
 		return handlers.Changes{}
 	}
-	servers := combine(setup.Servers, p.serversInFiles())
+	servers := hostconfig.Shown(setup.Servers, p.serversInFiles())
 	if setup.Applied != nil {
 		p.resume(servers, setup)
 		return handlers.Changes{Tools: p.tools(p.servers())}
@@ -180,7 +180,7 @@ func (p *pool) follow(ctx context.Context, expected []handlers.Skill) {
 }
 
 func (p *pool) adoptShown(ctx context.Context, shown hostServers) (added []*server) {
-	entries := p.slim(combine(shown.Servers, p.serversInFiles()), 0)
+	entries := p.slim(hostconfig.Shown(shown.Servers, p.serversInFiles()), 0)
 	for _, name := range shown.Removed { // an organisation's policies are in no file
 		delete(entries, name)
 	}

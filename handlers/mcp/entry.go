@@ -2,7 +2,6 @@ package mcp
 
 import (
 	"cmp"
-	"encoding/json"
 	"maps"
 	"net/url"
 	"path/filepath"
@@ -39,25 +38,6 @@ type setting struct {
 	directory string
 	// callTimeout is OpenCode 1's default in milliseconds, or 0.
 	callTimeout int
-}
-
-// combine returns the servers that the host shows its plugins, with what only
-// the files tell: the "slim" key, which the hosts strip, and the entries in a
-// foreign form, of which OpenCode 1 keeps only "enabled" and OpenCode 2 nothing.
-func combine(shown map[string]json.RawMessage, filed map[string]hostconfig.Server) map[string]hostconfig.Server {
-	servers := maps.Clone(filed)
-	maps.DeleteFunc(servers, func(_ string, w hostconfig.Server) bool { return !w.IsInForeignForm() || !w.Locates() })
-	for name, raw := range shown {
-		w := hostconfig.ServerOf(raw)
-		if fromFile, found := servers[name]; found && !w.Locates() {
-			fromFile.Enabled = cmp.Or(w.Enabled, fromFile.Enabled)
-			w = fromFile
-		}
-		if w.Slim = cmp.Or(w.Slim, filed[name].Slim); w.Locates() {
-			servers[name] = w
-		}
-	}
-	return servers
 }
 
 // slimAmong returns the entries of the servers that are slim.
@@ -121,14 +101,9 @@ func withoutOwnCodeMode(written string) string {
 }
 
 func timeoutsOf(w hostconfig.Server, in setting) client.Timeouts {
-	var given struct{ Startup, Catalog, Execution int }
-	if json.Unmarshal(w.Timeout, &given.Execution) == nil {
-		given.Startup, given.Catalog = given.Execution, given.Execution
-	}
-	_ = json.Unmarshal(w.Timeout, &given) // OpenCode 2's form
 	const longest = 1 << 40
 	millis := func(n int) time.Duration { return time.Duration(min(max(n, 0), longest)) * time.Millisecond }
-	usual := conventionsOf(in.major)
+	given, usual := w.Timeouts(), conventionsOf(in.major)
 	return client.Timeouts{
 		Start:    cmp.Or(millis(given.Startup), startTimeout),
 		List:     cmp.Or(millis(given.Catalog), startTimeout),

@@ -1,9 +1,11 @@
 package hostconfig
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"strings"
 )
 
@@ -105,6 +107,25 @@ func merged(older, newer map[string]json.RawMessage) json.RawMessage {
 	return raw
 }
 
+// Shown returns the servers that a host shows its plugins, with what only the files
+// tell: the "slim" key, which the hosts strip, and the entries in a foreign form, of
+// which OpenCode 1 keeps only "enabled" and OpenCode 2 nothing.
+func Shown(shown map[string]json.RawMessage, filed map[string]Server) map[string]Server {
+	servers := maps.Clone(filed)
+	maps.DeleteFunc(servers, func(_ string, s Server) bool { return !s.IsInForeignForm() || !s.Locates() })
+	for name, raw := range shown {
+		s := ServerOf(raw)
+		if fromFile, found := servers[name]; found && !s.Locates() {
+			fromFile.Enabled = cmp.Or(s.Enabled, fromFile.Enabled)
+			s = fromFile
+		}
+		if s.Slim = cmp.Or(s.Slim, filed[name].Slim); s.Locates() {
+			servers[name] = s
+		}
+	}
+	return servers
+}
+
 // Locates reports whether the entry says where a server is, and does not only adjust another file's.
 func (s Server) Locates() bool { return s.Command != nil || s.URL != "" }
 
@@ -127,6 +148,16 @@ func (s Server) Program() []string {
 		return []string{one}
 	}
 	return nil
+}
+
+// Timeouts returns the limits in milliseconds, with 0 for one that is not set.
+// OpenCode 1 has one number for all three.
+func (s Server) Timeouts() (limits struct{ Startup, Catalog, Execution int }) {
+	if json.Unmarshal(s.Timeout, &limits.Execution) == nil {
+		limits.Startup, limits.Catalog = limits.Execution, limits.Execution
+	}
+	_ = json.Unmarshal(s.Timeout, &limits) // OpenCode 2's form
+	return limits
 }
 
 // MayUseOAuth reports whether the host would sign in to a remote server that asks for it.
