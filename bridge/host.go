@@ -107,32 +107,21 @@ func (h hostServices) modelListings(ctx context.Context) (models []route.Listing
 
 // transcripts returns the function behind Env.Transcript.
 func transcripts(env handlers.Env) func(context.Context, string) (handlers.Transcript, error) {
-	read := readStored
-	if env.Can().ShowWholeSessions {
-		read = askForStored
-	}
 	return func(ctx context.Context, id string) (handlers.Transcript, error) {
-		session, err := read(ctx, env, id)
+		session, err := storedSession(ctx, env, id)
 		return handlers.Transcript{All: session.Messages, Current: session.History()}, err
 	}
 }
 
-// askForStored gets a session in the form of `opencode export`.
-func askForStored(ctx context.Context, env handlers.Env, id string) (sessions.Session, error) {
-	var export json.RawMessage
+func storedSession(ctx context.Context, env handlers.Env, id string) (sessions.Session, error) {
+	if !env.Can().ShowWholeSessions {
+		return sessions.Load(env.Place, id)
+	}
+	var export json.RawMessage // in the form of `opencode export`
 	if err := env.Host(ctx, "export", map[string]string{"session": id}, &export); err != nil {
 		return sessions.Session{}, err
 	}
 	return sessions.Parse(export)
-}
-
-func readStored(_ context.Context, env handlers.Env, id string) (sessions.Session, error) {
-	store, err := sessions.Open(env.Place)
-	if err != nil {
-		return sessions.Session{}, err
-	}
-	defer store.Close()
-	return store.Load(id)
 }
 
 // storedOpening returns a new session's messages as the host has them, or nil. They

@@ -133,7 +133,7 @@ func (p *plugin) refused(_ context.Context, params refusedParams) (result refuse
 	}
 	result.Retry = verdict.TakeBack != 0
 
-	switch name := route.Name(failed.Model); {
+	switch name := failed.Model.FullName(); {
 	case params.CanRetry: // the user sees only the outcome
 	case result.Retry:
 		p.tell(fmt.Sprintf("%s refused the request, so Tare has taken back %s. Send your message again.", name, verdict.TakeBack))

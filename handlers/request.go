@@ -31,6 +31,10 @@ type Request struct {
 	Route      Route
 }
 
+// Offers reports whether the agent has the tool. Nothing may be hidden from an
+// agent that lacks the tool to get it back.
+func (r Request) Offers(tool string) bool { return slices.Contains(r.Tools, tool) }
+
 // NameOf returns the name under which one of Tare's tools is offered.
 func (r Request) NameOf(tool string) string { return cmp.Or(r.Renamed[tool], tool) }
 
@@ -61,10 +65,6 @@ type Route struct {
 // Lacks reports whether a request must go without a saving.
 func (r Route) Lacks(saving Savings) bool { return r.Without&saving != 0 }
 
-// Offers reports whether the agent has the tool. Nothing may be hidden from an
-// agent that lacks the tool to get it back.
-func (r Request) Offers(tool string) bool { return slices.Contains(r.Tools, tool) }
-
 // Kind says what a request is for.
 type Kind string
 
@@ -81,6 +81,9 @@ type ModelRef struct {
 	Provider string `json:"provider"`
 	ID       string `json:"id"`
 }
+
+// FullName is the model as users write it, such as "openai/gpt-6".
+func (m ModelRef) FullName() string { return m.Provider + "/" + m.ID }
 
 // A Model is the host's record of a model. What the host does not know is zero.
 type Model struct {

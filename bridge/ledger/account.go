@@ -43,7 +43,7 @@ type Saving struct {
 	Tokens  int     `json:"tokens"`
 	Dollars float64 `json:"dollars"`
 	// Weighted stands in for Dollars with the models that have no prices. It is their
-	// tokens by their [Weights], so the two never cover the same request.
+	// tokens by their [cache.Weights], so the two never cover the same request.
 	Weighted int `json:"weighted,omitempty"`
 }
 

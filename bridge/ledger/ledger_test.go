@@ -28,6 +28,7 @@ var sonnet = handlers.Model{ModelRef: handlers.ModelRef{Provider: "p", ID: "m"},
 func TestSavingsAreTheDifferenceOfTheTwoBills(t *testing.T) {
 	dearer := route.Tier{Above: 20_000, Price: handlers.Price{Input: 6, Output: 22.5, CacheRead: 0.6, CacheWrite: 7.5}}
 	terms := cache.TermsOf(route.Listing{Model: sonnet, Tiers: []route.Tier{dearer}}, route.Settings{})
+	cost := func(usage handlers.Usage) float64 { return cache.Bill(terms.PriceAt(usage.Prompt()), usage) }
 	type outcome struct{ booked, difference Saving }
 	sessions := rapid.Custom(func(t *rapid.T) outcome {
 		const head, headSaved = 2000, 5000
@@ -49,7 +50,7 @@ func TestSavingsAreTheDifferenceOfTheTwoBills(t *testing.T) {
 			stock := head + headSaved + history
 			now.HistorySaved = map[string]int{"prune": hidden}
 			now.Usage = handlers.Usage{CacheRead: ours, CacheWrite: head + history - hidden - ours}
-			difference += terms.Cost(handlers.Usage{CacheRead: theirs, CacheWrite: stock - theirs}) - terms.Cost(now.Usage)
+			difference += cost(handlers.Usage{CacheRead: theirs, CacheWrite: stock - theirs}) - cost(now.Usage)
 			tokens += stock - now.Usage.Prompt()
 			booked.Add(Account{Saved: savedOn(now, before, nil, &twin, handlers.Capabilities{})})
 			before, stockBefore = now, stock

@@ -5,11 +5,9 @@ import (
 	"maps"
 	"math"
 	"slices"
-	"strings"
 
 	"github.com/opencode-tare/tare/handlers"
 	"github.com/opencode-tare/tare/handlers/lib/cache"
-	"github.com/opencode-tare/tare/handlers/lib/route"
 )
 
 // The twin's request is never sent, so what it finds in the cache is worked out from
@@ -145,21 +143,7 @@ func tariffOf(terms cache.Terms) tariff {
 	if terms.Model.Price.Input > 0 {
 		return tariff{terms: terms}
 	}
-	return tariff{weights: Weights(terms.Model.ModelRef, 1e6)}
-}
-
-// Weights returns what each kind of token counts for with a model that has no prices,
-// as under a subscription, if a token of plain input counts for the given amount.
-func Weights(model handlers.ModelRef, input float64) handlers.Price {
-	read, write := cache.TermsOf(route.Listing{Model: handlers.Model{ModelRef: model}}, route.Settings{}).Weights(0)
-	// No plan says what output counts for, so that goes by the family's price list.
-	output := 8.0
-	if id := strings.ToLower(model.ID); strings.Contains(id, "claude") {
-		output = 5
-	} else if strings.Contains(id, "deepseek") {
-		output = 2
-	}
-	return handlers.Price{Input: input, Output: output * input, CacheRead: read * input, CacheWrite: write * input}
+	return tariff{weights: cache.Weights(terms.Model.ModelRef, 1e6)}
 }
 
 func (t tariff) at(prompt int) handlers.Price { return cmp.Or(t.weights, t.terms.PriceAt(prompt)) }

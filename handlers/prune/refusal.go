@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"github.com/opencode-tare/tare/handlers"
-	"github.com/opencode-tare/tare/handlers/lib/route"
 	"github.com/opencode-tare/tare/handlers/prune/internal/journal"
 )
 
@@ -21,7 +20,7 @@ func (s *session) batchWasRefused() bool {
 	return s.request.Route.Lacks(handlers.Batches) || s.journal.RefusedBy(modelName(s.request.Model))
 }
 
-func modelName(model handlers.Model) string { return route.Name(model.ModelRef) }
+func modelName(model handlers.Model) string { return model.FullName() }
 
 // mustKeepThinking reports whether a batch now could make the provider refuse the
 // request, or cost the model the thinking of the turn that it is in.

@@ -16,6 +16,7 @@ import (
 
 	"github.com/opencode-tare/tare/handlers"
 	"github.com/opencode-tare/tare/handlers/lib/process"
+	"github.com/opencode-tare/tare/handlers/opencode/sessions"
 )
 
 // compactLimit ends a compaction, since the hosts retry a failing provider without end.
@@ -53,7 +54,7 @@ func (s Session) Compact(ctx context.Context, place handlers.Place, program stri
 		return err
 	}
 	// The hosts report a refusal by the provider only within the session.
-	stored, err := load(place, s.ID)
+	stored, err := sessions.Load(place, s.ID)
 	if err == nil && !isCompactedSince(stored, s.At) {
 		err = errors.New("OpenCode stored no summary; open the session to see why")
 	}

@@ -29,7 +29,7 @@ type Session struct {
 // Find returns those that the host still has, and has not compacted since.
 func Find(place handlers.Place) (found []Session) {
 	for _, outgrown := range ledger.OutgrownSessions(place) {
-		stored, err := load(place, outgrown.ID)
+		stored, err := sessions.Load(place, outgrown.ID)
 		switch {
 		case errors.Is(err, sessions.ErrNotFound), errors.Is(err, sessions.ErrNoHost):
 		case err != nil: // in doubt the user is told
@@ -39,15 +39,6 @@ func Find(place handlers.Place) (found []Session) {
 		}
 	}
 	return found
-}
-
-func load(place handlers.Place, id string) (sessions.Session, error) {
-	store, err := sessions.Open(place)
-	if err != nil {
-		return sessions.Session{}, err
-	}
-	defer store.Close()
-	return store.Load(id)
 }
 
 func isCompactedSince(stored sessions.Session, at int64) bool {

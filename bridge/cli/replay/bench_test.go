@@ -30,7 +30,7 @@ func BenchmarkOneLongSession(b *testing.B) {
 
 // longSession reads a new file in each step, in turns of twenty. It is compacted after each window of steps.
 func longSession(steps, window int) sessions.Session {
-	session := sessions.Session{ID: "ses_long", Major: 1, Directory: "/p"}
+	session := sessions.Session{Entry: sessions.Entry{ID: "ses_long", Major: 1, Directory: "/p"}}
 	for i := range steps {
 		at := int64(1_800_000_000_000 + 5000*i)
 		if i > 0 && i%window == 0 {

@@ -179,7 +179,7 @@ func (c Command) player(place handlers.Place, run *Run, selection *sessions.Sele
 
 // playAll plays the sessions in order, and goes on past those that fail.
 func playAll(selection *sessions.Selection, play playFunc, showProgress bool) (outcomes []Outcome, faults []error) {
-	meter := progress{total: len(selection.Sources), shown: showProgress && len(selection.Sources) > 1}
+	meter := progress{total: selection.Len(), shown: showProgress && selection.Len() > 1}
 	defer meter.clear()
 	faults = selection.Faults
 	for next := range selection.All() {

@@ -96,7 +96,7 @@ func (o *Outcome) addLedger(account ledger.Account, charges []sessions.Charge, p
 	recorded, repriced := 0.0, 0.0
 	for _, charge := range charges {
 		if charge.Dollars > 0 && o.Billed == 0 {
-			recorded, repriced = recorded+charge.Dollars, repriced+cache.Bill(ledger.Weights(charge.Model, price), charge.Usage)
+			recorded, repriced = recorded+charge.Dollars, repriced+cache.Bill(cache.Weights(charge.Model, price), charge.Usage)
 		}
 	}
 	// Earlier releases kept only tokens for a model without prices. They are valued at the session's mean.

@@ -3,7 +3,6 @@ package replay
 import (
 	"slices"
 
-	"github.com/opencode-tare/tare/bridge/ledger"
 	"github.com/opencode-tare/tare/handlers"
 	"github.com/opencode-tare/tare/handlers/lib/cache"
 	"github.com/opencode-tare/tare/handlers/opencode/sessions"
@@ -40,7 +39,7 @@ func newRecording(session sessions.Session, setup Setup, count func(string) int)
 		}
 	}
 	for ref, charges := range byModel {
-		m := recordedModel{assumed: ledger.Weights(ref, setup.Price)}
+		m := recordedModel{assumed: cache.Weights(ref, setup.Price)}
 		for _, charge := range charges {
 			m.hits, m.writes = m.hits || charge.Usage.CacheRead > 0, m.writes || charge.Usage.CacheWrite > 0
 		}

@@ -33,7 +33,7 @@ type fiction struct {
 const fictionHead = 30000
 
 func (f fiction) record() sessions.Session {
-	session := sessions.Session{ID: "ses_a", Major: 1, Directory: "/p", Details: map[string]sessions.Detail{}}
+	session := sessions.Session{Entry: sessions.Entry{ID: "ses_a", Major: 1, Directory: "/p"}, Details: map[string]sessions.Detail{}}
 	var sizes []int
 	before, at := 0, int64(0)
 	for i := range 20 {

@@ -74,7 +74,7 @@ func hiding(from int) handlers.Feature {
 }
 
 func TestRewritesAndRecallsAreCharged(t *testing.T) {
-	session := sessions.Session{ID: "ses_a", Major: 1, Messages: []handlers.Message{{ID: "go", Role: handlers.User, Text: "go"}}}
+	session := sessions.Session{Entry: sessions.Entry{ID: "ses_a", Major: 1}, Messages: []handlers.Message{{ID: "go", Role: handlers.User, Text: "go"}}}
 	for step, input := range []string{`{}`, `{}`, `{}`, `{}`, `{"pattern": "onlyInResult0"}`, `{}`} {
 		session.Messages = append(session.Messages, handlers.Message{ID: fmt.Sprint(step), Role: handlers.Assistant, Calls: []handlers.Call{
 			{Tool: "grep", Input: []byte(input), Output: strings.Repeat(fmt.Sprintf("onlyInResult%d\n", step), 500)},
@@ -108,7 +108,7 @@ func TestAFoldedStepCostsNothingUntilItIsQuotedOrComesBack(t *testing.T) {
 		}}, nil
 	}}
 	for quoted, recalls := range map[string]int{"onlyInTheText": 1, "onlyInTheCall": 1, "onlyInTheResult": 1, "nowhereInTheSession": 0, "alsoInThePrompt": 0} {
-		session := sessions.Session{Major: 1, Messages: []handlers.Message{
+		session := sessions.Session{Entry: sessions.Entry{Major: 1}, Messages: []handlers.Message{
 			{Role: handlers.User, Text: "see alsoInThePrompt"},
 			{Role: handlers.Assistant, Text: "onlyInTheText", Calls: []handlers.Call{{Input: []byte(`{"path":"onlyInTheCall"}`), Output: "onlyInTheResult alsoInThePrompt"}}},
 		}}
@@ -127,7 +127,7 @@ func TestAFoldedStepCostsNothingUntilItIsQuotedOrComesBack(t *testing.T) {
 }
 
 func TestEachProviderKeepsItsCacheForItsOwnTime(t *testing.T) {
-	session := sessions.Session{Major: 1}
+	session := sessions.Session{Entry: sessions.Entry{Major: 1}}
 	for step := range 400 {
 		pauses := time.Duration(step/100) * time.Hour
 		session.Messages = append(session.Messages, handlers.Message{Role: handlers.Assistant, Text: "so", Created: int64(step)*1000 + pauses.Milliseconds()})

@@ -311,7 +311,7 @@ type weights map[handlers.ModelRef]handlers.Price
 
 func (w weights) of(model handlers.ModelRef) handlers.Price {
 	if _, known := w[model]; !known {
-		w[model] = ledger.Weights(model, 1e6)
+		w[model] = cache.Weights(model, 1e6)
 	}
 	return w[model]
 }

@@ -36,7 +36,7 @@ func TestTheAnnouncementListsTheRulesThatNeedLeave(t *testing.T) {
 func TestTheForecastGoesByPastSessionsOfTheSameModel(t *testing.T) {
 	session := func(parent, model string, dollars float64) sessions.Session {
 		step := handlers.Message{ID: "step", Created: 1, Completed: 60_001, Model: handlers.ModelRef{Provider: "a", ID: model}, Usage: handlers.Usage{CacheRead: 50_000}}
-		return sessions.Session{Parent: parent, Messages: []handlers.Message{{Role: handlers.User}, step}, Details: map[string]sessions.Detail{"step": {Dollars: dollars}}}
+		return sessions.Session{Entry: sessions.Entry{Parent: parent}, Messages: []handlers.Message{{Role: handlers.User}, step}, Details: map[string]sessions.Detail{"step": {Dollars: dollars}}}
 	}
 	past := [][]sessions.Session{{session("", "small", 0.1), session("parent", "small", 0.05)}, {session("", "large", 1.85)}}
 	for model, want := range map[string]string{

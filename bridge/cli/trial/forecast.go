@@ -98,7 +98,7 @@ func sampleOf(families [][]sessions.Session, model string) sample {
 				} else if message.Completed > message.Created {
 					one.Seconds += min(time.Duration(message.Completed-message.Created)*time.Millisecond, longestStep).Seconds()
 				}
-				usesModel = usesModel || message.Model.Provider+"/"+message.Model.ID == model
+				usesModel = usesModel || message.Model.FullName() == model
 			}
 			for _, charge := range session.Overhead {
 				one.add(Usage{Cost: charge.Dollars, Input: charge.Usage.Prompt(), Output: charge.Usage.Output})

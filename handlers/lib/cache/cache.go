@@ -12,6 +12,7 @@ package cache
 import (
 	"cmp"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/opencode-tare/tare/handlers"
@@ -63,15 +64,19 @@ func (t Terms) PriceAt(prompt int) handlers.Price {
 	return price
 }
 
-// Weights returns what a token costs that is read from the cache, and one that is
-// written to it, as multiples of plain input. A plan lists no prices, and has them too.
-func (t Terms) Weights(prompt int) (read, write float64) {
-	cache := withPrices(t.documented, t.PriceAt(prompt))
-	return cache.Read, cache.Write
+// Weights returns what each kind of token counts for with a model that has no prices,
+// as under a subscription, if a token of plain input counts for the given amount.
+func Weights(model handlers.ModelRef, input float64) handlers.Price {
+	cache, _ := documented(route.Listing{Model: handlers.Model{ModelRef: model}}, 0)
+	// No plan says what output counts for, so that goes by the family's price list.
+	output := 8.0
+	if id := strings.ToLower(model.ID); strings.Contains(id, "claude") {
+		output = 5
+	} else if strings.Contains(id, "deepseek") {
+		output = 2
+	}
+	return handlers.Price{Input: input, Output: output * input, CacheRead: cache.Read * input, CacheWrite: cache.Write * input}
 }
-
-// Cost returns the dollars that a request is billed.
-func (t Terms) Cost(usage handlers.Usage) float64 { return Bill(t.PriceAt(usage.Prompt()), usage) }
 
 // Bill returns the dollars for usage at one price. Where no price is listed for
 // writing to the cache, that costs what plain input does.
@@ -87,9 +92,7 @@ func (t Terms) ShouldCache() bool {
 }
 
 // key names the terms among what is learned. A new lifetime in the settings starts afresh.
-func (t Terms) key() string {
-	return t.Model.Provider + "/" + t.Model.ID + " " + t.documented.Lifetime.String()
-}
+func (t Terms) key() string { return t.Model.FullName() + " " + t.documented.Lifetime.String() }
 
 // documented returns what a model's provider says of its cache, given the lifetime
 // that the user asks for, or zero. Where the provider gives a range it takes the

@@ -72,8 +72,17 @@ func TestACacheStartsFromTheDocumentationAndTheSettings(t *testing.T) {
 		if got := new(Learned).Follow().Expect(terms, handlers.History{}); got != want {
 			t.Errorf("%s:\n got %+v\nwant %+v", fields, got, want)
 		}
-		if read, write := terms.Weights(0); read != want.Read || write != want.Write {
-			t.Errorf("%s: the weights are %v and %v", fields, read, write)
+	}
+}
+
+func TestAModelWithoutPricesIsWeightedByItsFamily(t *testing.T) {
+	for id, want := range map[string]handlers.Price{
+		"claude-opus-4-6": {Input: 100, Output: 500, CacheRead: 10, CacheWrite: 125},
+		"deepseek-v4":     {Input: 100, Output: 200, CacheRead: 3, CacheWrite: 100},
+		"gpt-5.2":         {Input: 100, Output: 800, CacheRead: 10, CacheWrite: 100},
+	} {
+		if got := Weights(handlers.ModelRef{Provider: "plan", ID: id}, 100); got != want {
+			t.Errorf("%s: %+v", id, got)
 		}
 	}
 }
@@ -85,7 +94,7 @@ func TestAWholeRequestIsPricedAtItsTier(t *testing.T) {
 		{Input: 100_000, CacheRead: 150_000, Output: 1000}: 0.4 + 0.06 + 0.015,
 		{CacheWrite: 1_000_000}:                            8,
 	} {
-		if got := terms.Cost(usage); math.Abs(got-want) > 1e-9 {
+		if got := Bill(terms.PriceAt(usage.Prompt()), usage); math.Abs(got-want) > 1e-9 {
 			t.Errorf("%+v costs %v, want %v", usage, got, want)
 		}
 	}

@@ -87,6 +87,17 @@ func (p *Page) Quote(text string) {
 	}
 }
 
+// Section starts a section with a [Page.Table] whose first row is its heading.
+func (p *Page) Section(layout string, rows ...[]string) {
+	if p.Len() > 0 {
+		p.Line("")
+	}
+	for i, cell := range rows[0] {
+		rows[0][i] = p.Bold(cell)
+	}
+	p.Table(layout, rows...)
+}
+
 // Table writes rows in columns. layout has a letter for each: l or r for the side that
 // it keeps to, and * for the one, on the left side, that is cut if the page is too narrow.
 // No row is special: for a header, paint its cells. Text from outside must have passed [Plain].

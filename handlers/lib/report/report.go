@@ -3,13 +3,16 @@
 package report
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"math"
 	"os"
 	"regexp"
+	"slices"
 	"strings"
 	"unicode"
 
@@ -48,8 +51,26 @@ func (s Style) Good(text string) string { return s.paint("32", text) }
 // Warn is yellow.
 func (s Style) Warn(text string) string { return s.paint("33", text) }
 
+// Gain is Bad for a saving below zero, and otherwise Good.
+func (s Style) Gain(saving float64, text string) string {
+	if saving < 0 {
+		return s.Bad(text)
+	}
+	return s.Good(text)
+}
+
 // Bad is red.
 func (s Style) Bad(text string) string { return s.paint("31", text) }
+
+// Share writes a part as a percentage of a whole, which may be zero.
+func Share(part, whole int) string { return Percent(float64(part) / float64(max(whole, 1))) }
+
+// Largest returns the names of rows in the order of a screen: the largest first, and equal ones by name.
+func Largest[Row any, Size cmp.Ordered](rows map[string]Row, size func(Row) Size) []string {
+	return slices.SortedFunc(maps.Keys(rows), func(a, b string) int {
+		return cmp.Or(cmp.Compare(size(rows[b]), size(rows[a])), cmp.Compare(a, b))
+	})
+}
 
 // Bar draws the size of value as a share of full, in at most width cells.
 func Bar(value, full float64, width int) string {

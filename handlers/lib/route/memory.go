@@ -77,9 +77,6 @@ func (m *Memory) Forget() error {
 	return store.Update(m.path, memoryVersion, func(stored *records) { *stored = records{} })
 }
 
-// Name returns what a route is called.
-func Name(model handlers.ModelRef) string { return model.Provider + "/" + model.ID }
-
 // of returns a route's record, less what has expired.
 func (all records) of(name string) *record {
 	r, now := cmp.Or(all[name], &record{}), time.Now()
@@ -97,7 +94,7 @@ func (r *record) refused() (savings handlers.Savings) {
 }
 
 func (r *record) remember(model handlers.ModelRef, savings handlers.Savings, reason string, lasts time.Duration) Refusal {
-	refusal := Refusal{Name(model), savings, reason, time.Now().Add(lasts)}
+	refusal := Refusal{model.FullName(), savings, reason, time.Now().Add(lasts)}
 	r.Refusals = append(r.Refusals, refusal)
 	return refusal
 }
@@ -113,7 +110,7 @@ func (m *Memory) load() records {
 func (m *Memory) read(model handlers.ModelRef, look func(*record)) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	look(m.load().of(Name(model)))
+	look(m.load().of(model.FullName()))
 }
 
 // update writes at once, since the host may exit right after an error.
@@ -124,9 +121,9 @@ func (m *Memory) update(model handlers.ModelRef, change func(*record)) {
 		if *all == nil {
 			*all = records{}
 		}
-		r := all.of(Name(model))
+		r := all.of(model.FullName())
 		change(r)
-		(*all)[Name(model)] = r
+		(*all)[model.FullName()] = r
 	}
 	if m.unsaved != nil || store.Update(m.path, memoryVersion, apply) != nil {
 		m.unsaved = m.load()

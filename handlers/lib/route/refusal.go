@@ -76,19 +76,22 @@ type Failure struct {
 
 // unrelated matches the errors that providers send with the status of a refusal,
 // though they concern the account, the load or the size.
-var unrelated = regexp.MustCompile(`(?i)credit|balance|billing|quota|rate.?limit|overloaded|try again later|(?:api.?key|token) (?:is )?(?:not valid|invalid|expired)|(?:invalid|incorrect) (?:x-)?api.?key|too (?:long|large|many tokens)|context.(?:length|window)|maximum context`)
+const unrelated = `(?i)credit|balance|billing|quota|rate.?limit|overloaded|try again later|(?:api.?key|token) (?:is )?(?:not valid|invalid|expired)|(?:invalid|incorrect) (?:x-)?api.?key|too (?:long|large|many tokens)|context.(?:length|window)|maximum context`
 
 // signs match the words by which an error points at one saving.
-var signs = map[handlers.Savings]*regexp.Regexp{
-	handlers.SlimPrompt: regexp.MustCompile(`(?i)instructions|system.(?:prompt|message)|only (?:authorized|be used)|third.party`),
-	handlers.SlimTools:  regexp.MustCompile(`(?i)\btools[.\[]\d|(?:tool|function)s?.{0,30}(?:description|schema|definition|declaration)`),
-	handlers.Batches:    regexp.MustCompile(`(?i)thinking|signature`),
-	handlers.Folds:      regexp.MustCompile(`(?i)(?:call|tool.use).{0,2}ids?\b|without its required|immediately (?:after|follow)`),
+var signs = map[handlers.Savings]string{
+	handlers.SlimPrompt: `(?i)instructions|system.(?:prompt|message)|only (?:authorized|be used)|third.party`,
+	handlers.SlimTools:  `(?i)\btools[.\[]\d|(?:tool|function)s?.{0,30}(?:description|schema|definition|declaration)`,
+	handlers.Batches:    `(?i)thinking|signature`,
+	handlers.Folds:      `(?i)(?:call|tool.use).{0,2}ids?\b|without its required|immediately (?:after|follow)`,
 }
+
+// says compiles its pattern at each use. Errors are rare, and every process would pay for it at its start.
+func (f Failure) says(pattern string) bool { return regexp.MustCompile(pattern).MatchString(f.Reason) }
 
 func (f Failure) pointsAt() (savings handlers.Savings) {
 	for saving, sign := range signs {
-		if sign.MatchString(f.Reason) {
+		if f.says(sign) {
 			savings |= saving
 		}
 	}
@@ -97,13 +100,15 @@ func (f Failure) pointsAt() (savings handlers.Savings) {
 
 func (f Failure) mayBeRefusal() bool {
 	refusing := []int{http.StatusBadRequest, http.StatusForbidden, http.StatusConflict, http.StatusUnprocessableEntity}
-	return (slices.Contains(refusing, f.Status) || f.Status == 0 && f.pointsAt() != 0) && !unrelated.MatchString(f.Reason)
+	return (slices.Contains(refusing, f.Status) || f.Status == 0 && f.pointsAt() != 0) && !f.says(unrelated)
 }
 
 // varying matches what differs between two errors of one cause, such as a request's id.
-var varying = regexp.MustCompile(`\S*\d\S*`)
+const varying = `\S*\d\S*`
 
-func (f Failure) gist() string { return store.Key(varying.ReplaceAllString(f.Reason, "")) }
+func (f Failure) gist() string {
+	return store.Key(regexp.MustCompile(varying).ReplaceAllString(f.Reason, ""))
+}
 
 // tries returns what to go without, the likeliest first. Where a try costs the user
 // a turn, it takes back everything in question at once, unless the error names something.
@@ -237,7 +242,7 @@ func (m *Memory) Answered(attempt Attempt) (refusal Refusal) {
 		case proved:
 			refusal = r.remember(attempt.Model, savings, d.Reason, firstRefusalLasts)
 		}
-		r.Hints = append(r.Hints, Refusal{Name(attempt.Model), savings, d.Reason, time.Now().Add(2 * refusalLasts)})
+		r.Hints = append(r.Hints, Refusal{attempt.Model.FullName(), savings, d.Reason, time.Now().Add(2 * refusalLasts)})
 	})
 	return refusal
 }

@@ -38,6 +38,18 @@ func WriteFile(path string, data []byte, mode fs.FileMode) error {
 	return nil
 }
 
+// OpenToAppend opens a private file for adding to it. It creates the file and its folder if need be.
+func OpenToAppend(path string) (*os.File, error) {
+	open := func() (*os.File, error) { return os.OpenFile(path, os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600) }
+	file, err := open()
+	if errors.Is(err, fs.ErrNotExist) {
+		if err = os.MkdirAll(filepath.Dir(path), 0o700); err == nil {
+			return open()
+		}
+	}
+	return file, err
+}
+
 // syncContent does without on the file systems that cannot sync, such as some shared folders.
 func syncContent(file *os.File) error {
 	err := syncFile(file)

@@ -10,13 +10,6 @@ import (
 	"github.com/opencode-tare/tare/handlers"
 )
 
-// An Entry describes a session without its messages. Times are Unix milliseconds.
-type Entry struct {
-	ID, Parent, Title, Directory string
-	Major                        int
-	Created, Updated             int64
-}
-
 // A builder turns the host's records, in order, into a Session. It does in Go what
 // js-loader/src/v*/history.js does in the host, and a test compares the two.
 type builder struct {
@@ -28,10 +21,7 @@ type builder struct {
 }
 
 func newBuilder(entry Entry) *builder {
-	return &builder{tails: map[string]string{}, Session: Session{
-		ID: entry.ID, Parent: entry.Parent, Title: entry.Title, Directory: entry.Directory,
-		Major: entry.Major, Created: entry.Created, Details: map[string]Detail{},
-	}}
+	return &builder{Session: Session{Entry: entry, Details: map[string]Detail{}}, tails: map[string]string{}}
 }
 
 func (b *builder) add(message handlers.Message, detail Detail) {

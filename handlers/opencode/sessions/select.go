@@ -2,13 +2,13 @@ package sessions
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"iter"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/opencode-tare/tare/handlers"
@@ -31,81 +31,64 @@ type Query struct {
 
 // A Selection is the sessions that a Query names, yet to be loaded.
 type Selection struct {
-	Sources []Source
 	// Stored lists all that OpenCode has, selected or not.
 	Stored []Entry
 	// Faults names the storage and the folders that could not be listed.
 	Faults []error
-	store  *Store
+
+	query Query
+	store *Store
+	// loads each run once, and return nil for a session that turns out not to fit the query.
+	loads []func() *Loaded
 }
 
-// A Source is one session.
-type Source struct {
-	// Name is what to call it in a message.
-	Name string
-	// Named says that the user asked for this very session.
+// A Loaded is one session, or what kept it from loading.
+type Loaded struct {
+	Session Session
+	Err     error
+	// Name is what to call it in a message, and Named says that the user asked for this very session.
+	Name  string
 	Named bool
-	// Load fails with ErrFiltered if the session turns out not to fit the query.
-	Load func() (Session, error)
 }
 
-// ErrFiltered means that a session is outside a Query's time or project.
-var ErrFiltered = errors.New("the session is outside the days or the project asked for")
-
-// Select resolves a query. The selection must be closed after its last Load.
+// Select resolves a query. The selection must be closed.
 func Select(place handlers.Place, query Query) *Selection {
-	s := &Selection{}
+	s := &Selection{query: query}
 	var storeErr error
 	if s.store, storeErr = Open(place); storeErr == nil {
 		s.Stored, storeErr = s.store.List()
 	}
 	if len(query.Names) == 0 {
-		s.addStored(query, storeErr)
+		s.addStored(storeErr)
 	}
 	for _, name := range query.Names {
-		if info, err := os.Stat(name); err == nil && info.IsDir() {
-			s.addFolder(query, name)
-			continue
+		switch info, err := os.Stat(name); {
+		case err == nil && info.IsDir():
+			s.addFolder(name)
+		case err != nil && s.store != nil && query.Host == "" && sessionID.MatchString(name):
+			s.add(name, true, func() (Session, error) { return s.store.LoadPaid(name, query.Depth) })
+		default:
+			s.add(name, true, func() (Session, error) { return Read(name, cmp.Or(query.Host, "opencode"), place.Cache) })
 		}
-		s.add(query, Source{Name: name, Named: true}, func() (Session, error) {
-			if _, err := os.Stat(name); err != nil && s.store != nil && query.Host == "" && sessionID.MatchString(name) {
-				return s.store.LoadPaid(name, query.Depth)
-			}
-			return Read(name, cmp.Or(query.Host, "opencode"), place.Cache)
-		})
 	}
 	return s
 }
 
-// A Loaded is a source with its session, or with what kept that from loading.
-type Loaded struct {
-	Source
-	Session Session
-	Err     error
-}
+// Len counts the sessions, with those that may yet turn out not to fit the query.
+func (s *Selection) Len() int { return len(s.loads) }
 
-// All loads the sessions in order, a few ahead of their use. It passes over those
-// that turn out not to fit the query.
-func (s *Selection) All() iter.Seq[Loaded] {
-	return func(yield func(Loaded) bool) {
-		const ahead = 3
-		var loading []chan Loaded
-		defer func() {
-			for _, unwanted := range loading {
-				<-unwanted // it must not outlive the storage
+// All loads the sessions in order, a few ahead of their use. It can be run once.
+func (s *Selection) All() iter.Seq[*Loaded] {
+	return func(yield func(*Loaded) bool) {
+		const ahead = 2
+		var loading sync.WaitGroup
+		defer loading.Wait() // none may outlive the storage
+		for i, load := range s.loads {
+			s.loads[i] = nil // it would keep its session in memory
+			for _, later := range s.loads[i+1 : min(i+1+ahead, len(s.loads))] {
+				loading.Go(func() { later() })
 			}
-		}()
-		for rest := s.Sources; len(rest)+len(loading) > 0; {
-			for ; len(rest) > 0 && len(loading) < ahead; rest = rest[1:] {
-				done := make(chan Loaded, 1)
-				loading = append(loading, done)
-				go func(source Source) {
-					session, err := source.Load()
-					done <- Loaded{source, session, err}
-				}(rest[0])
-			}
-			next := <-loading[0]
-			if loading = loading[1:]; !errors.Is(next.Err, ErrFiltered) && !yield(next) {
+			if next := load(); next != nil && !yield(next) {
 				return
 			}
 		}
@@ -119,19 +102,21 @@ func (s *Selection) Close() {
 	}
 }
 
-func (s *Selection) addStored(query Query, err error) {
+func (s *Selection) addStored(err error) {
 	if err != nil {
 		s.Faults = append(s.Faults, err)
 	}
 	for _, entry := range s.Stored {
-		if query.admits(entry.Updated, entry.Directory) {
-			name := fmt.Sprintf("%s (%s)", entry.ID, entry.Title)
-			s.Sources = append(s.Sources, Source{Name: name, Load: func() (Session, error) { return s.store.LoadPaid(entry.ID, query.Depth) }})
+		if s.query.admits(entry) {
+			s.loads = append(s.loads, sync.OnceValue(func() *Loaded {
+				session, err := s.store.LoadPaid(entry.ID, s.query.Depth)
+				return &Loaded{Session: session, Err: err, Name: fmt.Sprintf("%s (%s)", entry.ID, entry.Title)}
+			}))
 		}
 	}
 }
 
-func (s *Selection) addFolder(query Query, folder string) {
+func (s *Selection) addFolder(folder string) {
 	files, err := os.ReadDir(folder)
 	files = slices.DeleteFunc(files, func(file os.DirEntry) bool { return !isExportName(file) })
 	if err == nil && len(files) == 0 {
@@ -142,7 +127,7 @@ func (s *Selection) addFolder(query Query, folder string) {
 	}
 	for _, file := range files {
 		path := filepath.Join(folder, file.Name())
-		s.add(query, Source{Name: path}, func() (Session, error) { return Read(path, "", "") })
+		s.add(path, false, func() (Session, error) { return Read(path, "", "") })
 	}
 }
 
@@ -151,26 +136,21 @@ func isExportName(file os.DirEntry) bool {
 	return !file.IsDir() && !strings.HasPrefix(file.Name(), ".") && strings.EqualFold(filepath.Ext(file.Name()), ".json")
 }
 
-// add takes a source whose time and folder are known only once it is loaded.
-func (s *Selection) add(query Query, source Source, load func() (Session, error)) {
-	source.Load = func() (Session, error) {
+// add takes a session whose time and folder are known only once it is loaded.
+func (s *Selection) add(name string, named bool, load func() (Session, error)) {
+	s.loads = append(s.loads, sync.OnceValue(func() *Loaded {
 		session, err := load()
-		var used int64
+		entry := Entry{Directory: session.Directory}
 		for _, message := range session.Messages {
-			used = max(used, message.Created)
+			entry.Updated = max(entry.Updated, message.Created)
 		}
-		if err == nil && !query.admits(used, session.Directory) {
-			err = ErrFiltered
+		if err == nil && !s.query.admits(entry) {
+			return nil
 		}
-		return session, err
-	}
-	s.Sources = append(s.Sources, source)
+		return &Loaded{session, err, name, named}
+	}))
 }
 
-func (q Query) admits(used int64, directory string) bool {
-	if time.UnixMilli(used).Before(q.Since) {
-		return false
-	}
-	below, err := filepath.Rel(q.Project, directory)
-	return q.Project == "" || err == nil && filepath.IsLocal(below)
+func (q Query) admits(entry Entry) bool {
+	return !time.UnixMilli(entry.Updated).Before(q.Since) && (q.Project == "" || entry.IsIn(q.Project))
 }

@@ -1,7 +1,6 @@
 package sessions
 
 import (
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -29,10 +28,10 @@ func TestAQuerySelectsByNameTimeAndProject(t *testing.T) {
 	} {
 		selection := Select(place, query)
 		var got []string
-		for _, source := range selection.Sources {
-			if session, err := source.Load(); err == nil {
-				got = append(got, session.ID)
-			} else if !errors.Is(err, ErrFiltered) {
+		for loaded := range selection.All() {
+			if loaded.Err == nil {
+				got = append(got, loaded.Session.ID)
+			} else {
 				got = append(got, "fault")
 			}
 		}

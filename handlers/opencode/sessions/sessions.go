@@ -2,10 +2,7 @@
 // in the vocabulary that the loader speaks. It starts no host and changes none
 // of its data.
 //
-//	store, err := sessions.Open(place)
-//	defer store.Close()
-//	list, err := store.List()
-//	session, err := store.Load(list[0].ID)
+//	session, err := sessions.Load(place, id)
 //	for request := range session.Requests() { … request.History … }
 //
 // Ids, times, usage, calls and results are those that the history hook is given.
@@ -17,22 +14,36 @@ package sessions
 
 import (
 	"iter"
+	"maps"
 	"math"
+	"path/filepath"
 	"regexp"
 	"slices"
 
 	"github.com/opencode-tare/tare/handlers"
 )
 
-// A Session is a recorded conversation.
-type Session struct {
+// An Entry describes a session without its messages.
+type Entry struct {
 	ID, Title, Directory string
 	// Parent is the session that started this one, if it is a subagent's.
 	Parent string
 	// Major is that of the OpenCode that recorded it.
 	Major int
-	// Created is in Unix milliseconds. Older messages were copied by a fork.
-	Created int64
+	// Created and Updated are in Unix milliseconds. Messages from before Created
+	// were copied by a fork. An export has no Updated.
+	Created, Updated int64
+}
+
+// IsIn reports whether the session ran in a folder or below it.
+func (e Entry) IsIn(folder string) bool {
+	below, err := filepath.Rel(folder, e.Directory)
+	return err == nil && filepath.IsLocal(below)
+}
+
+// A Session is a recorded conversation.
+type Session struct {
+	Entry
 	// Messages are in the order of their making. They include those that a
 	// compaction later replaced, and results that the host later cleared.
 	Messages []handlers.Message
@@ -47,7 +58,7 @@ type Session struct {
 
 // A Detail is what the host recorded beside a message.
 type Detail struct {
-	Agent, Reasoning string
+	Reasoning string
 	// Dollars is the host's price for the request, and zero under a subscription.
 	Dollars float64
 
@@ -162,12 +173,11 @@ func (s Session) withCleared(history []handlers.Message, now int64) (_ []handler
 
 // Uncleared returns the session as a host that clears no result would have sent it.
 func (s Session) Uncleared() Session {
-	details := make(map[string]Detail, len(s.Details))
+	s.Details = maps.Clone(s.Details)
 	for id, detail := range s.Details {
 		detail.clearedAt = nil
-		details[id] = detail
+		s.Details[id] = detail
 	}
-	s.Details = details
 	return s
 }
 

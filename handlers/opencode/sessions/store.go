@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -44,6 +43,16 @@ func Open(place handlers.Place) (*Store, error) {
 		store.databases = append(store.databases, db)
 	}
 	return store, nil
+}
+
+// Load is [Store.Load] for a caller that needs only one session.
+func Load(place handlers.Place, id string) (Session, error) {
+	store, err := Open(place)
+	if err != nil {
+		return Session{}, err
+	}
+	defer store.Close()
+	return store.Load(id)
 }
 
 func databasePaths(place handlers.Place) (paths []string) {
@@ -86,7 +95,7 @@ type stored struct {
 func (s *Store) List() ([]Entry, error) {
 	found, err := s.find("")
 	entries := make([]Entry, 0, len(found))
-	for copies := range maps.Values(found) {
+	for _, copies := range found {
 		entries = append(entries, copies[0].Entry)
 	}
 	slices.SortFunc(entries, func(a, b Entry) int { return cmp.Or(cmp.Compare(a.Created, b.Created), cmp.Compare(a.ID, b.ID)) })
@@ -146,4 +155,16 @@ func (s *Store) find(id string) (map[string][]stored, error) {
 		}
 	}
 	return found, errors.Join(failures...)
+}
+
+// HasConsoleAccount reports whether `opencode console login` has left an account
+// in the storage. OpenCode 1 then fetches its organisation's providers and rules.
+func (s *Store) HasConsoleAccount() bool {
+	for _, db := range s.databases {
+		var id string
+		if db.QueryRow(`SELECT active_account_id FROM account_state WHERE active_account_id IS NOT NULL`).Scan(&id) == nil {
+			return true
+		}
+	}
+	return false
 }

@@ -10,11 +10,11 @@ import (
 // OpenCode 1 records a message and its parts apart.
 
 type infoV1 struct {
-	ID, ParentID, ProviderID, ModelID, Agent string
-	Role                                     handlers.Role
-	Time                                     times
-	Tokens                                   tokens
-	Cost                                     dollars
+	ID, ParentID, ProviderID, ModelID string
+	Role                              handlers.Role
+	Time                              times
+	Tokens                            tokens
+	Cost                              dollars
 	// Summary is true on a compaction's answer, and an object on a user's message.
 	Summary json.RawMessage
 	Error   *struct{ Name string }
@@ -36,7 +36,7 @@ type partV1 struct {
 
 func (b *builder) addV1(info infoV1, parts []partV1) {
 	message := handlers.Message{ID: info.ID, Role: info.Role, Created: int64(info.Time.Created)}
-	detail := Detail{Agent: info.Agent, Dollars: info.Cost.plausible()}
+	detail := Detail{Dollars: info.Cost.plausible()}
 	for _, part := range parts {
 		b.addPartV1(&message, &detail, part)
 	}
@@ -54,7 +54,7 @@ func (b *builder) addV1(info infoV1, parts []partV1) {
 	// The host drops a failed step, unless the user aborted it. An aborted summary replaces nothing.
 	dropped := info.Error != nil && (isSummary || info.Error.Name != "MessageAbortedError")
 	if isSummary || dropped {
-		b.addOverhead(Charge{At: message.Created, Model: message.Model, Usage: message.Usage, Dollars: info.Cost.plausible()})
+		b.addOverhead(Charge{At: message.Created, Model: message.Model, Usage: message.Usage, Dollars: detail.Dollars})
 	}
 	if isSummary {
 		message.Summary, detail.opener, detail.tail = true, info.ParentID, b.tails[info.ParentID]

@@ -11,13 +11,13 @@ import (
 // OpenCode 2 records one list of entries, of which only some reach the model.
 
 type messageV2 struct {
-	ID, Type, Text, Agent string
-	Time                  times
-	Model                 struct{ ID, ProviderID string }
-	Tokens                tokens
-	Cost                  dollars
-	Content               []partV2
-	Error                 *struct{}
+	ID, Type, Text string
+	Time           times
+	Model          struct{ ID, ProviderID string }
+	Tokens         tokens
+	Cost           dollars
+	Content        []partV2
+	Error          *struct{}
 	// Skills are those that a user's message names.
 	Skills []struct{ Text string }
 	// Summary and Status are a compaction's.
@@ -82,7 +82,7 @@ func (b *builder) addStepV2(entry messageV2) {
 	step := handlers.Message{
 		ID: entry.ID, Role: handlers.Assistant, Created: charge.At, Completed: int64(entry.Time.Completed), Model: charge.Model, Usage: charge.Usage,
 	}
-	detail := Detail{Agent: entry.Agent, Dollars: entry.Cost.plausible()}
+	detail := Detail{Dollars: charge.Dollars}
 	keepsReasoning := entry.Error == nil && !slices.ContainsFunc(entry.Content, partV2.isUnfinishedReasoning)
 	for _, part := range entry.Content {
 		switch {
