@@ -71,7 +71,7 @@ func TestEachSessionIsListedOnceAndDamageCostsOnlyItsOwn(t *testing.T) {
 		store := open(t, place)
 
 		list, err := store.List()
-		if got, want := fmt.Sprint(list), "[{left  Left /p 1 1 1} {continued   /p 2 2 9} {damaged left Damaged /p 1 3 3}]"; err != nil || got != want {
+		if got, want := fmt.Sprint(list), "[{left Left /p  1 1 1} {continued  /p  2 2 9} {damaged Damaged /p left 1 3 3}]"; err != nil || got != want {
 			t.Errorf("listed %s, %v", got, err)
 		}
 		for id, want := range map[string]string{"left": "one\ntwo", "continued": "still running"} {
