@@ -30,6 +30,7 @@
 //	lib/search        finds things by what is said about them
 //	lib/report        lays out text for a terminal
 //	lib/userfile      reads files as people's editors save them
+//	lib/paths         tells whether a file is in a folder, and its URL
 //	lib/jsonc         edits a config file, and keeps its layout
 //	lib/store         keeps Tare's own files
 //	lib/patch         stores an edited text without a copy of its original

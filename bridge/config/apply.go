@@ -12,12 +12,14 @@ import (
 	"github.com/opencode-tare/tare/handlers/lib/search"
 )
 
-// A field is one option, or one section of them, and where its value goes.
-type field struct {
-	key   string
-	value reflect.Value
-	enum  string
-	top   string
+// A Field is one option, or one section of them, as its struct declares it.
+type Field struct {
+	Key, Doc string
+	// Top is another key for it, at the top level.
+	Top string
+	// Enum holds the only strings that it takes, or nothing.
+	Enum  []string
+	Value reflect.Value
 }
 
 // A fault is one key that was passed over.
@@ -27,19 +29,46 @@ type fault struct {
 	foreignKey string
 }
 
-func fieldsOf(section reflect.Value) []field {
-	var fields []field
-	for _, declared := range reflect.VisibleFields(section.Type()) {
-		key, _, _ := strings.Cut(declared.Tag.Get("json"), ",")
-		if key != "" && key != "-" {
-			fields = append(fields, field{key, section.FieldByIndex(declared.Index), declared.Tag.Get("enum"), declared.Tag.Get("top")})
+// FieldOf returns a pointer to a struct of options as the section with a key.
+func FieldOf(key string, options any) Field {
+	return Field{Key: key, Value: reflect.ValueOf(options).Elem()}
+}
+
+// Members lists a section's options. Any other field has none.
+func (f Field) Members() (members []Field) {
+	if f.Value.Kind() != reflect.Struct || ReadsItself(f.Value.Type()) {
+		return nil
+	}
+	for _, declared := range reflect.VisibleFields(f.Value.Type()) {
+		if key, _, _ := strings.Cut(declared.Tag.Get("json"), ","); key != "" && key != "-" {
+			enum := strings.FieldsFunc(declared.Tag.Get("enum"), func(r rune) bool { return r == ',' })
+			members = append(members, Field{key, declared.Tag.Get("doc"), declared.Tag.Get("top"), enum, f.Value.FieldByIndex(declared.Index)})
 		}
 	}
-	return fields
+	return members
+}
+
+// ReadsItself is true of a type that decides for itself what JSON it takes.
+func ReadsItself(t reflect.Type) bool {
+	return reflect.PointerTo(t).Implements(reflect.TypeFor[json.Unmarshaler]())
+}
+
+// TopLevel lists the options that stand beside the sections: debug, and those of theirs that have a Top.
+func (o *Options) TopLevel(sections []Field) []Field {
+	top := []Field{{Key: "debug", Doc: "Write debug lines to Tare's log, which `tare logs` shows.", Value: reflect.ValueOf(&o.Debug).Elem()}}
+	for _, section := range sections {
+		for _, member := range section.Members() {
+			if member.Top != "" {
+				member.Key, member.Doc = member.Top, fmt.Sprintf("The same as `%s.%s`. %s", section.Key, member.Key, member.Doc)
+				top = append(top, member)
+			}
+		}
+	}
+	return top
 }
 
 // applyObject sets fields one at a time, so that a bad value spoils no other.
-func applyObject(fields []field, raw json.RawMessage, prefix string) []fault {
+func applyObject(fields []Field, raw json.RawMessage, prefix string) []fault {
 	var given map[string]json.RawMessage
 	if json.Unmarshal(raw, &given) != nil {
 		return []fault{notAnObject(fields, prefix)}
@@ -49,11 +78,11 @@ func applyObject(fields []field, raw json.RawMessage, prefix string) []fault {
 	var faults []fault
 	var known []string
 	for _, field := range fields {
-		known = append(known, field.key)
-		value, found := given[field.key]
-		delete(given, field.key)
+		known = append(known, field.Key)
+		value, found := given[field.Key]
+		delete(given, field.Key)
 		if found && string(value) != "null" {
-			faults = append(faults, field.apply(value, prefix+field.key)...)
+			faults = append(faults, field.apply(value, prefix+field.Key)...)
 		}
 	}
 	for _, key := range slices.Sorted(maps.Keys(given)) {
@@ -67,20 +96,20 @@ func applyObject(fields []field, raw json.RawMessage, prefix string) []fault {
 	return faults
 }
 
-func notAnObject(fields []field, prefix string) fault {
+func notAnObject(fields []Field, prefix string) fault {
 	name := "the options"
 	if prefix != "" {
 		name = fmt.Sprintf("%q", strings.TrimSuffix(prefix, "."))
 	}
-	return fault{message: fmt.Sprintf(`%s must be an object, such as {"%s": …}.`, name, fields[0].key)}
+	return fault{message: fmt.Sprintf(`%s must be an object, such as {"%s": …}.`, name, fields[0].Key)}
 }
 
 // suggest names the likely fix for an unknown key: a section, or a spelling.
-func suggest(key string, fields []field, known []string, prefix string) string {
+func suggest(key string, fields []Field, known []string, prefix string) string {
 	var sections []string
 	for _, outer := range fields {
-		if outer.isSection() && slices.ContainsFunc(fieldsOf(outer.value), func(inner field) bool { return inner.key == key }) {
-			sections = append(sections, fmt.Sprintf("%q", prefix+outer.key))
+		if slices.ContainsFunc(outer.Members(), func(inner Field) bool { return inner.Key == key }) {
+			sections = append(sections, fmt.Sprintf("%q", prefix+outer.Key))
 		}
 	}
 	if len(sections) > 0 {
@@ -92,34 +121,25 @@ func suggest(key string, fields []field, known []string, prefix string) string {
 	return "The keys here are " + strings.Join(known, ", ") + "."
 }
 
-func (f field) isSection() bool {
-	_, custom := reflect.TypeAssert[json.Unmarshaler](f.value.Addr())
-	return f.value.Kind() == reflect.Struct && !custom
-}
-
-func (f field) apply(raw json.RawMessage, name string) []fault {
-	if f.isSection() {
-		return applyObject(fieldsOf(f.value), raw, name+".")
+func (f Field) apply(raw json.RawMessage, name string) []fault {
+	if members := f.Members(); members != nil {
+		return applyObject(members, raw, name+".")
 	}
-	parsed := reflect.New(f.value.Type())
+	parsed := reflect.New(f.Value.Type())
 	err := json.Unmarshal(raw, parsed.Interface())
-	if _, mistyped := errors.AsType[*json.UnmarshalTypeError](err); mistyped {
+	if _, mistyped := errors.AsType[*json.UnmarshalTypeError](err); mistyped || err == nil && !f.allows(parsed.Elem()) {
 		return []fault{{message: fmt.Sprintf("%q must be %s.", name, f.expected())}}
-	}
-	if err != nil {
+	} else if err != nil {
 		return []fault{{message: fmt.Sprintf("%q: %v.", name, err)}}
 	}
-	if !f.allows(parsed.Elem()) {
-		return []fault{{message: fmt.Sprintf("%q must be %s.", name, f.expected())}}
-	}
-	f.value.Set(parsed.Elem())
+	f.Value.Set(parsed.Elem())
 	return nil
 }
 
 // allows checks a string, or each one in a list, against the field's enum.
-func (f field) allows(value reflect.Value) bool {
+func (f Field) allows(value reflect.Value) bool {
 	switch {
-	case f.enum == "":
+	case len(f.Enum) == 0:
 		return true
 	case value.Kind() == reflect.Slice:
 		for _, item := range value.Seq2() {
@@ -129,16 +149,16 @@ func (f field) allows(value reflect.Value) bool {
 		}
 		return true
 	default:
-		return slices.Contains(strings.Split(f.enum, ","), value.String())
+		return slices.Contains(f.Enum, value.String())
 	}
 }
 
-func (f field) expected() string {
-	choices := `"` + strings.ReplaceAll(f.enum, ",", `", "`) + `"`
-	switch kind := f.value.Kind(); {
-	case f.enum != "" && kind == reflect.Slice:
+func (f Field) expected() string {
+	choices := `"` + strings.Join(f.Enum, `", "`) + `"`
+	switch kind := f.Value.Kind(); {
+	case len(f.Enum) > 0 && kind == reflect.Slice:
 		return "a list of any of " + choices
-	case f.enum != "":
+	case len(f.Enum) > 0:
 		return "one of " + choices
 	case kind == reflect.Bool:
 		return "true or false, without quotes"

@@ -15,7 +15,7 @@ import (
 type layer struct {
 	// source names the file. Finding it may take reading the host's config.
 	source  func() string
-	section field
+	section Field
 	// prefix stands before a key where the user wrote it, as in "prune.".
 	prefix string
 	// keys are those that the feature's Translator left, and translated the others.
@@ -46,10 +46,10 @@ func (l layer) applyTranslated(adds bool) (faults []fault) {
 			continue
 		}
 		option := l.section.find(setting.Option)
-		before := reflect.ValueOf(option.value.Interface())
+		before := reflect.ValueOf(option.Value.Interface())
 		refused := option.apply(encode(setting.Value), l.prefix+setting.Written)
 		if adds && refused == nil {
-			option.value.Set(reflect.AppendSlice(before, option.value))
+			option.Value.Set(reflect.AppendSlice(before, option.Value))
 		}
 		faults = append(faults, refused...)
 	}
@@ -67,10 +67,10 @@ func (l layer) withoutEquivalent() (keys []string) {
 
 // find returns the option with a name such as "strategies.onIdle". A Translator
 // that names none is a fault in the program.
-func (f field) find(name string) field {
+func (f Field) find(name string) Field {
 	for key := range strings.SplitSeq(name, ".") {
-		inner := fieldsOf(f.value)
-		f = inner[slices.IndexFunc(inner, func(candidate field) bool { return candidate.key == key })]
+		inner := f.Members()
+		f = inner[slices.IndexFunc(inner, func(candidate Field) bool { return candidate.Key == key })]
 	}
 	return f
 }

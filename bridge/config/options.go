@@ -54,15 +54,14 @@ func Load(features []handlers.Feature, place handlers.Place, plugin json.RawMess
 	bySection, _ := given.(map[string]any)
 	source := sync.OnceValue(func() string { return sourceOf(place, plugin) })
 
-	top := []field{{key: "debug", value: reflect.ValueOf(&options.Debug).Elem()}}
-	var sections []field
+	var sections []Field
 	// The plugin's options come after every file, and so does what was translated in them.
 	var own []layer
 	for _, feature := range features {
 		values := feature.Options()
 		options.Features[feature.Name] = values
-		section := field{key: feature.Name, value: reflect.ValueOf(values).Elem()}
-		sections, top = append(sections, section), append(top, topLevelFields(section)...)
+		section := FieldOf(feature.Name, values)
+		sections = append(sections, section)
 
 		files := options.readFiles(feature, place, section)
 		keys, _ := bySection[feature.Name].(map[string]any)
@@ -79,7 +78,7 @@ func Load(features []handlers.Feature, place handlers.Place, plugin json.RawMess
 		faults = append(faults, section.applyTranslated(replacing)...)
 	}
 	// Sections come last, so that they win over their top-level spellings.
-	faults = append(faults, applyObject(append(top, sections...), encode(given), "")...)
+	faults = append(faults, applyObject(append(options.TopLevel(sections), sections...), encode(given), "")...)
 	for _, section := range own {
 		faults = append(faults, section.applyTranslated(adding)...)
 		options.note(source, section.withoutEquivalent())
@@ -100,18 +99,8 @@ func LoadFlag(features []handlers.Feature, place handlers.Place, flag string) (O
 	return options, nil
 }
 
-func topLevelFields(section field) (fields []field) {
-	for _, inner := range fieldsOf(section.value) {
-		if inner.top != "" {
-			inner.key = inner.top
-			fields = append(fields, inner)
-		}
-	}
-	return fields
-}
-
 // readFiles returns a layer for each of the old plugin's files that holds an object.
-func (o *Options) readFiles(feature handlers.Feature, place handlers.Place, section field) (layers []layer) {
+func (o *Options) readFiles(feature handlers.Feature, place handlers.Place, section Field) (layers []layer) {
 	if feature.LegacyFiles == nil {
 		return nil
 	}
@@ -126,7 +115,7 @@ func (o *Options) readFiles(feature handlers.Feature, place handlers.Place, sect
 		case err != nil:
 			o.Warnings = append(o.Warnings, fmt.Sprintf("%v. The file is ignored until it is fixed.", err))
 		case json.Unmarshal(raw, &file.keys) != nil:
-			o.warn(file.source, []fault{notAnObject(fieldsOf(section.value), "")})
+			o.warn(file.source, []fault{notAnObject(section.Members(), "")})
 		default:
 			layers = append(layers, file)
 		}
@@ -139,7 +128,7 @@ func (o *Options) readFiles(feature handlers.Feature, place handlers.Place, sect
 func (o *Options) applyFile(file layer) {
 	faults := file.applyTranslated(replacing)
 	unused := file.withoutEquivalent()
-	for _, found := range applyObject(fieldsOf(file.section.value), encode(file.keys), "") {
+	for _, found := range applyObject(file.section.Members(), encode(file.keys), "") {
 		if found.foreignKey != "" {
 			unused = append(unused, found.foreignKey)
 		} else {

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/opencode-tare/tare/bridge/config"
 	"github.com/opencode-tare/tare/handlers"
 )
 
@@ -18,10 +19,10 @@ var somewhere = handlers.Place{Home: "~", HostConfig: "~/.config/opencode", Dire
 
 // Page returns the manual's page of options, in Markdown.
 func Page(features []handlers.Feature) []byte {
-	sections := sectionsOf(features)
-	page := fmt.Appendf(nil, "%s\n## Top level\n\n%s", introduction, table(topLevel(sections)))
+	top, sections := outline(features)
+	page := fmt.Appendf(nil, "%s\n## Top level\n\n%s", introduction, table(top))
 	for i, section := range sections {
-		page = fmt.Appendf(page, "\n## `%s`\n\n%s", section.key, table(section.members))
+		page = fmt.Appendf(page, "\n## `%s`\n\n%s", section.Key, table(section.Members()))
 		if features[i].LegacyFiles == nil {
 			continue
 		}
@@ -33,21 +34,21 @@ func Page(features []handlers.Feature) []byte {
 	return page
 }
 
-func table(options []option) string {
+func table(options []config.Field) string {
 	return "| Key | Value | Default | Meaning |\n|---|---|---|---|\n" + rows("", options)
 }
 
 var plainText = strings.NewReplacer("|", `\|`, "<", `\<`, "*", `\*`)
 
-func rows(prefix string, options []option) string {
+func rows(prefix string, options []config.Field) string {
 	var text strings.Builder
 	for _, o := range options {
-		if o.members != nil {
-			fmt.Fprintf(&text, "| `%s%s` | object | | %s |\n%s", prefix, o.key, plainText.Replace(o.doc), rows(prefix+o.key+".", o.members))
+		if o.Members() != nil {
+			fmt.Fprintf(&text, "| `%s%s` | object | | %s |\n%s", prefix, o.Key, plainText.Replace(o.Doc), rows(prefix+o.Key+".", o.Members()))
 			continue
 		}
-		initial := strings.ReplaceAll(string(o.defaultJSON()), `","`, `", "`)
-		fmt.Fprintf(&text, "| `%s%s` | %s | `%s` | %s |\n", prefix, o.key, inWords(o.schema()), initial, plainText.Replace(o.doc))
+		initial := strings.ReplaceAll(string(defaultJSON(o)), `","`, `", "`)
+		fmt.Fprintf(&text, "| `%s%s` | %s | `%s` | %s |\n", prefix, o.Key, inWords(schemaOf(o)), initial, plainText.Replace(o.Doc))
 	}
 	return text.String()
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"regexp"
 	"strings"
@@ -29,18 +30,26 @@ func Text(path string) (string, error) {
 		return "", err
 	}
 	defer file.Close()
-	raw, err := io.ReadAll(io.LimitReader(file, maxBytes+1))
+	text, err := Read(file)
+	if _, named := errors.AsType[*fs.PathError](err); err != nil && !named {
+		err = fmt.Errorf("%s: %w", path, err)
+	}
+	return text, err
+}
+
+// ErrTooLarge refuses what cannot be a file that a person wrote.
+var ErrTooLarge = fmt.Errorf("larger than the limit of %d MB", maxBytes>>20)
+
+// Read is Text for a stream.
+func Read(stream io.Reader) (string, error) {
+	raw, err := io.ReadAll(io.LimitReader(stream, maxBytes+1))
 	if err != nil {
 		return "", err
 	}
 	if len(raw) > maxBytes {
-		return "", fmt.Errorf("%s: larger than the limit of %d MB", path, maxBytes>>20)
+		return "", ErrTooLarge
 	}
-	text, err := Decode(raw)
-	if err != nil {
-		return "", fmt.Errorf("%s: %w", path, err)
-	}
-	return text, nil
+	return Decode(raw)
 }
 
 // Decode turns UTF-8, or UTF-16 with a byte order mark, into text with Unix

@@ -162,10 +162,15 @@ func Tare(loaded []Plugin) Plugin {
 	return Plugin{}
 }
 
+// Loaded returns the plugins that the host loads in a place, as [Plugins] orders them.
+func Loaded(place handlers.Place, major int) []Plugin {
+	loaded, _ := Plugins(place, major, Read(place, major))
+	return loaded
+}
+
 // TareOptions returns those that the host gives Tare in a place, or nothing.
 func TareOptions(place handlers.Place, major int) json.RawMessage {
-	loaded, _ := Plugins(place, major, Read(place, major))
-	return json.RawMessage(Tare(loaded).Options)
+	return json.RawMessage(Tare(Loaded(place, major)).Options)
 }
 
 // BeforeTare returns the plugins whose hooks run before Tare's. Of several copies the last
@@ -274,9 +279,16 @@ func packageAt(local string) (name, root string) {
 			local = filepath.Dir(local)
 		}
 	}
-	var manifest struct{ Name string }
-	if raw, err := userfile.JSON(filepath.Join(local, "package.json")); err == nil {
-		_ = json.Unmarshal(raw, &manifest) // a manifest of another shape names nothing
+	return ManifestIn(local).Name, filepath.Clean(local)
+}
+
+// A Manifest is what an npm package says of itself.
+type Manifest struct{ Name, Version string }
+
+// ManifestIn returns that of the package in a folder, or the zero value.
+func ManifestIn(folder string) (manifest Manifest) {
+	if raw, err := userfile.JSON(filepath.Join(folder, "package.json")); err == nil && folder != "" {
+		_ = json.Unmarshal(raw, &manifest) // one of another shape says nothing
 	}
-	return manifest.Name, filepath.Clean(local)
+	return manifest
 }

@@ -1,11 +1,20 @@
 package hostconfig
 
 import (
+	"fmt"
 	"path/filepath"
 	"testing"
 
 	"github.com/opencode-tare/tare/handlers"
 )
+
+func TestAnAgentsRulesAreTheHostsDefaultThenEveryonesThenItsOwn(t *testing.T) {
+	agents := Agents([]byte(`{"permission": {"z": "deny", "bash": {"rm *": "ask"}}, "agent": {"mine": {"permission": "deny"}, "gone": {"disable": true}}}`))
+	const want = "[{build  [{* * allow} {z * deny} {bash rm * ask}]} {explore  [{* * deny} {z * deny} {bash rm * ask}]} {mine  [{* * allow} {z * deny} {bash rm * ask} {* * deny}]}]"
+	if got := fmt.Sprint(agents); got != want {
+		t.Error(got)
+	}
+}
 
 func TestAProjectCannotLiftTheUsersPolicy(t *testing.T) {
 	rules := policiesIn([]File{
