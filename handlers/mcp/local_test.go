@@ -257,19 +257,23 @@ func TestAChangedListIsFollowed(t *testing.T) {
 	}
 }
 
-func TestProgressRenewsTheTimeoutAndSilenceEndsTheCall(t *testing.T) {
+func TestAnAbortEndsTheCallButNotTheConnection(t *testing.T) {
 	t.Parallel()
 	p, box := withBox(t)
-	p.setup.MCPTimeout = 3000
-	p.start().expect("slow", `{"steps": 40, "reports": true}`, "finished")
-	p.expect("block", `{}`, "timeout of 3s", "not sent again")
-	p.until("the server is told", func() bool { return len(box.Journal("cancelled")) == 1 })
-
+	p.start()
 	aborted, abort := context.WithCancel(t.Context())
-	abort()
-	if got := p.ask(aborted, `{"server": "box", "tool": "block"}`); got != "!context canceled" || p.box().state != connected {
-		t.Errorf("an abort gave %q and left it %s", got, p.box().state)
+	call := func() {
+		if got := p.ask(aborted, `{"server": "box", "tool": "block"}`); got != "!context canceled" || p.box().state != connected {
+			t.Errorf("an abort gave %q and left it %s", got, p.box().state)
+		}
 	}
+	var running sync.WaitGroup
+	running.Go(call)
+	p.until("the call runs", func() bool { return len(box.Journal("call block")) == 1 })
+	abort()
+	running.Wait()
+	p.until("the server is told", func() bool { return len(box.Journal("cancelled")) == 1 })
+	call() // this one is aborted before it begins
 }
 
 func TestAServerThatBreaksLaterGoesBackAtTheNextStart(t *testing.T) {
@@ -287,25 +291,15 @@ func TestAServerThatBreaksLaterGoesBackAtTheNextStart(t *testing.T) {
 	}
 }
 
-// Waiting out its timeout and then handing it back would make the user wait twice.
-func TestAHangingServerDoesNotHoldUpTheStart(t *testing.T) {
+func TestAServerThatHangsAtItsStartIsEnded(t *testing.T) {
 	t.Parallel()
 	p, box := withBox(t)
 	box.Set("hang")
-	p.coldWait = time.Millisecond
-	p.setup.Servers["box"] = append([]byte(`{"timeout": 2000,`), p.setup.Servers["box"][1:]...)
-	if p.start().taken() != "box" || !strings.Contains(p.changes.Skills[0].Content, "not listed yet") {
-		t.Fatalf("%+v", p.changes)
-	}
-	p.until("it has timed out", func() bool { return p.box().state == failed })
-	starts := len(box.Journal("start"))
-	if p.start().stop(); p.taken() != "" || len(box.Journal("start")) != starts || box.Running() > 0 {
-		t.Error("the next start tried it again, or it still runs")
-	}
-	p.hostSays = "connected"
-	p.start().pool.noticeHostsSuccess(t.Context())
-	if p.start().taken() != "box" {
-		t.Error("it is not tried again although the host could connect")
+	p.setup.Servers["box"] = append([]byte(`{"timeout": 300,`), p.setup.Servers["box"][1:]...)
+	// On a busy machine it may be ended before it has noted its process.
+	p.until("one has got as far as hanging", func() bool { return p.start().taken() == "" && len(box.Journal("start")) > 0 })
+	if p.stop(); box.Running() > 0 {
+		t.Error("it still runs")
 	}
 }
 

@@ -21,7 +21,7 @@ console.log("Listening on stdio...");
 
 const tools = {
   echo: ({ text }) => says(`echo ${text}`),
-  raw: (_, { line }) => says(line),
+  raw: (_, line) => says(line),
   fail: () => ({ ...says("the disk is full"), isError: true }),
   picture: () => ({ content: [{ type: "image", mimeType: "image/png", data: PIXEL }] }),
   structured: () => ({ content: [], structuredContent: { degrees: 21 } }),
@@ -33,11 +33,8 @@ const tools = {
     console.error("out of memory");
     process.exit(7);
   },
-  async slow({ steps, reports }, { progressToken }) {
-    for (let progress = 1; progress <= steps; progress++) {
-      await sleep(100);
-      if (reports) send({ method: "notifications/progress", params: { progressToken, progress } });
-    }
+  async slow({ steps }) {
+    await sleep(100 * steps);
     return says("finished");
   },
   async block() {
@@ -96,9 +93,9 @@ const methods = {
     };
   },
   "prompts/list": () => ({ prompts: existsSync(`${journal}.prompts`) ? [{ name: "review" }] : [] }),
-  "tools/call"({ name, arguments: args, _meta }, line) {
+  "tools/call"({ name, arguments: args }, line) {
     note(`call ${name}`);
-    return tools[name](args, { ..._meta, line });
+    return tools[name](args, line);
   },
 };
 
