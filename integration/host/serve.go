@@ -12,7 +12,10 @@ import (
 	"path/filepath"
 	"regexp"
 	"strings"
+	"sync/atomic"
 	"time"
+
+	"github.com/opencode-tare/tare/integration/model"
 )
 
 const serverPassword = "scripted"
@@ -73,10 +76,33 @@ func (s *Server) Open(name string, change func(*Options)) *Server {
 	return s.In(s.h.Project)
 }
 
-// Restart makes OpenCode 1 start the plugins afresh, as its next launch would.
+// Beside is Open for a subtest. Its project gets a Host of its own, with these options
+// alone and its own model, and failures end that subtest. The process, its environment
+// and the home folder are shared, so subtests that call Restart must not run in parallel.
+func (s *Server) Beside(t T, options Options) (*Host, *Server) {
+	t.Helper()
+	options.Version = s.h.Version
+	h := &Host{Version: options.Version, Model: model.Start(), Home: s.h.Home, t: t, options: options, root: s.h.root, path: s.h.path, proxy: s.h.proxy}
+	t.Cleanup(h.Model.Close)
+	h.Project = filepath.Join(h.root, fmt.Sprintf("project-%03d", projects.Add(1)))
+	h.Configure(func(*Options) {})
+	WriteFiles(t, h.Project, options.Files)
+	WriteFiles(t, h.Home, options.HomeFiles)
+	return h, &Server{h: h, process: s.process, url: s.url, project: h.Project}
+}
+
+// projects numbers the folders that Beside makes.
+var projects atomic.Int32
+
+// Restart starts the plugins afresh, as the host's next launch would: those of this
+// project in OpenCode 2, and those of all in OpenCode 1.
 func (s *Server) Restart() {
 	s.h.t.Helper()
-	s.Call("POST", "/global/dispose", nil, nil) // that of one project answers before it is done
+	if s.v2() {
+		s.Call("DELETE", "/api/debug/location?"+url.Values{"location[directory]": {s.project}}.Encode(), nil, nil)
+	} else {
+		s.Call("POST", "/global/dispose", nil, nil) // that of one project answers before it is done
+	}
 }
 
 // PID returns the host's process id.
