@@ -24,15 +24,18 @@
 //
 // The commands run in a terminal:
 //
-//	cli           the command line, with the flags and help of each command
-//	cli/check     finds out what an installed OpenCode sends
-//	cli/doctor    finds what keeps Tare from saving
-//	cli/explain   shows a session, in a terminal, in the sidebar and in /tare
-//	cli/install   registers Tare with OpenCode, and takes it out again
-//	cli/outgrown  finds and compacts the sessions that fit their window only with Tare
-//	cli/replay    bills recorded sessions with and without Tare
-//	cli/stats     adds up what all sessions cost and saved
-//	cli/trial     runs the user's tasks with and without Tare
+//	cli            the list of commands; cli/internal has what several of them share
+//	cli/check      compares what an installed OpenCode sends with what Tare's texts were written for
+//	cli/doctor     finds what keeps Tare from saving
+//	cli/explain    shows a session, in a terminal, in the sidebar and in /tare, and overrules its pruning
+//	cli/install    registers Tare with OpenCode
+//	cli/logs       shows the newest log
+//	cli/replay     bills recorded sessions with and without Tare
+//	cli/serve      runs this server
+//	cli/stats      adds up what all sessions cost and saved
+//	cli/texts      exports, imports and dumps the prompt and tool texts
+//	cli/trial      runs the user's tasks with and without Tare
+//	cli/uninstall  takes Tare out of OpenCode again
 //
 // The programs are:
 //

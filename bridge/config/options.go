@@ -32,8 +32,8 @@ type Options struct {
 // Section returns one feature's options by their type. It panics if that feature was
 // not among those given to [Load]. A command gets what the plugin would be given with:
 //
-//	major := doctor.HostMajor(ctx, place) // hostconfig.Either, if no OpenCode is found
-//	loaded := config.Load(features, place, hostconfig.TareOptions(place, major))
+//	opencode, _ := host.Serving(ctx, place) // its Major is hostconfig.Either if none is found
+//	loaded := config.Load(features, place, hostconfig.TareOptions(place, opencode.Major))
 //	options := config.Section[prune.Options](loaded)
 func Section[T any](options Options) *T {
 	for _, values := range options.Features {

@@ -11,14 +11,14 @@ import (
 	"errors"
 	"fmt"
 	"net/http/httptest"
-	"net/url"
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
 	"strings"
 	"time"
 
+	"github.com/opencode-tare/tare/bridge/cli/internal/host"
+	"github.com/opencode-tare/tare/handlers/lib/paths"
 	"github.com/opencode-tare/tare/handlers/lib/store"
 	"github.com/opencode-tare/tare/handlers/opencode/stock"
 )
@@ -46,8 +46,6 @@ type Options struct {
 	// Experimental also turns on the switches that change a tool which is there without them.
 	Experimental bool
 }
-
-var versionPattern = regexp.MustCompile(`(\d+)\.\d+\.\d+\S*`)
 
 // Run captures what the executable sends.
 func Run(ctx context.Context, executable string, options Options) (stock.Capture, error) {
@@ -87,23 +85,18 @@ func runOnce(ctx context.Context, executable string, options Options) (stock.Cap
 	if err != nil {
 		return stock.Capture{}, err
 	}
-	version := versionPattern.FindStringSubmatch(printed)
-	var major int
-	switch {
-	case version != nil && version[1] == "1":
-		major = 1
+	program, err := host.Identify(executable, printed)
+	switch program.Major {
+	case 1:
 		_, err = run("run", "hello")
-	case version != nil && version[1] == "2":
-		major = 2
+	case 2:
 		_, err = run("run", "--standalone", "hello")
-	default:
-		err = fmt.Errorf("%s is neither OpenCode 1 nor 2: its version is %.40q", executable, strings.TrimSpace(printed))
 	}
 	if err != nil {
 		return stock.Capture{}, err
 	}
 	capture, err := recorder.result()
-	capture.Version, capture.Major = version[0], major
+	capture.Version, capture.Major = program.Version, program.Major
 	return capture, err
 }
 
@@ -117,7 +110,6 @@ func furnish(home, address string, options Options) error {
 		agents[agentFor(id)] = object{"mode": "subagent", "description": "A sample.", "model": "probe/" + id}
 	}
 	plugin := filepath.Join(home, "lister")
-	pluginURL := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(plugin), "/")}
 	config := object{
 		"model": "probe/" + models[0], "share": "disabled", "snapshot": false, "enabled_providers": []string{"probe"},
 		"provider": object{"probe": object{
@@ -127,7 +119,7 @@ func furnish(home, address string, options Options) error {
 		"experimental": object{"todo": true},
 		// OpenCode 1 offers its execute tool only when there is an MCP tool to call.
 		"mcp":    object{sampleServer: object{"type": "remote", "url": address + mcpPath, "oauth": false}},
-		"plugin": []any{[]any{pluginURL.String(), object{"address": address + listPath}}},
+		"plugin": []any{[]any{paths.URL(plugin), object{"address": address + listPath}}},
 	}
 	if options.Shell != "" {
 		config["shell"] = options.Shell

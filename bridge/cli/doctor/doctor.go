@@ -8,11 +8,13 @@ import (
 	"os"
 	"slices"
 
-	"github.com/opencode-tare/tare/bridge/cli/install"
-	"github.com/opencode-tare/tare/bridge/cli/outgrown"
+	"github.com/opencode-tare/tare/bridge/cli/internal/host"
+	"github.com/opencode-tare/tare/bridge/cli/internal/outgrown"
+	"github.com/opencode-tare/tare/bridge/cli/internal/setup"
 	"github.com/opencode-tare/tare/bridge/config"
 	"github.com/opencode-tare/tare/bridge/ledger"
 	"github.com/opencode-tare/tare/handlers"
+	"github.com/opencode-tare/tare/handlers/lib/route"
 	"github.com/opencode-tare/tare/handlers/lib/userfile"
 	"github.com/opencode-tare/tare/handlers/opencode/hostconfig"
 )
@@ -37,57 +39,41 @@ type Finding struct {
 	Fix string `json:"fix,omitempty"`
 }
 
-// An Exam is what Examine found, and what further checks need to know.
-type Exam struct {
-	Findings []Finding
-	// Major is the host's, or hostconfig.Either if no host was found.
-	Major int
-	// Host is its version, or "".
-	Host string
-	// Options are as the plugin would get them.
-	Options config.Options
-
-	// Tare is the entry that counts, or one that the host ignores, or the zero value.
-	Tare hostconfig.Plugin
-	// Slimmable names the MCP servers that should be made slim.
-	Slimmable []string
-
-	place   handlers.Place
+// An examination is what examine found, and what further checks need to know.
+type examination struct {
+	findings []Finding
+	place    handlers.Place
+	// host has the major hostconfig.Either if none was found.
+	host    host.Program
 	running []ledger.Status
 	loaded  []hostconfig.Plugin
+	// tare is the entry that counts, or one that the host ignores, or the zero value.
+	tare hostconfig.Plugin
+	// options are as the plugin would get them.
+	options config.Options
+	// slimmable names the MCP servers that should be made slim.
+	slimmable []string
 }
 
-// Can returns what the host does. One that was not found is taken for OpenCode 1,
+// can returns what the host does. One that was not found is taken for OpenCode 1,
 // which asks more of a configuration.
-func (e *Exam) Can() handlers.Capabilities { return handlers.CapabilitiesOf(e.Major) }
+func (e *examination) can() handlers.Capabilities { return handlers.CapabilitiesOf(e.host.Major) }
 
-// HostMajor returns that of the OpenCode which serves a place, or hostconfig.Either.
-func HostMajor(ctx context.Context, place handlers.Place) int {
-	e := &Exam{place: place, running: ledger.Running(place)}
-	e.checkHost(ctx)
-	return e.Major
+func (e *examination) at(level Level) []Finding {
+	return slices.DeleteFunc(slices.Clone(e.findings), func(f Finding) bool { return f.Level != level })
 }
 
-// Examine runs every check. With measure, it starts the MCP servers whose size is not known.
-func Examine(ctx context.Context, place handlers.Place, features []handlers.Feature, measure bool) *Exam {
-	e := &Exam{place: place, running: ledger.Running(place)}
+// examine runs every check. With measure, it starts the MCP servers whose size is not known.
+func examine(ctx context.Context, place handlers.Place, features []handlers.Feature, measure bool) *examination {
+	e := &examination{place: place, running: ledger.Running(place)}
 	e.checkHost(ctx)
-	files := hostconfig.Read(place, e.Major)
+	files := hostconfig.Read(place, e.host.Major)
 	e.checkFiles(files)
 	tare := e.checkPlugins(withoutVariables(files))
 	e.checkCopies(ctx, tare)
 
-	options := config.Load(features, place, []byte(tare.Options))
-	e.Options = options
-	for _, warning := range options.Warnings {
-		e.Add("options", Problem, warning, "Correct or remove the setting, then restart OpenCode.")
-	}
-	for _, note := range options.Notes {
-		e.Add("options", Advice, note, "Nothing needs to change. Remove those keys to be rid of this note.")
-	}
-	if len(options.Warnings) == 0 && !anyUnread(files) {
-		e.Add("options", OK, "Tare's options are valid.", "")
-	}
+	e.options = config.Load(features, place, []byte(tare.Options))
+	e.checkOptions(files)
 	e.checkOrder()
 	e.checkEntries(files)
 	e.checkState()
@@ -100,20 +86,32 @@ func Examine(ctx context.Context, place handlers.Place, features []handlers.Feat
 	return e
 }
 
-func (e *Exam) checkFiles(files []hostconfig.File) {
+func (e *examination) checkOptions(files []hostconfig.File) {
+	for _, warning := range e.options.Warnings {
+		e.add("options", Problem, warning, "Correct or remove the setting, then restart OpenCode.")
+	}
+	for _, note := range e.options.Notes {
+		e.add("options", Advice, note, "Nothing needs to change. Remove those keys to be rid of this note.")
+	}
+	if len(e.options.Warnings) == 0 && !anyUnread(files) {
+		e.add("options", OK, "Tare's options are valid.", "")
+	}
+}
+
+func (e *examination) checkFiles(files []hostconfig.File) {
 	var faults []error
 	for _, file := range files {
 		if file.Err == nil && file.Path != hostconfig.Inline {
-			file.Err = install.Check(file.Path)
+			file.Err = setup.Check(file.Path)
 		}
 		faults = append(faults, file.Err)
 	}
-	for _, path := range install.SidebarPaths(e.place) {
-		faults = append(faults, install.Check(path))
+	for _, path := range setup.SidebarPaths(e.place) {
+		faults = append(faults, setup.Check(path))
 	}
 	for _, fault := range faults {
 		if fault != nil {
-			e.Add("config", Problem, fault.Error(), "Correct this first, since OpenCode may not start with it. Other findings may be due to it.")
+			e.add("config", Problem, fault.Error(), "Correct this first, since OpenCode may not start with it. Other findings may be due to it.")
 		}
 	}
 }
@@ -137,28 +135,28 @@ func anyUnread(files []hostconfig.File) bool {
 	return slices.ContainsFunc(files, func(file hostconfig.File) bool { return file.Err != nil })
 }
 
-// Add records a finding, once.
-func (e *Exam) Add(check string, level Level, message, fix string) {
-	if !slices.ContainsFunc(e.Findings, func(f Finding) bool { return f.Message == message }) {
-		e.Findings = append(e.Findings, Finding{check, level, message, fix})
+// add records a finding, once.
+func (e *examination) add(check string, level Level, message, fix string) {
+	if !slices.ContainsFunc(e.findings, func(f Finding) bool { return f.Message == message }) {
+		e.findings = append(e.findings, Finding{check, level, message, fix})
 	}
 }
 
 // addWarnings adds what the running binaries have warned of. It comes last,
 // because a check that found the same fault knows more about the fix.
-func (e *Exam) addWarnings() {
+func (e *examination) addWarnings() {
 	for _, status := range e.running {
 		if status.Off {
-			e.Add("running", Advice, "OpenCode runs here with TARE_OFF set, so Tare does nothing.",
+			e.add("running", Advice, "OpenCode runs here with TARE_OFF set, so Tare does nothing.",
 				"Unset it and restart OpenCode. On OpenCode 2, also run: opencode service stop")
 		}
 		for _, warning := range status.Warnings {
-			e.Add("running", Problem, warning, "The warning stays until OpenCode restarts. For more, run: tare logs")
+			e.add("running", Problem, warning, "The warning stays until OpenCode restarts. For more, run: tare logs")
 		}
 	}
 }
 
-func (e *Exam) checkState() {
+func (e *examination) checkState() {
 	err := os.MkdirAll(e.place.State, 0o700)
 	if err == nil {
 		var probe string
@@ -167,17 +165,25 @@ func (e *Exam) checkState() {
 		}
 	}
 	if err != nil {
-		e.Add("state", Problem, fmt.Sprintf("Tare cannot write to %s, so it records no savings and the sidebar stays empty: %v", e.place.State, err),
+		e.add("state", Problem, fmt.Sprintf("Tare cannot write to %s, so it records no savings and the sidebar stays empty: %v", e.place.State, err),
 			"Make the folder writable, or point XDG_STATE_HOME at one that is.")
 	} else if _, err := ledger.Totals(e.place); err != nil {
-		e.Add("state", Advice, fmt.Sprintf("tare stats leaves some days out: %v", err), "Delete a damaged file. For a newer one, update Tare.")
+		e.add("state", Advice, fmt.Sprintf("tare stats leaves some days out: %v", err), "Delete a damaged file. For a newer one, update Tare.")
 	}
 }
 
 // checkSessions names those that need Tare, in every project.
-func (e *Exam) checkSessions() {
+func (e *examination) checkSessions() {
 	for _, session := range outgrown.Find(e.place) {
-		e.Add("outgrown", Advice, fmt.Sprintf("The session %s. It fits only with Tare.", session),
+		e.add("outgrown", Advice, fmt.Sprintf("The session %s. It fits only with Tare.", session),
 			"Before you use it without Tare or with TARE_OFF, open it and run /compact. tare uninstall offers to do that.")
+	}
+}
+
+func (e *examination) checkRefusals() {
+	for _, refusal := range route.Open(e.place).Refusals() {
+		message := fmt.Sprintf("%s goes without %s until %s, because of this: %s",
+			refusal.Route, refusal.Savings, refusal.Until.Local().Format("2006-01-02 15:04"), refusal.Reason)
+		e.add("refused", Advice, message, "Nothing needs to change. To try again sooner, run: tare doctor --forget-refusals")
 	}
 }

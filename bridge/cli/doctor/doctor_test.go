@@ -11,7 +11,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/opencode-tare/tare/bridge/cli/install"
+	"github.com/opencode-tare/tare/bridge/cli/internal/setup"
 	"github.com/opencode-tare/tare/bridge/ledger"
 	"github.com/opencode-tare/tare/handlers"
 	"github.com/opencode-tare/tare/handlers/lib/handlerstest"
@@ -52,13 +52,13 @@ func furnish(t *testing.T, changes files) handlers.Place {
 	}
 	t.Setenv("PATH", filepath.Join(root, "bin"))
 	all := files{
-		"bin/opencode":                                        prints("1.19.5"),
-		project + ".git/HEAD":                                 "ref: refs/heads/main",
-		global + "opencode.jsonc":                             "\ufeff{\r\n// mine\r\n\"plugin\": [\"opencode-tare\", \"other\",]}",
-		global + "tui.json":                                   `{"plugin": ["opencode-tare"]}`,
-		cached + "opencode-tare/package.json":                 manifest(jsloader.Version()),
-		cached + platform.Package() + "/package.json":         manifest(jsloader.Version()),
-		cached + platform.Package() + "/" + platform.Binary(): prints(jsloader.Version()),
+		"bin/opencode":                                      prints("1.19.5"),
+		project + ".git/HEAD":                               "ref: refs/heads/main",
+		global + "opencode.jsonc":                           "\ufeff{\r\n// mine\r\n\"plugin\": [\"opencode-tare\", \"other\",]}",
+		global + "tui.json":                                 `{"plugin": ["opencode-tare"]}`,
+		cached + "opencode-tare/package.json":               manifest(jsloader.Version()),
+		cached + setup.Platform.Package() + "/package.json": manifest(jsloader.Version()),
+		cached + setup.Platform.Package() + "/" + setup.Platform.Binary(): prints(jsloader.Version()),
 	}
 	maps.Copy(all, changes)
 	for name, text := range all {
@@ -75,8 +75,8 @@ func furnish(t *testing.T, changes files) handlers.Place {
 // expect compares the findings that are not OK with "check level: part of the message or fix".
 func expect(t *testing.T, place handlers.Place, want ...string) {
 	t.Helper()
-	exam := Examine(t.Context(), place, []handlers.Feature{system.Feature, skills.Feature, mcp.Feature}, false)
-	got := slices.DeleteFunc(exam.Findings, func(f Finding) bool { return f.Level == OK })
+	exam := examine(t.Context(), place, []handlers.Feature{system.Feature, skills.Feature, mcp.Feature}, false)
+	got := slices.DeleteFunc(exam.findings, func(f Finding) bool { return f.Level == OK })
 	if len(got) != len(want) {
 		t.Fatalf("findings = %+v, want %q", got, want)
 	}
@@ -89,7 +89,7 @@ func expect(t *testing.T, place handlers.Place, want ...string) {
 }
 
 func TestFindings(t *testing.T) {
-	binary := cached + platform.Package() + "/" + platform.Binary()
+	binary := cached + setup.Platform.Package() + "/" + setup.Platform.Binary()
 	for _, c := range []struct {
 		name    string
 		changes files
@@ -125,12 +125,12 @@ func TestFindings(t *testing.T) {
 		{"a bad option", files{global + "opencode.jsonc": `{"plugin": [["opencode-tare", {"debug": "yes"}]]}`}, []string{`options problem: "debug" must be true or false`}},
 		{"never fetched", files{cached + "opencode-tare/package.json": ""}, []string{"binary advice: not fetched"}},
 		{"a copy that is gone", files{global + "opencode.jsonc": `{"plugin": ["/gone/opencode-tare"]}`}, []string{"binary problem: no copy"}},
-		{"no binary", files{cached + platform.Package() + "/package.json": ""}, []string{"binary problem: has no binary"}},
+		{"no binary", files{cached + setup.Platform.Package() + "/package.json": ""}, []string{"binary problem: has no binary"}},
 		{"a damaged binary", files{binary: "\x00\x01"}, []string{"binary problem: does not run"}},
 		{"another binary", files{binary: prints("0.0.9")}, []string{"binary problem: its binary, 0.0.9, differ"}},
 		{"a stale cache with a download", files{
-			cached + "opencode-tare/package.json":                                 manifest("0.0.9"),
-			"hôme dir/.cache/opencode-tare/" + platform.Package() + "-0.0.9/tare": prints("0.0.9"),
+			cached + "opencode-tare/package.json":                                       manifest("0.0.9"),
+			"hôme dir/.cache/opencode-tare/" + setup.Platform.Package() + "-0.0.9/tare": prints("0.0.9"),
 		}, []string{"binary advice: OpenCode loads Tare 0.0.9"}},
 		{"a slim-mcp entry", files{project + "opencode.json": `{"mcp": {"todo": {"command": "npx", "args": ["x"], "slim": true}}}`},
 			[]string{`mcp-entry problem: "todo" has no "type" of "local" or "remote", so OpenCode 1 refuses to start`}},
@@ -154,7 +154,7 @@ func TestTheLoadedVersionsAreCompared(t *testing.T) {
 
 func TestAnInstalledCopyIsHealthy(t *testing.T) {
 	place := furnish(t, files{"built": prints(jsloader.Version()), cached + "opencode-tare/package.json": ""})
-	plan, err := install.Scope{Place: place}.Install(filepath.Join(filepath.Dir(place.Home), "built"), install.Choices{})
+	plan, err := setup.Scope{Place: place}.Install(filepath.Join(filepath.Dir(place.Home), "built"), setup.Choices{})
 	if err == nil {
 		err = plan.Apply()
 	}

@@ -42,15 +42,15 @@ func TestDoctorNamesWhatLeadsNowhere(t *testing.T) {
 		if c.file != "" {
 			handlerstest.WriteFiles(t, string(folder), map[string]string{c.file: "Mine."})
 		}
-		exam := &Exam{place: place, Options: config.Load([]handlers.Feature{system.Feature, skills.Feature}, place, []byte(c.options))}
+		exam := &examination{place: place, options: config.Load([]handlers.Feature{system.Feature, skills.Feature}, place, []byte(c.options))}
 		exam.checkNames()
 
 		level, part, _ := strings.Cut(c.want, ": ")
 		matches := func(f Finding) bool {
 			return string(f.Level) == level && strings.Contains(f.Message+" "+f.Fix, part)
 		}
-		if len(exam.Findings) != min(len(c.want), 1) || c.want != "" && !matches(exam.Findings[0]) {
-			t.Errorf("%+v: found %+v", c, exam.Findings)
+		if len(exam.findings) != min(len(c.want), 1) || c.want != "" && !matches(exam.findings[0]) {
+			t.Errorf("%+v: found %+v", c, exam.findings)
 		}
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/opencode-tare/tare/bridge/cli/internal/setup"
 	"github.com/opencode-tare/tare/bridge/config"
 	"github.com/opencode-tare/tare/handlers"
 	"github.com/opencode-tare/tare/handlers/lib/report"
@@ -21,12 +22,12 @@ const (
 
 // checkEntries finds the MCP entries that a host refuses or drops. Other tools'
 // forms, and slim-mcp's, are among them.
-func (e *Exam) checkEntries(files []hostconfig.File) {
+func (e *examination) checkEntries(files []hostconfig.File) {
 	for _, file := range files {
 		servers := file.Servers()
 		for _, name := range slices.Sorted(maps.Keys(servers)) {
-			if level, effect, fix := judge(servers[name], e.Can()); level != OK {
-				e.Add("mcp-entry", level, fmt.Sprintf("%s: the MCP server %q %s.", file.Path, name, effect), fix)
+			if level, effect, fix := judge(servers[name], e.can()); level != OK {
+				e.add("mcp-entry", level, fmt.Sprintf("%s: the MCP server %q %s.", file.Path, name, effect), fix)
 			}
 		}
 	}
@@ -56,9 +57,9 @@ func judge(form hostconfig.Server, can handlers.Capabilities) (level Level, effe
 }
 
 // checkCosts says what each server costs, and advises making it slim only where that pays.
-func (e *Exam) checkCosts(ctx context.Context, measure bool) {
-	options := config.Section[mcp.Options](e.Options)
-	inventory := mcp.NewInventory(e.place, e.Major, options)
+func (e *examination) checkCosts(ctx context.Context, measure bool) {
+	options := config.Section[mcp.Options](e.options)
+	inventory := mcp.NewInventory(e.place, e.host.Major, options)
 	if measure {
 		inventory.Measure(ctx, inventory.With(mcp.Unmeasured))
 	}
@@ -69,19 +70,19 @@ func (e *Exam) checkCosts(ctx context.Context, measure bool) {
 		switch {
 		case server.Problem != "":
 			// The host may hold a login or variables that this command lacks.
-			e.Add("mcp-server", Advice, name+" was not measured. "+server.Problem, "If it fails in OpenCode too, correct or disable its entry.")
+			e.add("mcp-server", Advice, name+" was not measured. "+server.Problem, "If it fails in OpenCode too, correct or disable its entry.")
 		case server.Verdict == mcp.Unmeasured:
 		case server.Slim && len(inTheWay) > 0:
-			e.Add("mcp-server", Advice, fmt.Sprintf("%s is meant to be slim, but OpenCode runs it as usual, because %s loads before Tare: %s.", name, inTheWay[0], size),
+			e.add("mcp-server", Advice, fmt.Sprintf("%s is meant to be slim, but OpenCode runs it as usual, because %s loads before Tare: %s.", name, inTheWay[0], size),
 				"List Tare first, or name that plugin in the option mcp.ignorePlugins if it need not see the server's calls.")
 		case server.Slim:
-			e.Add("mcp-server", OK, fmt.Sprintf("%s is slim, so its tools are sent only when needed. Otherwise: %s.", name, size), "")
+			e.add("mcp-server", OK, fmt.Sprintf("%s is slim, so its tools are sent only when needed. Otherwise: %s.", name, size), "")
 		case server.Verdict == mcp.Pays:
-			e.Slimmable = append(e.Slimmable, server.Server)
-			e.Add("mcp-server", Advice, fmt.Sprintf("%s is not slim: %s%s. A slim server's tools are sent only when needed.", name, size, OnHost(e.Major)),
+			e.slimmable = append(e.slimmable, server.Server)
+			e.add("mcp-server", Advice, fmt.Sprintf("%s is not slim: %s%s. A slim server's tools are sent only when needed.", name, size, setup.OnHost(e.host.Major)),
 				fmt.Sprintf("Run: tare doctor --fix (it adds %q to Tare's option mcp.servers)", server.Server))
 		default:
-			e.Add("mcp-server", OK, fmt.Sprintf("%s is best left as it is, since %s: %s.", name, WhyNotSlim(server.Verdict), size), "")
+			e.add("mcp-server", OK, fmt.Sprintf("%s is best left as it is, since %s: %s.", name, setup.WhyNotSlim(server.Verdict), size), "")
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(inventory.Unknown)) {
@@ -89,24 +90,6 @@ func (e *Exam) checkCosts(ctx context.Context, measure bool) {
 		if near := inventory.Unknown[name]; near != "" {
 			fix = fmt.Sprintf("Did you mean %q? %s", near, fix)
 		}
-		e.Add("mcp-server", Advice, fmt.Sprintf("The option mcp.servers names %q, but no config file of this project does.", name), fix)
+		e.add("mcp-server", Advice, fmt.Sprintf("The option mcp.servers names %q, but no config file of this project does.", name), fix)
 	}
-}
-
-// WhyNotSlim words a verdict against making a server slim.
-func WhyNotSlim(verdict mcp.Verdict) string {
-	return map[mcp.Verdict]string{
-		mcp.Declined:   "your config says so",
-		mcp.TooSmall:   "it is too small to gain",
-		mcp.InCodeMode: "OpenCode 2 already shortens it",
-		mcp.HasPrompts: "you would lose its slash commands",
-	}[verdict]
-}
-
-// OnHost marks a server's cost as that on OpenCode 1, if the host is not known.
-func OnHost(major int) string {
-	if major == hostconfig.Either {
-		return " (on OpenCode 1; OpenCode 2 sends far less)"
-	}
-	return ""
 }

@@ -10,36 +10,36 @@ import (
 )
 
 // checkNames checks what only a feature can: that the folders and tools which its options name exist.
-func (e *Exam) checkNames() {
-	problems, doubts := system.Audit(e.place, *config.Section[system.Options](e.Options))
+func (e *examination) checkNames() {
+	problems, doubts := system.Audit(e.place, *config.Section[system.Options](e.options))
 	for _, finding := range problems {
-		e.Add("texts", Problem, finding.Problem, finding.Fix)
+		e.add("texts", Problem, finding.Problem, finding.Fix)
 	}
 	for _, finding := range doubts {
-		e.Add("texts", Advice, finding.Problem, finding.Fix)
+		e.add("texts", Advice, finding.Problem, finding.Fix)
 	}
-	everywhere, here := skills.MissingFolders(e.place, config.Section[skills.Options](e.Options))
+	everywhere, here := skills.MissingFolders(e.place, config.Section[skills.Options](e.options))
 	for _, path := range everywhere {
-		e.Add("options", Problem, fmt.Sprintf("The skills folder %q does not exist. Create it, or take it out of basePaths.", path), "Correct skills.basePaths, then restart OpenCode.")
+		e.add("options", Problem, fmt.Sprintf("The skills folder %q does not exist. Create it, or take it out of basePaths.", path), "Correct skills.basePaths, then restart OpenCode.")
 	}
 	for _, path := range here {
-		e.Add("options", Advice, fmt.Sprintf("The skills folder %q is not in this project.", path), "If it is meant for other projects, nothing is wrong. Otherwise correct skills.basePaths.")
+		e.add("options", Advice, fmt.Sprintf("The skills folder %q is not in this project.", path), "If it is meant for other projects, nothing is wrong. Otherwise correct skills.basePaths.")
 	}
 }
 
-func (e *Exam) checkTexts() {
-	if e.Major == hostconfig.Either {
+func (e *examination) checkTexts() {
+	if e.host.Major == hostconfig.Either {
 		return // a text fits only one host or the other
 	}
-	findings := system.Findings(e.place, e.Major, e.Host)
+	findings := system.Findings(e.place, e.host.Major, e.host.Version)
 	for _, finding := range findings {
 		if finding.LeftAlone {
-			e.Add("unrecognised", Advice, finding.Problem, finding.Fix)
+			e.add("unrecognised", Advice, finding.Problem, finding.Fix)
 		} else {
-			e.Add("texts", Problem, finding.Problem, finding.Fix)
+			e.add("texts", Problem, finding.Problem, finding.Fix)
 		}
 	}
 	if len(findings) == 0 {
-		e.Add("texts", OK, "Tare's shorter prompt and tool descriptions fit this OpenCode.", "")
+		e.add("texts", OK, "Tare's shorter prompt and tool descriptions fit this OpenCode.", "")
 	}
 }

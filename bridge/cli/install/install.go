@@ -1,273 +1,163 @@
+// Package install registers Tare with OpenCode.
 package install
 
 import (
+	"context"
 	"fmt"
-	"path/filepath"
-	"slices"
+	"os"
+	"os/exec"
 	"strings"
 
+	"github.com/opencode-tare/tare/bridge/cli/internal/host"
+	"github.com/opencode-tare/tare/bridge/cli/internal/setup"
+	"github.com/opencode-tare/tare/bridge/config"
 	"github.com/opencode-tare/tare/handlers"
-	"github.com/opencode-tare/tare/handlers/lib/jsonc"
-	"github.com/opencode-tare/tare/handlers/lib/userfile"
+	"github.com/opencode-tare/tare/handlers/lib/report"
+	"github.com/opencode-tare/tare/handlers/mcp"
 	"github.com/opencode-tare/tare/handlers/opencode/hostconfig"
+	jsloader "github.com/opencode-tare/tare/js-loader"
 )
 
-// What a config file holds when installing has to create it.
-const (
-	newServerFile  = "{\n  \"$schema\": \"https://opencode.ai/config.json\"\n}\n"
-	newSidebarFile = "{\n  \"$schema\": \"https://opencode.ai/tui.json\"\n}\n"
-)
-
-// Choices are what the user has asked for, besides Tare itself.
-type Choices struct {
-	// Replace takes the old plugins' entries out, and moves their options into Tare's.
-	Replace bool
-	// Slim names MCP servers for the option mcp.servers.
-	Slim []string
+// Command is tare install.
+type Command struct {
+	Project bool  `help:"Register for the project in the current folder only, in a config file that git ignores."`
+	DryRun  bool  `help:"Show the changes, and make none. It starts no MCP server."`
+	Replace *bool `negatable:"" help:"Replace the plugins whose work Tare does, and carry their options over. In a terminal, the default is to ask."`
+	Slim    *bool `negatable:"" help:"Start your MCP servers to measure them, and make slim those where that pays. In a terminal, the default is to ask."`
+	// Binary is the one to install, if not the one that runs.
+	Binary string `kong:"-"`
 }
 
-// Old lists the entries of the plugins that Install can replace.
-func (s Scope) Old() ([]hostconfig.Plugin, error) {
-	c, err := s.read()
-	var old []hostconfig.Plugin
-	for _, d := range c.inside() {
-		old = append(old, slices.DeleteFunc(d.entries(), func(entry hostconfig.Plugin) bool { return !entry.IsOld() })...)
-	}
-	return old, err
+func (Command) Help() string {
+	return `Copies the plugin and this binary to your data folder, and lists the copy first in OpenCode's config, for OpenCode 1 and 2. MCP entries that OpenCode 1 would refuse are rewritten. Your comments and layout stay. Run it again from a newer version to update.
+
+OpenCode sends the tools of your MCP servers with every request. Those of a slim server are sent only when the model needs them. Run this in a project to include that project's servers.
+
+Examples:
+  tare install
+  tare install --replace --slim
+  tare install --dry-run
+  tare install --project`
 }
 
-// Install plans to copy the loader and the given binary to Folder, and to make
-// that the scope's first plugin, and its only entry for Tare.
-func (s Scope) Install(binary string, choices Choices) (*Plan, error) {
-	c, err := s.read()
-	if err != nil {
-		return nil, err
-	}
-	past, err := loadRecords(s.Place)
-	if err != nil {
-		return nil, err
-	}
-	server, sidebar, err := s.chooseFiles(c, past)
-	if err != nil {
-		return nil, err
-	}
-	plan := s.newPlan(c.inside(server, sidebar), past)
-	if plan.files, err = copyOf(binary); err != nil {
-		return nil, err
-	}
-	plan.Copy = !holdsCopy(Folder(s.Place), plan.files)
-
-	// The new entries go in before the old ones come out, to take on their layout.
-	spec := filepath.ToSlash(Folder(s.Place))
-	homes := append(s.putFirst(plan, c, server, spec, s.gatherOptions(c, server, choices.Replace), choices.Slim), sidebar)
-	plan.register(sidebar, spec, "", newSidebarFile)
-	for _, d := range plan.documents {
-		if !slices.Contains(homes, d) {
-			d.take(hostconfig.Plugin.IsTare)
-		}
-		record := plan.undo[d.real]
-		for _, old := range d.take(func(entry hostconfig.Plugin) bool { return choices.Replace && entry.IsOld() }) {
-			record.Replaced = append(record.Replaced, replaced{old.Package, old.List, old.Index, old.Text})
+func (c Command) Run(con *setup.Console, features []handlers.Feature) (err error) {
+	defer con.Flush()
+	if c.Binary == "" {
+		if c.Binary, err = os.Executable(); err != nil {
+			return err
 		}
 	}
-	s.finish(plan)
-	s.advise(plan, c.outside, server, spec)
-	if s.Project {
-		err = s.keepPrivate(plan, server, sidebar)
+	opencode, _ := host.Serving(context.Background(), con.Place) // without one, the notes are for either major
+	scope := setup.Scope{Place: con.Place, Project: c.Project, Major: opencode.Major}
+	plan, err := c.plan(con, scope, features)
+	if err != nil {
+		return fmt.Errorf("nothing was changed: %w", err)
 	}
-	return plan, err
+	changed, err := con.CarryOut(plan, c.DryRun, fmt.Sprintf("Tare %s is already installed.", jsloader.Version()))
+	if changed {
+		con.Tell(fmt.Sprintf("Tare %s is installed. %s", jsloader.Version(), setup.RestartHint(scope.Major, "to load it")))
+		if _, err := exec.LookPath("tare"); err != nil {
+			con.Line("The tare command is at %s", report.Plain(setup.Binary(con.Place)))
+		}
+		con.Line("To check the set-up, run: tare doctor")
+		con.Line("To undo all of this, run: tare uninstall%s", map[bool]string{true: " --project"}[c.Project])
+	}
+	return err
 }
 
-// Fix plans the edits that are safe for a Tare that is listed, however it was installed: it
-// goes first, gets its sidebar and the given slim servers, and MCP entries are repaired.
-// Only the scope that holds its entry is edited, and [Scope.Uninstall] reverses it all.
-func Fix(place handlers.Place, major int, tare hostconfig.Plugin, slim []string) (*Plan, error) {
-	s := Scope{Place: place, Major: major}
-	s.Project = !s.holds(tare.File)
-	c, err := s.read()
+// plan puts its questions, and returns what comes of the answers.
+func (c Command) plan(con *setup.Console, scope setup.Scope, features []handlers.Feature) (*setup.Plan, error) {
+	old, err := scope.Old()
 	if err != nil {
 		return nil, err
 	}
-	past, err := loadRecords(s.Place)
-	if err != nil {
-		return nil, err
+	choices := setup.Choices{Replace: c.Replace != nil && *c.Replace}
+	if c.Replace == nil && len(old) > 0 && con.Ask != nil {
+		con.Line("Tare does the work of these plugins:")
+		for _, entry := range old {
+			con.TellAfter("  ", entry.Package+", in "+entry.File)
+		}
+		choices.Replace = con.Agrees(nil, "Replace them, and carry their options over?", true)
+		con.Line("")
 	}
-	own, written := c.find(tare)
-	if own == nil {
-		return s.newPlan(nil, past), nil
+	plan, err := scope.Install(c.Binary, choices)
+	if err != nil || c.Slim != nil && !*c.Slim {
+		return plan, err
 	}
-	folder, server := filepath.Dir(own.path), own
-	var sidebar *document
-	if folder == hostconfig.GlobalFolder(place) { // where a relative path means the same in every file
-		server, sidebar = choose(c.server, folder, "opencode.jsonc"), choose(c.sidebar, folder, "tui.json")
+
+	options := config.Section[mcp.Options](config.Load(features, con.Place, hostconfig.TareOptions(con.Place, scope.Major)))
+	if len(mcp.PluginsInTheWay(options, plan.Loaded)) > 0 {
+		return plan, nil // a note says why no server can be slim
 	}
-	plan := s.newPlan(c.inside(server), past)
-	if homes := s.putFirst(plan, c, server, written.Spec, written.Options, slim); !slices.Contains(homes, own) {
-		own.take(hostconfig.Plugin.IsTare)
+	inventory := mcp.NewInventory(con.Place, scope.Major, options)
+	if choices.Slim = mcp.Selection(options, c.chooseSlim(con, plan, inventory, scope.Major)); choices.Slim == nil {
+		return plan, nil
 	}
-	if slices.Contains(plan.documents, sidebar) && !handlers.CapabilitiesOf(major).LoadSidebarUnlisted && !HasSidebar(place) {
-		plan.register(sidebar, written.Spec, "", newSidebarFile)
-	}
-	s.finish(plan)
-	return plan, nil
+	return scope.Install(c.Binary, choices)
 }
 
-func (s Scope) newPlan(documents []*document, past records) *Plan {
-	plan := &Plan{place: s.Place, documents: documents, undo: map[string]*undo{}}
-	for _, d := range documents {
-		plan.undo[d.real] = past.of(d)
-	}
-	return plan
-}
-
-// putFirst registers Tare in a file, and returns all that must then list it.
-func (s Scope) putFirst(plan *Plan, c configs, server *document, spec, options string, slim []string) (homes []*document) {
-	options, slimmed := withSlim(options, slim)
-	plan.register(server, spec, options, newServerFile)
-	plan.undo[server.real].Slimmed = append(plan.undo[server.real].Slimmed, slimmed...)
-
-	// Of opencode.json and opencode.jsonc in the global folder, OpenCode 1 reads only the second's list.
-	// OpenCode 2 reads both, and takes Tare's place from the first and its options from the second.
-	for _, d := range c.server {
-		isWeaker := d.path == filepath.Join(hostconfig.GlobalFolder(s.Place), "opencode.json") && server.path == d.path+"c"
-		if isWeaker && d.listsOthers() && slices.Contains(plan.documents, d) {
-			plan.register(d, spec, "", "")
-			homes = append(homes, d)
+// chooseSlim returns the servers to make slim. It starts none without the user's leave.
+func (c Command) chooseSlim(con *setup.Console, plan *setup.Plan, inventory *mcp.Inventory, major int) []string {
+	const meaning = "OpenCode sends the tools of your MCP servers with every request. Tare can make a server slim, so that its tools are sent only when the model needs them."
+	var unmeasured []string
+	for _, server := range inventory.Servers {
+		if server.Verdict == mcp.Unmeasured && server.Eligible {
+			unmeasured = append(unmeasured, server.Server)
 		}
 	}
-	return append(homes, server)
-}
-
-// finish repairs the MCP entries, records all edits, and says which plugins still come before Tare.
-func (s Scope) finish(plan *Plan) {
-	s.repairServers(plan)
-	for _, d := range plan.documents {
-		plan.undo[d.real].extend(d)
+	if len(unmeasured)+len(inventory.With(mcp.Pays)) == 0 {
+		return nil
 	}
-	var files []hostconfig.File
-	onDisk := hostconfig.Read(s.Place, s.Major)
-	for _, path := range hostconfig.Paths(s.Place, s.Major) {
-		if at := slices.IndexFunc(plan.documents, func(d *document) bool { return d.real == follow(path) && d.changed() }); at >= 0 {
-			planned, err := userfile.Standardize(plan.documents[at].text)
-			if err != nil { // a variable outside quotes does not hide its plugins
-				planned = []byte(plan.documents[at].text)
-			}
-			files = append(files, hostconfig.File{Path: path, JSON: planned})
-		} else if at := slices.IndexFunc(onDisk, func(file hostconfig.File) bool { return file.Path == path }); at >= 0 {
-			files = append(files, onDisk[at])
-		}
+	if c.Slim == nil && con.Ask == nil {
+		plan.Notes = append(plan.Notes, meaning+" To measure your servers, and make slim those where that pays, run: tare install --slim")
+		return nil
 	}
-	plan.Loaded, _ = hostconfig.Plugins(s.Place, s.Major, files)
-	if fault, remedy := s.NotFirst(plan.Loaded); fault != "" {
-		plan.note("%s %s", fault, remedy)
-	}
-}
-
-// NotFirst says which plugins load before Tare, and how to change that. It is "" if none does.
-func (s Scope) NotFirst(loaded []hostconfig.Plugin) (fault, remedy string) {
-	tare := hostconfig.Tare(loaded)
-	// The old plugins and other copies of Tare have notes of their own.
-	earlier := slices.DeleteFunc(slices.Clone(hostconfig.BeforeTare(loaded)), hostconfig.Plugin.IsOld)
-	if len(earlier) == 0 || !tare.IsTare() {
-		return "", ""
-	}
-	var names []string
-	for _, plugin := range earlier {
-		names = append(names, plugin.Name())
-	}
-	fault = fmt.Sprintf("Tare is not the first plugin: it loads after %s. That is safe, but Tare saves less, and no MCP server can be slim.", strings.Join(names, ", "))
-	global, first := hostconfig.GlobalFolder(s.Place), earlier[0]
-	switch {
-	case first.List == "" && s.Major == 2:
-		remedy = fmt.Sprintf("OpenCode 2 loads what is in %s before any list. Move each plugin from there to a folder of its own, and list that after Tare.", first.File)
-	case first.File == tare.File || filepath.Dir(first.File) == global && filepath.Dir(tare.File) == global:
-		remedy = "To list Tare first, run: tare doctor --fix"
-	case (Scope{Place: s.Place, Project: true}).holds(tare.File):
-		remedy = fmt.Sprintf("A project's entry loads late. To list Tare first, take it out of %s (tare uninstall --project), and run: tare install", tare.File)
+	con.Tell(meaning)
+	defer con.Line("")
+	switch names := strings.Join(unmeasured, ", "); {
+	case names == "":
+	case c.DryRun:
+		con.Tell("A dry run starts no server, so these are not measured: " + names)
 	default:
-		remedy = fmt.Sprintf(`To list Tare first, move its entry from %s to the start of "plugin" in the config in %s.`, tare.File, s.Place.HostConfig)
-	}
-	return fault, remedy
-}
-
-// chooseFiles picks the two files to register in.
-func (s Scope) chooseFiles(c configs, past records) (server, sidebar *document, err error) {
-	if !s.Project {
-		folder := hostconfig.GlobalFolder(s.Place)
-		return choose(c.server, folder, "opencode.jsonc"), choose(c.sidebar, folder, "tui.json"), nil
-	}
-	if server, err = s.choosePrivate(c.server, "opencode", past); err == nil {
-		sidebar, err = s.choosePrivate(c.sidebar, "tui", past)
-	}
-	return server, sidebar, err
-}
-
-// register makes the given entry the first in a file's list, and its only one for Tare.
-func (p *Plan) register(d *document, spec, options, newFile string) {
-	entries, record := d.entries(), p.undo[d.real]
-	if len(entries) > 0 && !slices.ContainsFunc(entries[1:], hostconfig.Plugin.IsTare) {
-		if first := entries[0]; first.List == hostconfig.SharedList && first.Spec == spec && first.Options == options {
-			return
+		con.Tell("To see where that pays, it has to start these once, as OpenCode would: " + names)
+		if !con.Agrees(c.Slim, "Start and measure them now?", true) {
+			con.Line("You can do that later, with: tare doctor --fix")
+			return nil
 		}
+		con.Flush()
+		setup.Interruptibly(func(ctx context.Context) { inventory.Measure(ctx, unmeasured) })
 	}
-	if !slices.ContainsFunc(entries, hostconfig.Plugin.IsTare) && record.added(spec) >= 0 {
-		// The user took Tare out by hand, so the file as it is now is what to give back.
-		*record = undo{CreatedFile: record.CreatedFile, Private: record.Private}
+	if len(inventory.With(mcp.Unmeasured)) < len(inventory.Servers) || !c.DryRun {
+		showCosts(con, inventory.Servers, major)
 	}
-	if !d.exists {
-		d.text, record.CreatedFile = newFile, true
+
+	paying := inventory.With(mcp.Pays)
+	if len(paying) == 0 || !con.Agrees(c.Slim, fmt.Sprintf("Make %s slim?", report.Plain(strings.Join(paying, ", "))), true) {
+		return nil
 	}
-	record.AddedList = record.AddedList || !d.has(hostconfig.SharedList)
-	d.put(hostconfig.SharedList, 0, entryText(spec, options))
-	d.take(func(other hostconfig.Plugin) bool {
-		return other.IsTare() && (other.List != hostconfig.SharedList || other.Index != 0)
-	})
+	return paying
 }
 
-func entryText(spec, options string) string {
-	if options == "" {
-		return jsonc.Quote(spec)
-	}
-	return "[" + jsonc.Quote(spec) + ", " + options + "]"
-}
-
-// advise notes what the plan leaves in Tare's way.
-func (s Scope) advise(plan *Plan, outside []hostconfig.Plugin, server *document, spec string) {
-	for _, d := range plan.documents {
-		for _, entry := range d.entries() {
-			if entry.IsOld() {
-				plan.note("%s still lists %s, which does the same work twice. Add --replace to swap it for Tare.", entry.File, entry.Package)
-			}
+func showCosts(con *setup.Console, servers []mcp.Finding, major int) {
+	rows := [][]string{{"Server", "Tools", "Tokens", "Make it slim?"}}
+	for _, server := range servers {
+		row := []string{report.Plain(server.Server), report.Count(server.Tools), report.Count(server.Tokens), "No, " + setup.WhyNotSlim(server.Verdict)}
+		if server.Verdict == mcp.Unmeasured {
+			row = []string{row[0], "", "", "Not measured"}
 		}
-	}
-	for _, entry := range outside {
-		switch {
-		case entry.IsOld():
-			plan.note("%s lists %s, which does the same work twice. %s", entry.File, entry.Package, s.fixOutside(entry.File, "Remove it", " --replace"))
-		case entry.IsTare() && entry.Spec != spec:
-			plan.note("%s lists another copy of Tare, %s. %s", entry.File, entry.Spec, s.fixOutside(entry.File, "Remove it", ""))
-		case entry.IsTare() && entry.Options != "" && s.Project:
-			plan.note("In this project the options of its own entry apply. Changes to those in %s will not reach it.", entry.File)
+		if server.Slim {
+			row[3] = "It already is"
+		} else if server.Verdict == mcp.Pays {
+			row[3] = con.Good("Yes, that pays")
 		}
+		rows = append(rows, row)
 	}
-	if filepath.Base(server.path) == legacyConfig {
-		plan.note("OpenCode 2 does not read %s. Move its content to opencode.jsonc to use both.", server.path)
-	}
-	for _, d := range plan.documents {
-		if s.Project && d != server && d.changed() && len(d.entries()) < len(hostconfig.PluginsIn(d.path, d.original)) {
-			plan.note("If you commit %s, others lose the plugins that were taken out of it. Each of them can run: tare install", d.path)
+	con.Line("")
+	con.Table("*rrl", rows...)
+	con.Remark("Tokens is about what the server adds to every request" + setup.OnHost(major) + ".")
+	for _, server := range servers {
+		if server.Problem != "" {
+			con.TellAfter(con.Warn("Note: "), fmt.Sprintf("%s was not measured. %s", server.Server, server.Problem))
 		}
-	}
-}
-
-// fixOutside says what to do about a file beyond the scope: by hand, or with the other scope's command.
-func (s Scope) fixOutside(path, byHand, flags string) string {
-	switch other := (Scope{Place: s.Place, Project: !s.Project}); {
-	case !other.holds(path):
-		return byHand + " there."
-	case other.Project:
-		return byHand + ", or run: tare install --project" + flags
-	default:
-		return byHand + ", or run: tare install" + flags
 	}
 }

@@ -59,7 +59,7 @@ func (t *Trial) Announce(page *report.Page, rules Rules) {
 	if repository(t.Place.Worktree).hasUncommittedChanges() {
 		say("Uncommitted changes are left out of the clones, except for OpenCode's settings.")
 	}
-	loaded, _ := hostconfig.Plugins(t.Place, t.Host.Major, hostconfig.Read(t.Place, t.Host.Major))
+	loaded := hostconfig.Loaded(t.Place, t.Host.Major)
 	if slices.ContainsFunc(loaded, func(plugin hostconfig.Plugin) bool { return !plugin.IsTare() }) {
 		say("In a trial Tare loads after your other plugins, so no MCP server is slim unless the option mcp.ignorePlugins names them.")
 	}

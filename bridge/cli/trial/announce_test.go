@@ -4,6 +4,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/opencode-tare/tare/bridge/cli/internal/host"
 	"github.com/opencode-tare/tare/handlers"
 	"github.com/opencode-tare/tare/handlers/lib/handlerstest"
 	"github.com/opencode-tare/tare/handlers/lib/report"
@@ -12,7 +13,7 @@ import (
 
 func plannedIn(place handlers.Place) *Trial {
 	trial := &Trial{Plan: Plan{
-		Place: place, Host: Host{Version: "2.2.5", Major: 2}, Arms: [2]Arm{{Name: "stock"}, {Name: "Tare"}},
+		Place: place, Host: Host{Program: host.Program{Version: "2.2.5", Major: 2}}, Arms: [2]Arm{{Name: "stock"}, {Name: "Tare"}},
 		Tasks: []Task{{Turns: make([]Turn, 4)}}, Repeat: 3, Budget: Budget{Amount: 5},
 	}}
 	trial.StartAgain()

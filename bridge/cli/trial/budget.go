@@ -3,7 +3,6 @@ package trial
 import (
 	"errors"
 	"fmt"
-	"regexp"
 	"strconv"
 	"strings"
 
@@ -17,12 +16,12 @@ type Budget struct {
 	Tokens bool
 }
 
-var budgetForm = regexp.MustCompile(`^(?:\$?(\d*\.?\d+)|(\d*\.?\d+) ?([km]?) ?(?:tokens)?)$`)
+var budgetForm = pattern(`^(?:\$?(\d*\.?\d+)|(\d*\.?\d+) ?([km]?) ?(?:tokens)?)$`)
 
 // UnmarshalText reads dollars such as 5 or $2.50, and tokens such as 500k, 2M or 80000tokens.
 func (b *Budget) UnmarshalText(text []byte) error {
 	*b = Budget{}
-	if parts := budgetForm.FindStringSubmatch(strings.ToLower(strings.TrimSpace(string(text)))); parts != nil {
+	if parts := budgetForm().FindStringSubmatch(strings.ToLower(strings.TrimSpace(string(text)))); parts != nil {
 		amount, err := strconv.ParseFloat(parts[1]+parts[2], 64)
 		if err == nil {
 			*b = Budget{Amount: amount * map[string]float64{"": 1, "k": 1e3, "m": 1e6}[parts[3]], Tokens: parts[2] != ""}

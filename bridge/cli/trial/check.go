@@ -125,7 +125,7 @@ func (c clone) agentsTests(source tree, hidden []string) (added []string) {
 		entries, _ := os.ReadDir(filepath.Join(c.root, path.Dir(file))) // the folder may be new
 		for _, entry := range entries {
 			beside := path.Join(path.Dir(file), entry.Name())
-			if testName.MatchString(entry.Name()) && !source.has(beside) && !slices.Contains(hidden, beside) && !slices.Contains(added, beside) {
+			if testName().MatchString(entry.Name()) && !source.has(beside) && !slices.Contains(hidden, beside) && !slices.Contains(added, beside) {
 				added = append(added, beside)
 			}
 		}

@@ -8,11 +8,11 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/opencode-tare/tare/handlers"
+	"github.com/opencode-tare/tare/handlers/lib/paths"
 	"github.com/opencode-tare/tare/handlers/lib/store"
 )
 
@@ -38,7 +38,7 @@ type clone struct {
 // checkout ~/work/app becomes <folder>/w/work/app, below a copy of ~/work/opencode.json.
 func newClone(ctx context.Context, place handlers.Place, task Task, folder string) (clone, error) {
 	top := place.Worktree
-	for parent := filepath.Dir(top); parent != filepath.Dir(parent) && !contains(parent, folder); parent = filepath.Dir(top) {
+	for parent := filepath.Dir(top); parent != filepath.Dir(parent) && !paths.Within(parent, folder); parent = filepath.Dir(top) {
 		top = parent
 	}
 	mirror := func(path string) string {
@@ -99,7 +99,7 @@ func (c clone) fetch(ctx context.Context, commit string) error {
 	return errors.Join(os.WriteFile(filepath.Join(c.root, ".git", "opencode"), []byte("tare-trial"), 0o600), os.MkdirAll(c.directory, 0o700))
 }
 
-var wildcards = regexp.MustCompile(`[\\*?\[ ]`)
+var wildcards = pattern(`[\\*?\[ ]`)
 
 // overlookChanges has git pass over the settings that were copied in, so that an
 // agent finds the clone clean, and neither commits them nor takes them back.
@@ -111,20 +111,15 @@ func (c clone) overlookChanges(ctx context.Context) error {
 	excluded, skip := "", []string{"update-index", "--skip-worktree", "--"}
 	for _, change := range changes {
 		if path, untracked := strings.CutPrefix(change, "?? "); untracked {
-			excluded += "/" + wildcards.ReplaceAllString(path, `\$0`) + "\n"
+			excluded += "/" + wildcards().ReplaceAllString(path, `\$0`) + "\n"
 			continue
 		}
 		// A link may have become a folder, whose files would then show.
 		path := change[len("XY "):]
-		excluded, skip = excluded+"/"+wildcards.ReplaceAllString(path, `\$0`)+"/\n", append(skip, path)
+		excluded, skip = excluded+"/"+wildcards().ReplaceAllString(path, `\$0`)+"/\n", append(skip, path)
 	}
 	_, err = repository(c.root).git(ctx, skip...)
 	return errors.Join(err, store.WriteFile(filepath.Join(c.root, ".git", "info", "exclude"), []byte(excluded), 0o600))
-}
-
-func contains(folder, path string) bool {
-	relative, err := filepath.Rel(folder, path)
-	return err == nil && filepath.IsLocal(relative)
 }
 
 // copyOver replaces a file or folder with a copy of another, if that exists and differs.
@@ -136,7 +131,7 @@ func copyOver(ctx context.Context, from, to string, through []string) error {
 	target, err := filepath.EvalSymlinks(from)
 	if errors.Is(err, fs.ErrPermission) {
 		return err
-	} else if err != nil || slices.ContainsFunc(through, func(folder string) bool { return contains(target, folder) }) {
+	} else if err != nil || slices.ContainsFunc(through, func(folder string) bool { return paths.Within(target, folder) }) {
 		return nil
 	}
 	info, err := os.Stat(target)

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/opencode-tare/tare/handlers"
+	"github.com/opencode-tare/tare/handlers/lib/paths"
 	"github.com/opencode-tare/tare/handlers/lib/report"
 	"github.com/opencode-tare/tare/handlers/opencode/sessions"
 )
@@ -57,7 +58,7 @@ func pastSessions(place handlers.Place) (families [][]sessions.Session) {
 	}
 	defer storage.Close()
 	entries, _ := storage.List() // a forecast makes do with what can be read
-	inProject := func(entry sessions.Entry) bool { return contains(place.Worktree, entry.Directory) }
+	inProject := func(entry sessions.Entry) bool { return paths.Within(place.Worktree, entry.Directory) }
 	anywhere := !slices.ContainsFunc(entries, inProject)
 	for _, entry := range slices.Backward(entries) {
 		if entry.Parent != "" || !anywhere && !inProject(entry) {

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -35,34 +34,34 @@ func (c *commit) title() string { return c.id[:7] + " " + firstLine(c.message) }
 // isThin reports whether the message probably says too little to do the work from.
 func (c *commit) isThin() bool {
 	const fewestWords, linesPerWord, enoughWords = 6, 3, 25
-	words := len(strings.Fields(unspacedWord.ReplaceAllString(reference.ReplaceAllString(c.message, ""), " $0 ")))
+	words := len(strings.Fields(unspacedWord().ReplaceAllString(reference().ReplaceAllString(c.message, ""), " $0 ")))
 	return words < fewestWords || words < enoughWords && c.lines > linesPerWord*words
 }
 
 // unspacedWord matches about one word of a script that is written without spaces.
-var unspacedWord = regexp.MustCompile(`[\p{Han}\p{Hiragana}\p{Katakana}]{1,2}\pP*|[\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]{1,5}`)
+var unspacedWord = pattern(`[\p{Han}\p{Hiragana}\p{Katakana}]{1,2}\pP*|[\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]{1,5}`)
 
 var (
-	testName   = regexp.MustCompile(`[._-](test|spec)s?\.\w+$|^test[_-].*\.\w+$|^(conftest|tests?)\.\w+$|[a-z](Tests?|Spec)\.\w+$`)
-	testFolder = regexp.MustCompile(`(^|/)(tests?|specs?|__tests__|__mocks__|__snapshots__|testdata|testutils?|e2e)/`)
-	noSource   = regexp.MustCompile(`(?i)\.(md|mdx|rst|adoc|png|jpe?g|gif|svg)$|(^|/)(docs?|\.github)/|(^|/)(LICEN[CS]E|CHANGE(S|LOG)|NEWS|AUTHORS|\.gitignore)(\.txt)?$`)
-	recorded   = regexp.MustCompile(`\.(golden|snap|ambr|approved\.\w+)$`)
-	trailer    = regexp.MustCompile(`(?mi)^([\w-]+-by|change-id|reviewed-on|cc): .*$|^\(cherry picked from .*$`)
-	reference  = regexp.MustCompile(`https?://\S+|\(?#\d+\)?|\b[A-Z]+-\d+\b`)
-	undoing    = regexp.MustCompile(`(?i)^(revert|reapply)\b`)
+	testName   = pattern(`[._-](test|spec)s?\.\w+$|^test[_-].*\.\w+$|^(conftest|tests?)\.\w+$|[a-z](Tests?|Spec)\.\w+$`)
+	testFolder = pattern(`(^|/)(tests?|specs?|__tests__|__mocks__|__snapshots__|testdata|testutils?|e2e)/`)
+	noSource   = pattern(`(?i)\.(md|mdx|rst|adoc|png|jpe?g|gif|svg)$|(^|/)(docs?|\.github)/|(^|/)(LICEN[CS]E|CHANGE(S|LOG)|NEWS|AUTHORS|\.gitignore)(\.txt)?$`)
+	recorded   = pattern(`\.(golden|snap|ambr|approved\.\w+)$`)
+	trailer    = pattern(`(?mi)^([\w-]+-by|change-id|reviewed-on|cc): .*$|^\(cherry picked from .*$`)
+	reference  = pattern(`https?://\S+|\(?#\d+\)?|\b[A-Z]+-\d+\b`)
+	undoing    = pattern(`(?i)^(revert|reapply)\b`)
 )
 
 func isTest(file string) bool {
-	return testFolder.MatchString(file) || testName.MatchString(path.Base(file))
+	return testFolder().MatchString(file) || testName().MatchString(path.Base(file))
 }
 
 // hasTestsInside is true of a Rust source file, which holds its own tests in a module.
 func hasTestsInside(file string) bool { return path.Ext(file) == ".rs" && !isTest(file) }
 
-var rustTests = regexp.MustCompile(`(?ms)^#\[cfg\(test\)\]\s*mod \w+ \{.*?^\}\r?\n?`)
+var rustTests = pattern(`(?ms)^#\[cfg\(test\)\]\s*mod \w+ \{.*?^\}\r?\n?`)
 
 func splitRust(text string) (code, tests string) {
-	return rustTests.ReplaceAllString(text, ""), strings.Join(rustTests.FindAllString(text, -1), "")
+	return rustTests().ReplaceAllString(text, ""), strings.Join(rustTests().FindAllString(text, -1), "")
 }
 
 // parts returns what a file holds of source and of tests.
@@ -104,7 +103,7 @@ func (r repository) readCommit(ctx context.Context, id, parent string) (c *commi
 	for _, file := range c.changed {
 		if isTest(file) {
 			c.tests = append(c.tests, file)
-		} else if !noSource.MatchString(file) {
+		} else if !noSource().MatchString(file) {
 			c.sources = append(c.sources, file)
 		}
 	}
@@ -118,7 +117,7 @@ func (r repository) readCommit(ctx context.Context, id, parent string) (c *commi
 	if err := cmp.Or(faults[:]...); err != nil {
 		return nil, err
 	}
-	c.message = strings.TrimSpace(trailer.ReplaceAllString(strings.ToValidUTF8(strings.ReplaceAll(c.message, "\r\n", "\n"), "?"), ""))
+	c.message = strings.TrimSpace(trailer().ReplaceAllString(strings.ToValidUTF8(strings.ReplaceAll(c.message, "\r\n", "\n"), "?"), ""))
 	if len(c.sources) > mostFiles {
 		return c, nil // it is unfit, whatever they hold
 	}
@@ -149,11 +148,11 @@ func (c *commit) unfit() error {
 	switch {
 	case c.message == "":
 		return errors.New("it has no message")
-	case undoing.MatchString(c.message):
+	case undoing().MatchString(c.message):
 		return errors.New("it goes back to an earlier state, which the agent could look up")
 	case len(c.sources) > mostFiles || c.lines > mostLines:
 		return fmt.Errorf("it is too large for one prompt: over %d source files or %d new lines", mostFiles, mostLines)
-	case slices.ContainsFunc(c.tests, recorded.MatchString):
+	case slices.ContainsFunc(c.tests, recorded().MatchString):
 		return errors.New("its tests compare with recorded output, which the agent could not guess")
 	case slices.ContainsFunc(c.changed, isSetting):
 		return errors.New("it changes OpenCode's settings, which a clone gets as they are today")

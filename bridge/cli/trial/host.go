@@ -6,18 +6,17 @@ import (
 	"crypto/rand"
 	_ "embed"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"maps"
-	"net/url"
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
 	"strings"
 	"time"
 
+	"github.com/opencode-tare/tare/bridge/cli/internal/host"
 	"github.com/opencode-tare/tare/handlers"
+	"github.com/opencode-tare/tare/handlers/lib/paths"
 	"github.com/opencode-tare/tare/handlers/lib/store"
 	"github.com/opencode-tare/tare/handlers/lib/userfile"
 	"github.com/opencode-tare/tare/handlers/opencode/hostconfig"
@@ -33,34 +32,20 @@ type object = map[string]any
 // A Host is the user's OpenCode. It runs with their own home, so that a login
 // which it refreshes is stored where they will look for it next.
 type Host struct {
-	Path, Version string
-	Major         int
+	host.Program
 	// hasAccount says that the user has logged in to an organisation's console.
 	hasAccount bool
 }
 
 func (h Host) can() handlers.Capabilities { return handlers.CapabilitiesOf(h.Major) }
 
-var hostVersion = regexp.MustCompile(`(\d+)\.\d+\.\d+\S*`)
-
-// FindHost finds an OpenCode program by name or path, and asks for its version.
-func FindHost(ctx context.Context, place handlers.Place, program string) (Host, error) {
-	path, err := exec.LookPath(program)
-	if err != nil {
-		return Host{}, fmt.Errorf("OpenCode was not found; name its program with --host: %w", err)
-	}
-	printed, err := exec.CommandContext(ctx, path, "--version").Output()
-	version := hostVersion.FindStringSubmatch(string(printed))
-	if err != nil || version == nil || version[1] != "1" && version[1] != "2" {
-		return Host{}, errors.Join(fmt.Errorf("%s is neither OpenCode 1 nor 2: its version is %.40q", path, printed), err)
-	}
-	host := Host{Version: version[0], Major: int(version[1][0] - '0')}
+func findHost(ctx context.Context, place handlers.Place, name string) (found Host, err error) {
 	if storage, err := sessions.Open(place); err == nil {
-		host.hasAccount = storage.HasConsoleAccount()
+		found.hasAccount = storage.HasConsoleAccount()
 		storage.Close()
 	}
-	host.Path, err = filepath.Abs(path) // it runs in another folder
-	return host, err
+	found.Program, err = host.Find(ctx, name)
+	return found, err
 }
 
 // sharesDatabase reports whether runs must use the user's own database, from which
@@ -164,11 +149,11 @@ func (h Host) inlineConfig(arm Arm, plugin string) (string, error) {
 	if err = cmp.Or(err, json.Unmarshal(standard, &config)); err != nil {
 		return "", fmt.Errorf("%s: %w", hostconfig.Inline, err)
 	}
-	address := (&url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(plugin), "/")}).String()
+	address := paths.URL(plugin)
 	options := merged(arm.Options, object{"updateCheck": false})
-	list, entries := "plugin", []any{[]any{address, options}}
+	list, entries := hostconfig.SharedList, []any{[]any{address, options}}
 	if h.can().JoinPluginLists {
-		list, entries = "plugins", []any{"-" + jsloader.Name, object{"package": address, "options": options}}
+		list, entries = hostconfig.SecondList, []any{"-" + jsloader.Name, object{"package": address, "options": options}}
 	} else {
 		// OpenCode 1 would end the turn at a call that is refused.
 		config = merged(config, object{"experimental": object{"continue_loop_on_deny": true}})
@@ -189,9 +174,9 @@ type Arm struct {
 // ArmsFor returns the baseline and the arm that is measured against it. No
 // change compares stock OpenCode with Tare as the user has set it up, one
 // compares that Tare with the changed one, and two compare each other.
-func ArmsFor(place handlers.Place, host Host, changes []map[string]any) [2]Arm {
+func ArmsFor(place handlers.Place, major int, changes []map[string]any) [2]Arm {
 	own := object{}
-	_ = json.Unmarshal(hostconfig.TareOptions(place, host.Major), &own) // an entry may have none
+	_ = json.Unmarshal(hostconfig.TareOptions(place, major), &own) // an entry may have none
 	changed := func(name string, i int) Arm { return Arm{name, merged(own, changes[i]), changes[i]} }
 	switch len(changes) {
 	case 0:

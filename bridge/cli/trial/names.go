@@ -70,19 +70,19 @@ const doubleQuoted, singleQuoted = `"(?:\\.|[^"\\\n])*"`, `'(?:\\.|[^'\\\n])*'`
 
 // These match each text in quotes and each comment, so that neither is found inside the other.
 var (
-	withHashes  = regexp.MustCompile(`(?s:""".*?""")|` + doubleQuoted + `|` + singleQuoted + `|#.*`)
-	withSlashes = regexp.MustCompile(doubleQuoted + `|` + singleQuoted + "|`[^`]*`" + `|//.*|/\*(?s:.*?)\*/`)
-	withRunes   = regexp.MustCompile(doubleQuoted + `|'\\?.'` + "|`[^`]*`" + `|//.*|/\*(?s:.*?)\*/`)
+	withHashes  = pattern(`(?s:""".*?""")|` + doubleQuoted + `|` + singleQuoted + `|#.*`)
+	withSlashes = pattern(doubleQuoted + `|` + singleQuoted + "|`[^`]*`" + `|//.*|/\*(?s:.*?)\*/`)
+	withRunes   = pattern(doubleQuoted + `|'\\?.'` + "|`[^`]*`" + `|//.*|/\*(?s:.*?)\*/`)
 )
 
 func lexerFor(file string) *regexp.Regexp {
 	switch path.Ext(file) {
 	case ".py", ".rb", ".sh", ".toml", ".yml", ".yaml":
-		return withHashes
+		return withHashes()
 	case ".go", ".rs":
-		return withRunes
+		return withRunes()
 	}
-	return withSlashes
+	return withSlashes()
 }
 
 func withoutComments(file, text string) string {
@@ -95,20 +95,20 @@ func withoutComments(file, text string) string {
 }
 
 var (
-	word = regexp.MustCompile(`[\pL_][\pL\pN_]*`)
+	word = pattern(`[\pL_][\pL\pN_]*`)
 	// member matches a name that is used as a field, a key or a named argument, and constant one that is no ordinary local.
-	member   = regexp.MustCompile(`\.(\w+)|(\w+)(?::[^=]|=[^=])`)
-	constant = regexp.MustCompile(`^\p{Lu}`)
+	member   = pattern(`\.(\w+)|(\w+)(?::[^=]|=[^=])`)
+	constant = pattern(`^\p{Lu}`)
 	// uncalled matches each name, with the character after it that would make it another's function or module.
-	uncalled = regexp.MustCompile(`([\pL_][\pL\pN_]*)([.(!]|::)?`)
-	imports  = regexp.MustCompile(`(?m)^import \([^)]*\)|^(?:import|from|use) .*|require\(.*?\)`)
+	uncalled = pattern(`([\pL_][\pL\pN_]*)([.(!]|::)?`)
+	imports  = pattern(`(?m)^import \([^)]*\)|^(?:import|from|use) .*|require\(.*?\)`)
 	// placeholder matches what a program fills in, or escapes, in a text.
-	placeholder = regexp.MustCompile(`%[-+#.\d\[\]]*\w|\$?\{[^}]*\}|\\.`)
+	placeholder = pattern(`%[-+#.\d\[\]]*\w|\$?\{[^}]*\}|\\.`)
 )
 
 func wordsOf(text string) map[string]bool {
 	words := map[string]bool{}
-	for _, w := range word.FindAllString(text, -1) {
+	for _, w := range word().FindAllString(text, -1) {
 		words[w] = true
 	}
 	return words
@@ -118,7 +118,7 @@ func wordsOf(text string) map[string]bool {
 func (ch change) newNames() (lines []string) {
 	old := strings.Join(slices.Collect(maps.Values(ch.before)), "\n") + "\n" + ch.known
 	oldWords, tested, members := wordsOf(old), wordsOf(ch.tests), map[string]bool{}
-	for _, match := range member.FindAllStringSubmatch(ch.tests, -1) {
+	for _, match := range member().FindAllStringSubmatch(ch.tests, -1) {
 		members[match[1]+match[2]] = true
 	}
 	for _, file := range slices.Sorted(maps.Keys(ch.after)) {
@@ -130,15 +130,15 @@ func (ch change) newNames() (lines []string) {
 				found = append(found, d.text)
 			}
 		}
-		added := addedLines(imports.ReplaceAllString(before, ""), imports.ReplaceAllString(ch.after[file], ""))
+		added := addedLines(imports().ReplaceAllString(before, ""), imports().ReplaceAllString(ch.after[file], ""))
 		for _, literal := range lexerFor(file).FindAllString(added, -1) {
 			if !strings.Contains(old, literal) && ch.expects(literal[1:len(literal)-1], old) {
 				found = append(found, "the text "+literal)
 			}
 		}
 		given := wordsOf(strings.Join(slices.Concat(lines, found), " "))
-		for _, match := range uncalled.FindAllStringSubmatch(lexerFor(file).ReplaceAllString(added, " "), -1) {
-			if name := match[1]; match[2] == "" && !oldWords[name] && !given[name] && (members[name] || tested[name] && constant.MatchString(name)) {
+		for _, match := range uncalled().FindAllStringSubmatch(lexerFor(file).ReplaceAllString(added, " "), -1) {
+			if name := match[1]; match[2] == "" && !oldWords[name] && !given[name] && (members[name] || tested[name] && constant().MatchString(name)) {
 				found, given[name] = append(found, "the name `"+name+"`"), true
 			}
 		}
@@ -168,11 +168,11 @@ func (ch change) importsFile(file string) bool {
 // expects reports whether the tests hold something of a text that the old source lacks:
 // all of a short piece, or two words in a row of a longer one.
 func (ch change) expects(text, old string) bool {
-	for _, piece := range placeholder.Split(text, -1) {
+	for _, piece := range placeholder().Split(text, -1) {
 		words := strings.Fields(piece)
 		for i := range max(len(words)-1, min(len(words), 1)) {
 			part := strings.Trim(strings.Join(words[i:min(i+2, len(words))], " "), ".,:;")
-			if len(part) >= 3 && word.MatchString(part) && strings.Contains(ch.tests, part) && !strings.Contains(old, part) {
+			if len(part) >= 3 && word().MatchString(part) && strings.Contains(ch.tests, part) && !strings.Contains(old, part) {
 				return true
 			}
 		}
@@ -184,19 +184,19 @@ func (ch change) expects(text, old string) bool {
 type declaration struct{ name, text string }
 
 var (
-	declared = regexp.MustCompile(`(?m)^(?:` + strings.Join([]string{
+	declared = pattern(`(?m)^(?:` + strings.Join([]string{
 		`func (?:\(.*?\) )?(\w+)`,
 		`(?:#\[derive.*\n)?[ \t]*(?:(?:export|default|pub(?:\(\w+\))?|async|static|abstract|unsafe|const|public) )*(?:def|fn|function\*?|class|struct|enum|trait|interface|type) (\w+)`,
 		`(?:export |pub(?:\(\w+\))? )?(?:const|var|let|static) (\w+)`,
 		`[ \t]+(?:(?:async|static|get|set|public) )*(\w+)\([^()\n]*\)(?::[^;{\n]*)? \{$`, // a method in JavaScript
 	}, "|") + `)`)
-	hasFields = regexp.MustCompile(`^[^(]*\b(struct|enum|interface|type)\b|\)\]\n|\) (struct|enum) `)
-	arrow     = regexp.MustCompile(`^=\s*(async\s*)?(\([^()]*\)|\w+)\s*(:[^=\n]*)?=>`)
-	owner     = regexp.MustCompile(`(?m)^(?:export |default )*(?:class|impl)\b\s*(\w*).*?[ :{]*$`)
+	hasFields = pattern(`^[^(]*\b(struct|enum|interface|type)\b|\)\]\n|\) (struct|enum) `)
+	arrow     = pattern(`^=\s*(async\s*)?(\([^()]*\)|\w+)\s*(:[^=\n]*)?=>`)
+	owner     = pattern(`(?m)^(?:export |default )*(?:class|impl)\b\s*(\w*).*?[ :{]*$`)
 )
 
 func declarationsIn(text string) (found []declaration) {
-	for _, at := range declared.FindAllStringSubmatchIndex(text, -1) {
+	for _, at := range declared().FindAllStringSubmatchIndex(text, -1) {
 		var d declaration
 		for group := 2; group < len(at); group += 2 {
 			if at[group] >= 0 {
@@ -204,7 +204,7 @@ func declarationsIn(text string) (found []declaration) {
 			}
 		}
 		isMember := text[at[0]] == ' ' || text[at[0]] == '\t'
-		if owners := owner.FindAllStringSubmatch(text[:at[0]], -1); isMember && len(owners) > 0 {
+		if owners := owner().FindAllStringSubmatch(text[:at[0]], -1); isMember && len(owners) > 0 {
 			last := owners[len(owners)-1]
 			d.text += " in `" + strings.TrimRight(last[0], " :{") + "`"
 			if d.name == "__init__" || d.name == "constructor" {
@@ -217,12 +217,12 @@ func declarationsIn(text string) (found []declaration) {
 }
 
 // leadingText matches a text in quotes. Rust's lifetimes, such as 'a, only look like one.
-var leadingText = regexp.MustCompile(`^(?:` + doubleQuoted + `|'\w*'|'[^\w'\n][^'\n]*')`)
+var leadingText = pattern(`^(?:` + doubleQuoted + `|'\w*'|'[^\w'\n][^'\n]*')`)
 
 // headOf returns the declaration that starts a text, on one line, up to its body or its value. A type keeps its fields.
 func headOf(text string, nameEnd int) string {
 	opening, closing := "([", ")]"
-	if hasFields.MatchString(text[:nameEnd]) {
+	if hasFields().MatchString(text[:nameEnd]) {
 		opening, closing = "([{", ")]}"
 	}
 	stops := "{;\n"
@@ -232,14 +232,14 @@ func headOf(text string, nameEnd int) string {
 	end := nameEnd
 	for depth := 0; end < len(text); end++ {
 		character := text[end : end+1]
-		if literal := leadingText.FindString(text[end:]); literal != "" {
+		if literal := leadingText().FindString(text[end:]); literal != "" {
 			end += len(literal) - 1 // a bracket in it opens nothing
 		} else if strings.Contains(opening, character) {
 			depth++
 		} else if strings.Contains(closing, character) {
 			depth--
 		} else if depth <= 0 && (strings.Contains(stops, character) || character == "=" && len(opening) == 2) {
-			end += len(arrow.FindString(text[end:]))
+			end += len(arrow().FindString(text[end:]))
 			break
 		}
 	}
@@ -258,13 +258,13 @@ func headOf(text string, nameEnd int) string {
 }
 
 // missing matches what compilers and test runners say of a name that does not exist.
-var missing = regexp.MustCompile(`(?:undefined: (?:\w+\.)?|no field or method |unknown field |cannot import name '|has no attribute '|` +
+var missing = pattern(`(?:undefined: (?:\w+\.)?|no field or method |unknown field |cannot import name '|has no attribute '|` +
 	"unexpected keyword argument '|export named '|cannot find [\\w ,]+ `|no (?:field|method named|variant[\\w ]* named) `" + `)(\w+)|(\w+) is not a (?:function|constructor)`)
 
 // missedNames lists the names that the tests failed on, and that the prompts do not hold yet.
 func missedNames(failure, prompts string) (lines []string) {
 	given := wordsOf(prompts)
-	for _, match := range missing.FindAllStringSubmatch(failure, -1) {
+	for _, match := range missing().FindAllStringSubmatch(failure, -1) {
 		if name := match[1] + match[2]; !given[name] {
 			lines, given[name] = append(lines, "the name `"+name+"`"), true
 		}

@@ -3,7 +3,6 @@ package trial
 import (
 	"fmt"
 	"io"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -48,11 +47,11 @@ func (s Summary) Print(page *report.Page) {
 	s.write(page.Say, func(layout string, rows [][]string) { page.Table(layout, rows...) })
 }
 
-var markup = regexp.MustCompile("[\\\\`*_\\[\\]<>|&~@#]")
+var markup = pattern("[\\\\`*_\\[\\]<>|&~@#]")
 
 // Markdown writes the report to be pasted into another.
 func (s Summary) Markdown(w io.Writer) {
-	escape := func(text string) string { return markup.ReplaceAllString(report.Plain(text), `\$0`) }
+	escape := func(text string) string { return markup().ReplaceAllString(report.Plain(text), `\$0`) }
 	s.write(func(text string) { fmt.Fprintln(w, escape(text)) }, func(_ string, rows [][]string) {
 		for i, row := range rows {
 			for _, cell := range row {

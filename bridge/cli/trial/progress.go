@@ -3,30 +3,25 @@ package trial
 import (
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"strings"
-
-	"golang.org/x/term"
 
 	"github.com/opencode-tare/tare/handlers/lib/report"
 )
 
 // progress writes a line for each run. On a terminal it also keeps a line up to date with the run's steps.
 type progress struct {
-	w        io.Writer
 	page     *report.Page
 	terminal bool
 }
 
 func newProgress(screen *os.File) *progress {
-	return &progress{screen, report.PageFor(screen), term.IsTerminal(int(screen.Fd())) && os.Getenv("TERM") != "dumb"}
+	return &progress{report.PageFor(screen), report.ObeysCodes(screen)}
 }
 
 func (p *progress) say(lead, text string) {
 	p.page.SayAfter(lead, nil, text)
-	fmt.Fprint(p.w, p.page.String())
-	p.page.Reset()
+	p.page.Flush()
 }
 
 func (p *progress) begin(t *Trial, s slot) {
@@ -36,7 +31,7 @@ func (p *progress) begin(t *Trial, s slot) {
 
 func (p *progress) update(t *Trial, work Work) {
 	if p.terminal {
-		fmt.Fprintf(p.w, "\r\x1b[K  %s", report.Clip(soFar(t, work), p.page.Width-3))
+		fmt.Fprintf(p.page.Out, "\r\x1b[K  %s", report.Clip(soFar(t, work), p.page.Width-3))
 	}
 }
 
@@ -47,7 +42,7 @@ func (a advised) Error() string { return a.cause + "; " + a.advice }
 
 func (p *progress) end(t *Trial, result Result, err error) {
 	if p.terminal {
-		fmt.Fprint(p.w, "\r\x1b[K")
+		fmt.Fprint(p.page.Out, "\r\x1b[K")
 	}
 	outcome := "solved"
 	if err != nil {

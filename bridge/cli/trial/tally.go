@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"maps"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -107,16 +106,16 @@ type failure struct {
 func (f failure) Error() string { return cmp.Or(f.Message, f.Type) }
 
 var (
-	fromProvider = regexp.MustCompile(`^provider\.|^(API|ProviderAuth|Unknown)Error$`)
-	aboutContent = regexp.MustCompile(`invalid-request|invalid-output|content-filter`)
-	aboutMoney   = regexp.MustCompile(`(?i)credit balance|quota|billing|usage limit`)
+	fromProvider = pattern(`^provider\.|^(API|ProviderAuth|Unknown)Error$`)
+	aboutContent = pattern(`invalid-request|invalid-output|content-filter`)
+	aboutMoney   = pattern(`(?i)credit balance|quota|billing|usage limit`)
 )
 
 // isOutage tells a provider that serves nobody just now from one that refuses
 // this request. A refusal may be Tare's doing, so it must count against the run.
 func (f failure) isOutage() bool {
-	refused := aboutContent.MatchString(f.Type) || slices.Contains([]int{400, 413, 422}, f.Status)
-	return fromProvider.MatchString(f.Type) && (!refused || aboutMoney.MatchString(f.Message))
+	refused := aboutContent().MatchString(f.Type) || slices.Contains([]int{400, 413, 422}, f.Status)
+	return fromProvider().MatchString(f.Type) && (!refused || aboutMoney().MatchString(f.Message))
 }
 
 // A tally adds up the events of one run.

@@ -22,11 +22,11 @@ type commands struct{ setup, check string }
 // testsMark stands for the commit's test files in a check that the user gives.
 const testsMark = "{tests}"
 
-var shellQuotes = regexp.MustCompile(`(?s)\\.|"(?:\\.|[^"\\])*"|'[^']*'`)
+var shellQuotes = pattern(`(?s)\\.|"(?:\\.|[^"\\])*"|'[^']*'`)
 
 // quotesMark reports whether a check has the mark between quotes, which would undo those around a file's name.
 func quotesMark(check string) bool {
-	return slices.ContainsFunc(shellQuotes.FindAllString(check, -1), func(part string) bool { return strings.Contains(part, testsMark) })
+	return slices.ContainsFunc(shellQuotes().FindAllString(check, -1), func(part string) bool { return strings.Contains(part, testsMark) })
 }
 
 // A toolchain knows how a language's tests are usually run.
@@ -109,7 +109,7 @@ func commandsFor(ctx context.Context, place handlers.Place, c *commit, given com
 	switch {
 	case chosen.check == "":
 		return chosen, errors.New("no usual command runs its tests; give one with --check")
-	case quotesMark(given.check) && slices.ContainsFunc(files, func(file string) bool { return !plainWord.MatchString(file) }):
+	case quotesMark(given.check) && slices.ContainsFunc(files, func(file string) bool { return !plainWord().MatchString(file) }):
 		return chosen, errors.New("the shell would misread the name of one of its tests; write " + testsMark + " outside quotes in --check")
 	case runtime.GOOS == "windows" && strings.ContainsAny(strings.Join(c.tests, ""), "%!"):
 		return chosen, errors.New("cmd would take the name of one of its tests for a variable")
@@ -160,10 +160,10 @@ func (t tree) nearest(folder string, names ...string) (string, bool) {
 
 // named returns the first group of each match that the commit added or
 // changed. If it changed only what the tests share, that is all of them.
-func (p project) named(pattern *regexp.Regexp) []string {
+func (p project) named(test *regexp.Regexp) []string {
 	var all, changed []string
 	for _, file := range p.files {
-		for _, match := range pattern.FindAllStringSubmatch(p.texts[file], -1) {
+		for _, match := range test.FindAllStringSubmatch(p.texts[file], -1) {
 			if all = append(all, match[1]); !strings.Contains(p.before, match[0]) {
 				changed = append(changed, match[1])
 			}
@@ -178,7 +178,7 @@ func (p project) named(pattern *regexp.Regexp) []string {
 // runnable leaves the helpers out, if the tests can be told from them by name.
 func (p project) runnable() []string {
 	named := slices.DeleteFunc(slices.Clone(p.files), func(file string) bool {
-		return !testName.MatchString(path.Base(file)) || path.Base(file) == "conftest.py"
+		return !testName().MatchString(path.Base(file)) || path.Base(file) == "conftest.py"
 	})
 	if len(named) == 0 {
 		return p.files
@@ -187,7 +187,7 @@ func (p project) runnable() []string {
 }
 
 // goTestName matches a whole test function: the lines up to its closing brace. TestMain takes a testing.M.
-var goTestName = regexp.MustCompile(`(?m)^func ((?:Test|Example|Fuzz)[\pL\pN_]*)\((?:\w+ \*[\w.]*[TF])?\) \{(?:.*\}$|(?s:.*?)^\})`)
+var goTestName = pattern(`(?m)^func ((?:Test|Example|Fuzz)[\pL\pN_]*)\((?:\w+ \*[\w.]*[TF])?\) \{(?:.*\}$|(?s:.*?)^\})`)
 
 func goTest(p project) string {
 	var packages []string
@@ -195,23 +195,23 @@ func goTest(p project) string {
 		packages = append(packages, strings.TrimSuffix("./"+path.Dir(file), "/."))
 	}
 	only := ""
-	if names := p.named(goTestName); len(names) > 0 {
+	if names := p.named(goTestName()); len(names) > 0 {
 		only = "-run " + quoted("^("+strings.Join(names, "|")+")$") + " "
 	}
 	return "go test " + only + quoted(union(packages, nil)...)
 }
 
 var (
-	rustTestName = regexp.MustCompile(`#\[(?:\w+::)*test\b.*\]\s*(?:#\[.*\]\s*)*(?:pub )?(?:async )?fn (\w+)(?s:.*?)(?m:^ {0,4}\}|\z)`)
-	rustTarget   = regexp.MustCompile(`^tests/([^/]+)\.rs$`)
+	rustTestName = pattern(`#\[(?:\w+::)*test\b.*\]\s*(?:#\[.*\]\s*)*(?:pub )?(?:async )?fn (\w+)(?s:.*?)(?m:^ {0,4}\}|\z)`)
+	rustTarget   = pattern(`^tests/([^/]+)\.rs$`)
 )
 
 func cargoTest(p project) string {
 	command := []string{"cargo test"}
 	for _, file := range p.files {
-		target := rustTarget.FindStringSubmatch(file)
+		target := rustTarget().FindStringSubmatch(file)
 		if target == nil { // the tests are inside the crate, or a module of some target
-			return strings.TrimSpace("cargo test --tests -- " + quoted(p.named(rustTestName)...))
+			return strings.TrimSpace("cargo test --tests -- " + quoted(p.named(rustTestName())...))
 		}
 		command = append(command, "--test="+shellWord(target[1]))
 	}
@@ -219,18 +219,18 @@ func cargoTest(p project) string {
 }
 
 var (
-	npmRunner = regexp.MustCompile(`\b(?:vitest|jest|mocha|ava|tap|bun test|(?:node|tsx)(?: -[\w=./:@-]+(?: tsx)?)* --test)\b`)
+	npmRunner = pattern(`\b(?:vitest|jest|mocha|ava|tap|bun test|(?:node|tsx)(?: -[\w=./:@-]+(?: tsx)?)* --test)\b`)
 	// namesFiles matches a script that would run its own choice of tests, whatever it is given.
-	namesFiles = regexp.MustCompile(`[*&;|]| (?:\./)?(?:tests?|specs?|src)(?:/| |$)`)
+	namesFiles = pattern(`[*&;|]| (?:\./)?(?:tests?|specs?|src)(?:/| |$)`)
 )
 
 func npmTest(p project) string {
 	var manifest struct{ Scripts struct{ Test string } }
 	_ = json.Unmarshal([]byte(p.manifest), &manifest) // then it has no script
 	script, files := manifest.Scripts.Test, quoted(p.runnable()...)
-	runner := npmRunner.FindString(script)
+	runner := npmRunner().FindString(script)
 	switch {
-	case runner != "" && !namesFiles.MatchString(strings.Replace(script, runner, "", 1)):
+	case runner != "" && !namesFiles().MatchString(strings.Replace(script, runner, "", 1)):
 		return "npm test -- " + files
 	case strings.HasPrefix(runner, "node") || strings.HasPrefix(runner, "bun"):
 		return runner + " " + files
@@ -256,7 +256,7 @@ func (p project) inCheckout(file string) string {
 }
 
 // liveInQuotes matches what sh still acts on between double quotes.
-var liveInQuotes = regexp.MustCompile("[$`\"\\\\]")
+var liveInQuotes = pattern("[$`\"\\\\]")
 
 func pythonTest(p project) string {
 	python, environment := "python3", filepath.Join(".venv", "bin", "python")
@@ -269,7 +269,7 @@ func pythonTest(p project) string {
 		python = strings.TrimSuffix(p.install, ".lock") + " run python"
 	} else if found := p.inCheckout(environment); found != "" {
 		if runtime.GOOS != "windows" {
-			found = liveInQuotes.ReplaceAllString(found, `\$0`)
+			found = liveInQuotes().ReplaceAllString(found, `\$0`)
 		}
 		python = `"` + filepath.Join(checkout, found) + `"` // which has the project's dependencies
 	}
@@ -301,11 +301,11 @@ func quoted(arguments ...string) string {
 	return strings.Join(words, " ")
 }
 
-var plainWord = regexp.MustCompile(`^[\w./-]+$`)
+var plainWord = pattern(`^[\w./-]+$`)
 
 func shellWord(text string) string {
 	switch {
-	case plainWord.MatchString(text):
+	case plainWord().MatchString(text):
 		return text
 	case runtime.GOOS == "windows": // whose file names hold no quotes
 		return `"` + text + `"`

@@ -6,9 +6,21 @@
 // own output leaves out subagents. Each finished run is saved at once, so a
 // trial can stop at any point and go on later.
 //
-// A [Proposal] makes the tasks from the repository's history: history.go finds
-// commits, toolchains.go the commands that test them, names.go what their prompts
-// must give away, and propose.go tries them and joins them into sessions.
+// From command.go, a trial goes through these files:
+//
+//	tasks.go     reads the task file
+//	announce.go  says what is about to happen, with the cost from forecast.go
+//	trial.go     orders the runs and keeps their record, within the limit of budget.go
+//	run.go       does one run, with the OpenCode of host.go, and tally.go adds up what the meter reports
+//	clone.go     makes a run's repository, and check.go runs the task's commands in it
+//	summary.go   compares the two sides by the methods of statistics.go, and print.go shows that
+//
+// With --init, a [Proposal] makes the tasks from the repository's history:
+//
+//	history.go     finds commits that change both source and tests
+//	toolchains.go  knows the commands that test them
+//	names.go       finds what their prompts must give away
+//	propose.go     tries them and joins them into sessions, and write.go writes the task file
 package trial
 
 import (
@@ -18,7 +30,9 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -29,8 +43,6 @@ import (
 
 const (
 	recordVersion = 1
-	// attempts is how often a run is tried before an outage stops the trial.
-	attempts = 2
 	// earlyRelease kept a trial of its own for each version of Tare and of OpenCode.
 	earlyRelease = "0.1.0"
 )
@@ -206,7 +218,7 @@ func (t *Trial) Run(ctx context.Context, screen *os.File) (err error) {
 			t.Model = t.record.Model
 			err = t.attempt(ctx, s)
 		}
-		for tried := 1; tried < attempts && errors.As(err, &outage{}); tried++ {
+		if errors.As(err, &outage{}) { // a second one in a row stops the trial
 			err = t.attempt(ctx, s)
 		}
 		switch {
@@ -246,4 +258,10 @@ func (t *Trial) deleteSession() error {
 	}
 	t.record.Session = ""
 	return t.save()
+}
+
+// pattern compiles an expression when it is first used. Those of this package take half a
+// megabyte, which every server would otherwise pay for at its start.
+func pattern(expression string) func() *regexp.Regexp {
+	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(expression) })
 }

@@ -2,6 +2,7 @@ package report
 
 import (
 	"fmt"
+	"io"
 	"os"
 	"strings"
 
@@ -15,22 +16,37 @@ type Page struct {
 	strings.Builder
 	Style
 	Width int
+	// Out is where Flush writes.
+	Out io.Writer
 }
 
 // NewPage returns an empty page. Its tables need some room, and are not the
 // better for a great deal.
 func NewPage(style Style, width int) *Page {
 	const narrowest, widest = 60, 160
-	return &Page{Style: style, Width: min(max(width, narrowest), widest)}
+	return &Page{Style: style, Width: min(max(width, narrowest), widest), Out: io.Discard}
 }
 
-// PageFor returns a page as wide as a terminal, or of 80 columns for a pipe.
+// PageFor returns a page that is flushed to a file. It is as wide as a terminal, or has 80 columns for a pipe.
 func PageFor(file *os.File) *Page {
 	width, _, err := term.GetSize(int(file.Fd()))
 	if err != nil || width == 0 {
 		width = 80
 	}
-	return NewPage(StyleFor(file), width)
+	page := NewPage(Style(ObeysCodes(file) && os.Getenv("NO_COLOR") == ""), width)
+	page.Out = file
+	return page
+}
+
+// ObeysCodes reports whether a file is a terminal that can colour text and redraw a line.
+func ObeysCodes(file *os.File) bool {
+	return term.IsTerminal(int(file.Fd())) && os.Getenv("TERM") != "dumb"
+}
+
+// Flush shows what the page holds, and empties it.
+func (p *Page) Flush() {
+	_, _ = io.WriteString(p.Out, p.String()) // with no screen there is nobody to tell
+	p.Reset()
 }
 
 // Line writes one line that is never broken, such as a command to copy. Text from

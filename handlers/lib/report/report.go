@@ -10,13 +10,11 @@ import (
 	"io"
 	"maps"
 	"math"
-	"os"
 	"regexp"
 	"slices"
 	"strings"
 	"unicode"
 
-	"golang.org/x/term"
 	"golang.org/x/text/language"
 	"golang.org/x/text/message"
 )
@@ -26,11 +24,6 @@ var ErrShown = errors.New("the faults are on the screen")
 
 // Style colours text, if it is true.
 type Style bool
-
-// StyleFor colours only a terminal, and honours NO_COLOR.
-func StyleFor(file *os.File) Style {
-	return Style(term.IsTerminal(int(file.Fd())) && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb")
-}
 
 func (s Style) paint(code, text string) string {
 	if !s {
