@@ -100,7 +100,7 @@ func (p *plugin) system(ctx context.Context, params systemParams) (systemResult,
 		prompt = trial
 	}
 	if request.Session != "" {
-		p.session(request.Session).book.Prompted(prompt.Request, textsOf(prompt), changes)
+		p.session(request.Session).book.Prompted(prompt.Request, changes)
 	}
 	p.dump(prompt, slices.Concat(params.Entries, params.Updates))
 	return systemResult{edits, prompt.Final}, nil

@@ -6,8 +6,8 @@ import "cmp"
 // subagents included. The totals have one for each day and project.
 type Account struct {
 	// Saved is by feature, and net of what that feature cost.
-	Saved    map[string]Saving `json:"saved"`
-	Requests int               `json:"requests"`
+	Saved    map[string]Cost `json:"saved"`
+	Requests int             `json:"requests"`
 	// Sent is the prompt tokens that providers reported, and Cached the part of
 	// them that was read from a cache.
 	Sent   int `json:"sent"`
@@ -38,8 +38,9 @@ var featureLabels = map[string]string{
 // FeatureLabel says what a key of Account.Saved stands for, to someone who has not read the manual.
 func FeatureLabel(feature string) string { return cmp.Or(featureLabels[feature], feature) }
 
-// A Saving is the difference from stock OpenCode. It can be negative.
-type Saving struct {
+// A Cost is tokens and what they cost. A saving is the Cost that stock OpenCode
+// would have had beyond Tare's, and can be negative.
+type Cost struct {
 	Tokens  int     `json:"tokens"`
 	Dollars float64 `json:"dollars"`
 	// Weighted stands in for Dollars with the models that have no prices. It is their
@@ -47,42 +48,30 @@ type Saving struct {
 	Weighted int `json:"weighted,omitempty"`
 }
 
-// A Tally is what a number of requests cost, in the units of a Saving.
+func (c Cost) plus(other Cost) Cost {
+	return Cost{c.Tokens + other.Tokens, c.Dollars + other.Dollars, c.Weighted + other.Weighted}
+}
+
+func (c Cost) minus(other Cost) Cost {
+	return Cost{c.Tokens - other.Tokens, c.Dollars - other.Dollars, c.Weighted - other.Weighted}
+}
+
+// loss is the saving of a request that stock OpenCode would not have made.
+func (c Cost) loss() Cost { return Cost{}.minus(c) }
+
+// A Tally is what a number of requests cost.
 type Tally struct {
-	Requests int     `json:"requests"`
-	Tokens   int     `json:"tokens"`
-	Dollars  float64 `json:"dollars"`
-	Weighted int     `json:"weighted,omitempty"`
-}
-
-func (s Saving) plus(other Saving) Saving {
-	return Saving{s.Tokens + other.Tokens, s.Dollars + other.Dollars, s.Weighted + other.Weighted}
-}
-
-func (s Saving) minus(other Saving) Saving {
-	return Saving{s.Tokens - other.Tokens, s.Dollars - other.Dollars, s.Weighted - other.Weighted}
+	Requests int `json:"requests"`
+	Cost
 }
 
 // Plus returns both tallies together.
-func (t Tally) Plus(other Tally) Tally {
-	return Tally{t.Requests + other.Requests, t.Tokens + other.Tokens, t.Dollars + other.Dollars, t.Weighted + other.Weighted}
-}
-
-// With returns what the same requests would have cost without a saving.
-func (t Tally) With(saved Saving) Tally {
-	return t.Plus(Tally{0, saved.Tokens, saved.Dollars, saved.Weighted})
-}
-
-// over returns what is saved by paying the other tally in place of this one.
-func (t Tally) over(other Tally) Saving { return other.loss().minus(t.loss()) }
-
-// loss is the saving of requests that stock OpenCode would not have made.
-func (t Tally) loss() Saving { return Saving{}.minus(Saving{t.Tokens, t.Dollars, t.Weighted}) }
+func (t Tally) Plus(other Tally) Tally { return Tally{t.Requests + other.Requests, t.plus(other.Cost)} }
 
 // Add books another account into this one.
 func (a *Account) Add(other Account) {
 	if a.Saved == nil {
-		a.Saved = map[string]Saving{}
+		a.Saved = map[string]Cost{}
 	}
 	for feature, saving := range other.Saved {
 		a.Saved[feature] = a.Saved[feature].plus(saving)
@@ -101,8 +90,8 @@ func (a *Account) Add(other Account) {
 }
 
 // Net returns the saving of all features together.
-func (a Account) Net() Saving {
-	var net Saving
+func (a Account) Net() Cost {
+	var net Cost
 	for _, saving := range a.Saved {
 		net = net.plus(saving)
 	}

@@ -39,15 +39,17 @@ type Book struct {
 	ledger *Ledger
 	id     string
 	loaded bool
-	stored storedSession
+	stored Session
 	// changed says that its files lack something, such as unwritten and unrecorded.
 	changed    bool
 	unwritten  Account
 	unrecorded []Record
 
-	prompt, tools headSize
-	rules         handlers.Rules
-	history       history
+	// promptSize and toolsSize are the head as it is sent, and promptSaved is by feature.
+	promptSize, toolsSize int
+	promptSaved           map[string]int
+	rules                 handlers.Rules
+	history               history
 	// context is that of the latest request that was answered, if there is one.
 	context *Context
 	waiting Amount
@@ -113,25 +115,25 @@ func (b *Book) update(change func()) { b.ledger.update(func() { b.use(); change(
 func (b *Book) use() *Book {
 	l := b.ledger
 	if !b.loaded {
-		b.stored, _ = store.LoadKept[storedSession](sessionPath(l.setup.Place, b.id), sessionVersion) // none yet is the usual case
+		b.stored, _ = LoadSession(l.setup.Place, b.id) // none yet is the usual case
 		b.stored.Add(Account{})
-		b.stored.ID, b.stored.Project, b.loaded = b.id, l.setup.Place.Worktree, true
+		b.stored.Project, b.loaded = l.setup.Place.Worktree, true
 	}
 	l.inUse = append(slices.DeleteFunc(l.inUse, func(other *Book) bool { return other == b }), b)
 	return b
 }
 
-// Prompted records the session's system prompt as it is sent from now on.
-func (b *Book) Prompted(request handlers.Request, sent []string, changes []Change) {
-	measured := b.ledger.head.prompted(request, strings.Join(sent, "\n"), changes)
+// Prompted records what the features do to the session's system prompt from now on.
+func (b *Book) Prompted(request handlers.Request, changes []Change) {
+	prompt := b.ledger.head.prompted(request, changes)
 	b.update(func() {
-		prompt := measured.counted()
-		b.ledger.logSaved(string(request.Kind)+" prompt", prompt.saved)
+		saved := prompt.counted()
+		b.ledger.logSaved(string(request.Kind)+" prompt", saved)
 		switch request.Kind {
 		case handlers.Main:
-			b.prompt = prompt
+			b.promptSaved = saved
 		case handlers.Title:
-			b.add(request.Model, Account{Saved: savedOnTitle(request.Model, prompt.saved)})
+			b.add(request.Model, Account{Saved: savedOnTitle(request.Model, saved)})
 		}
 	})
 }
@@ -177,14 +179,14 @@ func firstPrompt(messages []handlers.Message) string {
 // noteSavings fills in what each feature took off the tools and the history.
 func (b *Book) noteSavings(now *step, request handlers.Request) {
 	l := b.ledger
-	tools, slimmed := l.head.offered(request)
-	b.tools, b.rules = tools, request.Rules
+	tools := l.head.offered(request)
+	b.toolsSize, b.rules = tools.size, request.Rules
 	now.HeadSaved, now.HistorySaved = l.setup.Withheld(request), b.history.saved(now.editor)
 	if request.Kind == handlers.Main {
 		l.head.setWithheld(request, sum(now.HeadSaved))
 		now.extraRequestOf = b.history.extraRequestOf()
 		if request.Parent == "" {
-			l.status.Model, l.status.Slimmed = nameOf(request.Model), slimmed
+			l.status.Model, l.status.Slimmed = request.Model.FullName(), tools.slimmed
 		}
 	}
 	addAll(now.HeadSaved, tools.saved)
@@ -193,7 +195,7 @@ func (b *Book) noteSavings(now *step, request handlers.Request) {
 // noteDifferences compares the history with that of the agent's previous request.
 func (b *Book) noteDifferences(now *step) {
 	before := b.stored.Last
-	if at := b.lastOpen(isMain); at >= 0 {
+	if at := lastIndex(b.open, isMain); at >= 0 {
 		before = b.open[at]
 	}
 	switch {
@@ -220,7 +222,7 @@ func (b *Book) HeadSent(sent SentHead) {
 	l.allowCounting()
 	b.update(func() {
 		path, system := outlinePath(l.setup.Place, b.id), strings.Join(sent.System, "\n")
-		b.prompt.size = tokens.Estimate(system)
+		b.promptSize = tokens.Estimate(system)
 
 		// OpenCode 1 shows its plugins the tools that an agent's rules hide, too.
 		tools := slices.DeleteFunc(sent.Tools, func(tool handlers.Definition) bool { return b.rules.Hide(tool.Name) })
@@ -264,7 +266,7 @@ func (b *Book) closeAnsweredIn(request Request) {
 
 // close books the latest open step that matches, and gives up on those before it.
 func (b *Book) close(stepID string, usage handlers.Usage, matches func(step) bool) {
-	at := b.lastOpen(matches)
+	at := lastIndex(b.open, matches)
 	if madeWhileDown := at < 0; madeWhileDown || stepID != "" && slices.Contains(b.answered, stepID) {
 		return
 	}
@@ -285,10 +287,10 @@ func (b *Book) close(stepID string, usage handlers.Usage, matches func(step) boo
 	now.Usage = usage
 	if now.HeadSaved != nil {
 		// Only now is the prompt known: OpenCode 1 shows it after the history.
-		now.Head = b.prompt.size + b.tools.size
-		addAll(now.HeadSaved, b.prompt.saved)
+		now.Head = b.promptSize + b.toolsSize
+		addAll(now.HeadSaved, b.promptSaved)
 	}
-	if isMain(now) && b.lastOpen(isMain) < 0 {
+	if isMain(now) && lastIndex(b.open, isMain) < 0 {
 		b.context = b.describeContext(usage.Prompt())
 	}
 	b.record(now, stepID)
@@ -299,15 +301,15 @@ func (b *Book) record(now step, stepID string) {
 	s, usage := &b.stored, now.Usage
 	before, carried := s.Last, b.history[:min(now.Messages, len(b.history))]
 	entry := Account{
-		Saved: savedOn(now, before, carried, &s.Twin, b.ledger.can), Spent: tariffOf(now.terms).tally(usage),
+		Saved: savedOn(now, before, carried, &s.Twin, b.ledger.can), Spent: Tally{1, tariffOf(now.terms).cost(usage)},
 		Requests: 1, Sent: usage.Prompt(), Cached: usage.CacheRead,
 	}
 	record := Record{
-		At: now.At, Step: stepID, Messages: now.Messages, Model: nameOf(now.Model), Usage: usage, Unedited: now.unedited(),
+		At: now.At, Step: stepID, Messages: now.Messages, Model: now.Model.FullName(), Usage: usage, Unedited: now.unedited(),
 		Dollars: entry.Spent.Dollars, Saved: entry.Net(), Rewrote: now.rewrote, Miss: missOf(now, before),
 	}
 	if miss := record.Miss; miss != nil {
-		s.LastMiss, entry.Misses = miss, map[Cause]Tally{miss.Cause: {1, miss.Tokens, miss.Dollars, miss.Weighted}}
+		s.LastMiss, entry.Misses = miss, map[Cause]Tally{miss.Cause: {1, miss.Cost}}
 		b.ledger.setup.Log.Debug().Str("session", b.id).Str("cause", string(miss.Cause)).Int("tokens", miss.Tokens).Msg("missed the cache")
 	}
 	b.tellIfOutgrown(now, before)
@@ -322,10 +324,10 @@ func (b *Book) record(now step, stepID string) {
 
 // recordAnalysis charges a feature for a call that only Tare made.
 func (b *Book) recordAnalysis(feature string, model handlers.Model, usage handlers.Usage) {
-	spent := tariffOf(cache.Terms{Model: model}).tally(usage)
-	record := Record{At: time.Now().UnixMilli(), Kind: Analysis, Model: nameOf(model), Usage: usage, Dollars: spent.Dollars, Saved: spent.loss()}
+	spent := Tally{1, tariffOf(cache.Terms{Model: model}).cost(usage)}
+	record := Record{At: time.Now().UnixMilli(), Kind: Analysis, Model: model.FullName(), Usage: usage, Dollars: spent.Dollars, Saved: spent.loss()}
 	b.unrecorded = appendBounded(b.unrecorded, record, maxUnrecorded)
-	b.add(model, Account{Saved: map[string]Saving{feature: spent.loss()}, Spent: spent, Analysis: spent})
+	b.add(model, Account{Saved: map[string]Cost{feature: spent.loss()}, Spent: spent, Analysis: spent})
 }
 
 // add puts an entry in the session's account, in those above it, and in the day's totals.
@@ -334,8 +336,7 @@ func (b *Book) add(model handlers.Model, entry Account) {
 	for feature, saving := range entry.Saved {
 		l.setup.Log.Debug().Str("feature", feature).Str("session", b.id).Int("tokens", saving.Tokens).Float64("dollars", saving.Dollars).Msg("saved")
 	}
-	entry.Priced, entry.Stock = model.Price.Input > 0, entry.Spent.With(entry.Net())
-	entry.Stock.Requests = entry.Requests
+	entry.Priced, entry.Stock = model.Price.Input > 0, Tally{entry.Requests, entry.Spent.plus(entry.Net())}
 
 	top := b
 	for depth := 1; ; depth++ {
@@ -350,7 +351,7 @@ func (b *Book) add(model handlers.Model, entry Account) {
 
 	date := time.Now().Format(time.DateOnly)
 	total := l.unwritten[date]
-	total.merge(ProjectTotals{Account: entry, Models: accounts{nameOf(model): entry}, Sessions: accounts{top.id: entry}})
+	total.merge(ProjectTotals{Account: entry, Models: accounts{model.FullName(): entry}, Sessions: accounts{top.id: entry}})
 	l.unwritten[date] = total
 }
 
@@ -359,17 +360,17 @@ func isMain(s step) bool { return s.kind == handlers.Main }
 // isSummaryInPlace reports a request whose answer the host stores as no step.
 func (b *Book) isSummaryInPlace(s step) bool { return !isMain(s) && b.ledger.can.CompactInPlace }
 
-// lastOpen returns the index of the latest open step that matches, or -1.
-func (b *Book) lastOpen(matches func(step) bool) int {
-	for i, open := range slices.Backward(b.open) {
-		if matches(open) {
+// appendBounded drops the oldest items, so that at most limit remain.
+func appendBounded[T any](items []T, item T, limit int) []T {
+	return append(items[max(len(items)+1-limit, 0):], item)
+}
+
+// lastIndex is slices.IndexFunc from the end.
+func lastIndex[T any](items []T, matches func(T) bool) int {
+	for i, item := range slices.Backward(items) {
+		if matches(item) {
 			return i
 		}
 	}
 	return -1
-}
-
-// appendBounded drops the oldest items, so that at most limit remain.
-func appendBounded[T any](items []T, item T, limit int) []T {
-	return append(items[max(len(items)+1-limit, 0):], item)
 }

@@ -173,7 +173,7 @@ func TestRecordsOutliveDamageAndGoWithTheirSession(t *testing.T) {
 	if records := c.records(t); len(records) != 2 || records[1].Kind != Analysis || records[1].Dollars != 0.003 {
 		t.Errorf("%+v", records)
 	}
-	if got, err := LoadSession(c.place, "s"); err != nil || got.Subject != "fix the cart" || got.Analysis != (Tally{1, 1000, 0.003, 0}) {
+	if got, err := LoadSession(c.place, "s"); err != nil || got.Subject != "fix the cart" || got.Analysis != (Tally{1, Cost{1000, 0.003, 0}}) {
 		t.Errorf("%+v, %v", got, err)
 	}
 	c.Forget("s")

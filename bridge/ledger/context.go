@@ -53,7 +53,7 @@ type Amount struct {
 // describeContext takes the provider's count of the latest request, or zero.
 func (b *Book) describeContext(reported int) *Context {
 	context := b.history.context()
-	context.System, context.Tools = b.prompt.size, b.tools.size
+	context.System, context.Tools = b.promptSize, b.toolsSize
 	context.fit(reported)
 	return &context
 }

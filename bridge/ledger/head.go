@@ -16,18 +16,26 @@ type Change struct {
 	Before, After string
 }
 
-// A headSize is that of the system prompt or of tools as sent, and how much each feature took off.
-type headSize struct {
-	size  int
-	saved map[string]int
+// A trim is what the features took off one part of the head: the system prompt, or a tool.
+//
+// The planner needs the figure within a request, which cannot wait for the tokenizer, and
+// the accounts need it exact. So [head.measure] takes it both ways, and nothing else does.
+type trim struct {
+	estimated int
+	// counted is by feature. It may wait, so only the queue calls it.
+	counted func() map[string]int
 }
 
-// A headPart is the system prompt or one tool.
-type headPart struct {
-	// counted may wait for the tokenizer, so only the queue calls it.
-	counted func() headSize
-	// guess is what all features took off, for a request, which cannot wait.
-	guess int
+// A definedTool is one as it is sent.
+type definedTool struct {
+	size int
+	trim
+}
+
+// An ownTool is one of Tare's. It is extra if stock OpenCode would not have needed its calls.
+type ownTool struct {
+	feature string
+	extra   bool
 }
 
 // The head of a request is what precedes its history: the tools and the system
@@ -36,12 +44,10 @@ type head struct {
 	count func(text string) int
 
 	mu    sync.Mutex
-	tools map[toolKey]headPart
-	// owners names the feature behind each of Tare's own tools.
-	owners map[string]string
-	// extraTools and extraSkills name the feature to charge for a call that stock
-	// OpenCode would not have needed: by tool, or by the skill that is loaded.
-	extraTools, extraSkills map[string]string
+	tools map[toolKey]definedTool
+	// ownTools is by the name that is offered, and ownSkills has the feature that wrote each.
+	ownTools  map[string]ownTool
+	ownSkills map[string]string
 	// prompts and withheld hold the tokens saved in an agent's latest request.
 	// OpenCode 1 shows a prompt only after the history, so a session's first request
 	// goes by that of an earlier session.
@@ -64,8 +70,8 @@ type toolKey struct {
 
 func newHead(count func(string) int) *head {
 	return &head{
-		count: count, tools: map[toolKey]headPart{}, prompts: map[asker]int{}, withheld: map[asker]int{},
-		owners: map[string]string{}, extraTools: map[string]string{}, extraSkills: map[string]string{},
+		count: count, tools: map[toolKey]definedTool{}, prompts: map[asker]int{}, withheld: map[asker]int{},
+		ownTools: map[string]ownTool{}, ownSkills: map[string]string{},
 	}
 }
 
@@ -81,18 +87,15 @@ func Wire(definition handlers.Definition) string {
 	return text.String()
 }
 
-func (h *head) measure(sent string, changes []Change) (part headPart) {
-	for _, change := range changes {
-		part.guess += tokens.Estimate(change.Before) - tokens.Estimate(change.After)
-	}
-	part.counted = sync.OnceValue(func() headSize {
-		counted := headSize{size: tokens.Estimate(sent), saved: map[string]int{}}
+func (h *head) measure(changes []Change) trim {
+	by := func(count func(string) int) map[string]int {
+		saved := map[string]int{}
 		for _, change := range changes {
-			counted.saved[change.Feature] += h.count(change.Before) - h.count(change.After)
+			saved[change.Feature] += count(change.Before) - count(change.After)
 		}
-		return counted
-	})
-	return part
+		return saved
+	}
+	return trim{sum(by(tokens.Estimate)), sync.OnceValue(func() map[string]int { return by(h.count) })}
 }
 
 // Added records the tools and skills that a feature gave the host.
@@ -101,14 +104,11 @@ func (l *Ledger) Added(feature string, tools []handlers.Tool, skills []handlers.
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	for _, tool := range tools {
-		h.owners[tool.Name] = feature
-		if !tool.Replaces {
-			h.extraTools[tool.Name] = feature
-		}
+		h.ownTools[tool.Name] = ownTool{feature, !tool.Replaces}
 	}
 	for _, skill := range skills {
 		if strings.HasPrefix(skill.Path, l.setup.Place.State) { // Tare wrote it, not the user
-			h.extraSkills[skill.Name] = feature
+			h.ownSkills[skill.Name] = feature
 		}
 	}
 }
@@ -119,36 +119,34 @@ func (l *Ledger) Defined(request handlers.Request, sent handlers.Definition, cha
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	h.followRenames(request.Renamed)
-	if owner, ours := h.owners[sent.Name]; ours {
-		changes = []Change{{Feature: owner, After: text}}
+	if own, ours := h.ownTools[sent.Name]; ours {
+		changes = []Change{{Feature: own.feature, After: text}}
 	}
-	tool := h.measure(text, changes)
+	tool := definedTool{tokens.Estimate(text), h.measure(changes)}
 	h.tools[toolKey{sent.Name, askerOf(request)}], h.tools[toolKey{name: sent.Name}] = tool, tool
-	l.update(func() { l.logSaved("tool "+sent.Name, tool.counted().saved) })
+	l.update(func() { l.logSaved("tool "+sent.Name, tool.counted()) })
 }
 
 // followRenames moves what is known of Tare's tools to the names that they are offered
 // under, so that the plugin's tools that took the usual ones are not charged to us.
 func (h *head) followRenames(renamed map[string]string) {
 	for usual, offered := range renamed {
-		for _, features := range []map[string]string{h.owners, h.extraTools} {
-			if feature, found := features[usual]; found {
-				features[offered] = feature
-				delete(features, usual)
-			}
+		if own, found := h.ownTools[usual]; found {
+			h.ownTools[offered] = own
+			delete(h.ownTools, usual)
 		}
 	}
 }
 
-func (h *head) prompted(request handlers.Request, sent string, changes []Change) headPart {
+func (h *head) prompted(request handlers.Request, changes []Change) trim {
 	if request.Route.OwnPrompt {
 		changes = nil
 	}
-	prompt := h.measure(sent, changes)
+	prompt := h.measure(changes)
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	if request.Kind == handlers.Main {
-		h.prompts[askerOf(request)] = prompt.guess
+		h.prompts[askerOf(request)] = prompt.estimated
 	}
 	return prompt
 }
@@ -173,33 +171,38 @@ func (l *Ledger) HeadSaving(request handlers.Request) int {
 	defer h.mu.Unlock()
 	saved := h.prompts[askerOf(request)] + h.withheld[askerOf(request)]
 	for _, name := range request.Tools {
-		saved += h.find(name, request).guess
+		saved += h.find(name, request).estimated
 	}
 	return max(saved, 0)
 }
 
-// offered adds up the tools of a request, and names those that were slimmed.
-func (h *head) offered(request handlers.Request) (all headSize, slimmed []string) {
-	all, slimmed = headSize{saved: map[string]int{}}, []string{}
-	for _, name := range request.Tools {
-		h.mu.Lock()
-		part, owner := h.find(name, request), h.owners[name]
-		h.mu.Unlock()
-		if part.counted == nil {
-			continue // the host shows no plugin its definition
-		}
-		tool := part.counted()
-		all.size += tool.size
-		addAll(all.saved, tool.saved)
-		if len(tool.saved) > 0 && owner == "" {
-			slimmed = append(slimmed, name)
-		}
-	}
-	slices.Sort(slimmed)
-	return all, slimmed
+// A toolList is all the tools of a request together.
+type toolList struct {
+	size  int
+	saved map[string]int
+	// slimmed names those of the host's that were changed.
+	slimmed []string
 }
 
-func (h *head) find(name string, request handlers.Request) headPart {
+func (h *head) offered(request handlers.Request) toolList {
+	all := toolList{saved: map[string]int{}, slimmed: []string{}}
+	for _, name := range slices.Sorted(slices.Values(request.Tools)) {
+		h.mu.Lock()
+		tool, own := h.find(name, request), h.ownTools[name]
+		h.mu.Unlock()
+		if tool.counted == nil {
+			continue // the host shows no plugin its definition
+		}
+		all.size += tool.size
+		addAll(all.saved, tool.counted())
+		if len(tool.counted()) > 0 && own.feature == "" {
+			all.slimmed = append(all.slimmed, name)
+		}
+	}
+	return all
+}
+
+func (h *head) find(name string, request handlers.Request) definedTool {
 	for _, by := range []asker{askerOf(request), {model: request.Model.ModelRef}} {
 		if tool, found := h.tools[toolKey{name, by}]; found {
 			return tool
@@ -212,12 +215,15 @@ func (h *head) find(name string, request handlers.Request) headPart {
 func (h *head) chargedTo(call handlers.Call) string {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	if call.Tool != "skill" {
-		return h.extraTools[call.Tool]
+	if call.Tool == "skill" {
+		var skill struct{ Name, ID string }
+		_ = json.Unmarshal(call.Input, &skill) // a malformed call loads nothing
+		return h.ownSkills[skill.Name+skill.ID]
 	}
-	var skill struct{ Name, ID string }
-	_ = json.Unmarshal(call.Input, &skill) // a malformed call loads nothing
-	return h.extraSkills[skill.Name+skill.ID]
+	if own := h.ownTools[call.Tool]; own.extra {
+		return own.feature
+	}
+	return ""
 }
 
 func addAll(total, more map[string]int) {

@@ -16,7 +16,7 @@ func TestAToolThatGaveWayIsChargedUnderItsNewName(t *testing.T) {
 	request := handlers.Request{Renamed: map[string]string{"recall": "tare_recall"}}
 	for name, want := range map[string]string{"recall": "", "tare_recall": "prune"} {
 		f.Defined(request, handlers.Definition{Name: name, Description: "Gets things back."}, nil)
-		tools, _ := f.head.offered(handlers.Request{Tools: []string{name}})
+		tools := f.head.offered(handlers.Request{Tools: []string{name}})
 		costs := tools.saved["prune"] < 0
 		if got := f.head.chargedTo(handlers.Call{Tool: name}); got != want || costs != (want != "") {
 			t.Errorf("a call of %s is charged to %q, and its definition costs Tare: %v", name, got, costs)
@@ -31,14 +31,14 @@ func TestTheHeadSavingIsMeasuredNetOfTaresOwnTools(t *testing.T) {
 	f.Added("prune", []handlers.Tool{{Name: "recall"}}, nil)
 	f.Defined(request, recall, nil)
 	f.Defined(request, handlers.Definition{Name: "bash"}, []Change{{Feature: "system", Before: long + long}})
-	f.book(request.Session).Prompted(request, nil, []Change{{Feature: "system", Before: long}})
+	f.book(request.Session).Prompted(request, []Change{{Feature: "system", Before: long}})
 
 	request.Tools = []string{"recall"}
 	custom, own := request, tokens.Estimate(Wire(recall))
 	custom.Agent = "custom"
 	replaced := request
 	replaced.Model.ID, replaced.Route.OwnPrompt = "opus", true
-	if f.book("s").Prompted(replaced, nil, []Change{{Feature: "system", Before: long}}); f.HeadSaving(replaced) != 0 {
+	if f.book("s").Prompted(replaced, []Change{{Feature: "system", Before: long}}); f.HeadSaving(replaced) != 0 {
 		t.Error("a prompt that is not sent is credited")
 	}
 	if got, other := f.HeadSaving(request), f.HeadSaving(custom); got != tokens.Estimate(long)-own || other != 0 {

@@ -203,11 +203,8 @@ func (h history) extent() extent {
 
 // newest returns the ids of the last message and of the assistant's last.
 func (h history) newest() (messageID, stepID string) {
-	for i := range slices.Backward(h) {
-		if h[i].assistant {
-			stepID = h[i].id
-			break
-		}
+	if at := lastIndex(h, func(m message) bool { return m.assistant }); at >= 0 {
+		stepID = h[at].id
 	}
 	if len(h) > 0 {
 		messageID = h[len(h)-1].id

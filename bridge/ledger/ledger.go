@@ -14,7 +14,7 @@
 //	miss.go, outline.go    why it missed the cache, if it did
 //
 // The accounts are written to three places: the status file for the sidebar
-// (status.go, context.go), a session's own files (stored.go, record.go), and the
+// (status.go, context.go), a session's own files (stored.go), and the
 // day's totals for `tare stats` (totals.go).
 package ledger
 

@@ -29,7 +29,7 @@ func TestSavingsAreTheDifferenceOfTheTwoBills(t *testing.T) {
 	dearer := route.Tier{Above: 20_000, Price: handlers.Price{Input: 6, Output: 22.5, CacheRead: 0.6, CacheWrite: 7.5}}
 	terms := cache.TermsOf(route.Listing{Model: sonnet, Tiers: []route.Tier{dearer}}, route.Settings{})
 	cost := func(usage handlers.Usage) float64 { return cache.Bill(terms.PriceAt(usage.Prompt()), usage) }
-	type outcome struct{ booked, difference Saving }
+	type outcome struct{ booked, difference Cost }
 	sessions := rapid.Custom(func(t *rapid.T) outcome {
 		const head, headSaved = 2000, 5000
 		var before step
@@ -55,7 +55,7 @@ func TestSavingsAreTheDifferenceOfTheTwoBills(t *testing.T) {
 			booked.Add(Account{Saved: savedOn(now, before, nil, &twin, handlers.Capabilities{})})
 			before, stockBefore = now, stock
 		}
-		return outcome{booked.Net(), Saving{Tokens: tokens, Dollars: difference}}
+		return outcome{booked.Net(), Cost{Tokens: tokens, Dollars: difference}}
 	})
 	for seed := range 200 {
 		if got := sessions.Example(seed); got.booked.Tokens != got.difference.Tokens || math.Abs(got.booked.Dollars-got.difference.Dollars) > 1e-9 {
@@ -92,7 +92,7 @@ func mainRequest(session string) handlers.Request {
 
 // play books one request whose prompt was shorter by long.
 func (f *fixture) play(request handlers.Request) {
-	f.book(request.Session).Prompted(request, nil, []Change{{Feature: "system", Before: long}})
+	f.book(request.Session).Prompted(request, []Change{{Feature: "system", Before: long}})
 	f.book(request.Session).Requested(Request{Request: request, Messages: []handlers.Message{{ID: "u"}}})
 	f.played++
 	f.book(request.Session).Answered(strconv.Itoa(f.played), handlers.Usage{Input: 100})

@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"cmp"
 	"fmt"
 	"path/filepath"
 	"slices"
@@ -20,11 +21,8 @@ type Miss struct {
 	// Detail is one line without control codes, such as the first line of the
 	// system prompt that differs. It may be empty.
 	Detail string `json:"detail,omitempty"`
-	// Tokens were processed again, for Dollars more than reading them would have cost.
-	// Under a model without prices, Weighted says how much more.
-	Tokens   int     `json:"tokens"`
-	Dollars  float64 `json:"dollars"`
-	Weighted int     `json:"weighted,omitempty"`
+	// Cost is the tokens that were processed again, and what that cost more than reading them.
+	Cost
 }
 
 // A Cause is why a request missed the cache.
@@ -57,10 +55,7 @@ var causeLabels = map[Cause]string{
 
 // Label names the cause for the user, in words that can follow "because of".
 func (c Cause) Label() string {
-	if label, known := causeLabels[c]; known {
-		return label
-	}
-	return string(c) // from a later release
+	return cmp.Or(causeLabels[c], string(c)) // it may be a later release's
 }
 
 // toleratedMiss is the share of a prompt that a provider may miss before that is worth
@@ -76,17 +71,14 @@ func missOf(now, before step) *Miss {
 	if now.rewrote {
 		shared = min(shared, now.Usage.Prompt()-now.appendedSent)
 	}
-	miss := &Miss{At: now.At, Tokens: cache.Missed(shared, now.Usage)}
-	miss.Cause, miss.Detail = causeOf(now, before)
-	tolerated := miss.Cause == ByProvider && share(miss.Tokens, shared) < toleratedMiss
-	if miss.Tokens == 0 || tolerated {
+	missed := cache.Missed(shared, now.Usage)
+	cause, detail := causeOf(now, before)
+	if missed == 0 || cause == ByProvider && share(missed, shared) < toleratedMiss {
 		return nil
 	}
 	prices := tariffOf(now.terms)
 	price := prices.at(now.Usage.Prompt())
-	cost := prices.saving(miss.Tokens, float64(miss.Tokens)*(freshPrice(price, now.Usage)-price.CacheRead)/1e6)
-	miss.Dollars, miss.Weighted = cost.Dollars, cost.Weighted
-	return miss
+	return &Miss{now.At, cause, detail, prices.inUnit(missed, float64(missed)*(freshPrice(price, now.Usage)-price.CacheRead)/1e6)}
 }
 
 func couldRead(now, before step) bool {
@@ -109,7 +101,7 @@ func causeOf(now, before step) (cause Cause, detail string) {
 	case now.compacted:
 		return ByCompaction, ""
 	case now.Model.ModelRef != before.Model.ModelRef:
-		return ByModel, "from " + nameOf(before.Model) + " to " + nameOf(now.Model)
+		return ByModel, "from " + before.Model.FullName() + " to " + now.Model.FullName()
 	case now.expired():
 		return ByPause, idle
 	case now.headChange != nil:
@@ -127,8 +119,6 @@ func causeOf(now, before step) (cause Cause, detail string) {
 	}
 	return ByProvider, ""
 }
-
-func nameOf(model handlers.Model) string { return model.Provider + "/" + model.ID }
 
 // missesBeforeWarning is more in a row than a working cache has by chance.
 const missesBeforeWarning = 5
@@ -162,7 +152,7 @@ func (s *missStreak) extend(now, before step, miss *Miss) bool {
 // warnOfNoHits lists the warning for as long as the process runs, and shows it
 // only the first time ever: the user may have no way to mend the route.
 func (l *Ledger) warnOfNoHits(now step, miss Miss) {
-	model := nameOf(now.Model)
+	model := now.Model.FullName()
 	if l.warnedOfNoHits[model] {
 		return
 	}

@@ -29,7 +29,7 @@ type Outgrown struct {
 // cannot know what has become of one since its latest request.
 func OutgrownSessions(place handlers.Place) (outgrown []Outgrown) {
 	for _, path := range sessionPaths(place) {
-		s, _ := store.LoadKept[storedSession](path, sessionVersion) // one that cannot be read has no size
+		s, _ := store.LoadKept[Session](path, sessionVersion) // one that cannot be read has no size
 		if last := &s.Last; s.ID != "" && s.Parent == "" && last.hasOutgrown() {
 			outgrown = append(outgrown, Outgrown{
 				ID: s.ID, Project: s.Project, Model: last.Model, At: last.At,

@@ -23,13 +23,13 @@ import (
 // sum for all that is now left out, less 28,000 times the gap between the two prices.
 
 // savedOn returns what each feature saved on a step, and moves the twin on.
-func savedOn(now, before step, carried history, twin *Twin, can handlers.Capabilities) map[string]Saving {
+func savedOn(now, before step, carried history, twin *Twin, can handlers.Capabilities) map[string]Cost {
 	prices := tariffOf(now.terms)
 	switch {
 	case now.extraRequestOf != "":
 		extra := now.Usage
 		extra.Output = before.Usage.Output // the call of our tool
-		return map[string]Saving{now.extraRequestOf: prices.tally(extra).loss()}
+		return map[string]Cost{now.extraRequestOf: prices.cost(extra).loss()}
 	case !isMain(now):
 		return savedOnSummary(now, before, carried, twin, can)
 	case now.Usage.Prompt() == 0 && twin.Offset != 0:
@@ -41,7 +41,7 @@ func savedOn(now, before step, carried history, twin *Twin, can handlers.Capabil
 }
 
 // savedOnSummary prices a compaction of the real session. One that the twin does not need is a loss.
-func savedOnSummary(now, before step, carried history, twin *Twin, can handlers.Capabilities) map[string]Saving {
+func savedOnSummary(now, before step, carried history, twin *Twin, can handlers.Capabilities) map[string]Cost {
 	last := before.Usage.Prompt()
 	reached := last + before.Usage.Output
 	if can.CompactInPlace {
@@ -49,7 +49,7 @@ func savedOnSummary(now, before step, carried history, twin *Twin, can handlers.
 	}
 	if !twin.Shares(reached, reached-last, before.Conditions.Route.CompactAt) {
 		twin.Apart, twin.Grown = true, reached-last
-		return map[string]Saving{cmp.Or(now.editor, largest(before.HeadSaved)): tariffOf(now.terms).tally(now.Usage).loss()}
+		return map[string]Cost{cmp.Or(now.editor, largest(before.HeadSaved)): tariffOf(now.terms).cost(now.Usage).loss()}
 	}
 	if !can.CompactInPlace {
 		return nil // either summariser gets an excerpt
@@ -90,14 +90,14 @@ func roundOf(now, before step, carried history, twin Twin, can handlers.Capabili
 // shareOut divides the difference of the two bills. A feature gets what its own tokens
 // would have cost, and the one that edits the history gets the rest: what its edits
 // save, what they lose of the cache, and what the twin's compactions change.
-func shareOut(now, before step, round Round, twin *Twin) map[string]Saving {
+func shareOut(now, before step, round Round, twin *Twin) map[string]Cost {
 	prices := tariffOf(now.terms)
 	request, summary := twin.Follow(round)
-	rest := prices.tally(request).Plus(prices.tally(summary)).over(prices.tally(now.Usage))
+	rest := prices.cost(request).plus(prices.cost(summary)).minus(prices.cost(now.Usage))
 
-	saved, price := map[string]Saving{}, prices.at(now.Usage.Prompt())
+	saved, price := map[string]Cost{}, prices.at(now.Usage.Prompt())
 	give := func(feature string, tokens int, cached float64) {
-		part := prices.saving(tokens, (cached*price.CacheRead+(float64(tokens)-cached)*freshPrice(price, now.Usage))/1e6)
+		part := prices.inUnit(tokens, (cached*price.CacheRead+(float64(tokens)-cached)*freshPrice(price, now.Usage))/1e6)
 		saved[feature], rest = saved[feature].plus(part), rest.minus(part)
 	}
 	for feature, tokens := range now.HeadSaved {
@@ -124,10 +124,10 @@ func largest(saved map[string]int) string {
 }
 
 // savedOnTitle prices a title call, for which the host reports no usage. It is never cached.
-func savedOnTitle(model handlers.Model, tokens map[string]int) map[string]Saving {
-	saved, prices := map[string]Saving{}, tariffOf(cache.Terms{Model: model})
+func savedOnTitle(model handlers.Model, tokens map[string]int) map[string]Cost {
+	saved, prices := map[string]Cost{}, tariffOf(cache.Terms{Model: model})
 	for feature, count := range tokens {
-		saved[feature] = prices.saving(count, float64(count)*prices.at(0).Input/1e6)
+		saved[feature] = prices.inUnit(count, float64(count)*prices.at(0).Input/1e6)
 	}
 	return saved
 }
@@ -148,17 +148,17 @@ func tariffOf(terms cache.Terms) tariff {
 
 func (t tariff) at(prompt int) handlers.Price { return cmp.Or(t.weights, t.terms.PriceAt(prompt)) }
 
-// saving takes a cost in the tariff's own unit.
-func (t tariff) saving(tokens int, cost float64) Saving {
+// inUnit takes a cost in the tariff's own unit.
+func (t tariff) inUnit(tokens int, cost float64) Cost {
 	if t.weights.Input > 0 {
-		return Saving{Tokens: tokens, Weighted: int(math.Round(cost))}
+		return Cost{Tokens: tokens, Weighted: int(math.Round(cost))}
 	}
-	return Saving{Tokens: tokens, Dollars: cost}
+	return Cost{Tokens: tokens, Dollars: cost}
 }
 
-// tally returns what one request costs.
-func (t tariff) tally(usage handlers.Usage) Tally {
-	return Tally{Requests: 1}.With(t.saving(usage.Prompt()+usage.Output, cache.Bill(t.at(usage.Prompt()), usage)))
+// cost returns that of one request.
+func (t tariff) cost(usage handlers.Usage) Cost {
+	return t.inUnit(usage.Prompt()+usage.Output, cache.Bill(t.at(usage.Prompt()), usage))
 }
 
 // freshPrice returns that of a million tokens that a request does not find cached.

@@ -1,9 +1,12 @@
 package ledger
 
 import (
+	"bytes"
+	"encoding/json"
 	"errors"
 	"io/fs"
 	"maps"
+	"math"
 	"os"
 	"path/filepath"
 	"slices"
@@ -33,11 +36,7 @@ type Session struct {
 	Subject string `json:"subject,omitempty"`
 	Account
 	LastMiss *Miss `json:"lastMiss,omitempty"`
-}
 
-// storedSession is a session's file.
-type storedSession struct {
-	Session
 	// Last is the agent's latest request, which the next one is priced against.
 	Last   step       `json:"last"`
 	Twin   Twin       `json:"twin,omitzero"`
@@ -60,9 +59,9 @@ func outlinePath(place handlers.Place, id string) string {
 
 // LoadSession reads one session. The error is fs.ErrNotExist if Tare never served it.
 func LoadSession(place handlers.Place, id string) (Session, error) {
-	stored, err := store.LoadKept[storedSession](sessionPath(place, id), sessionVersion)
+	stored, err := store.LoadKept[Session](sessionPath(place, id), sessionVersion)
 	stored.ID = id
-	return stored.Session, err
+	return stored, err
 }
 
 func sessionPaths(place handlers.Place) (paths []string) {
@@ -79,7 +78,7 @@ func sessionPaths(place handlers.Place) (paths []string) {
 // can take turns in one session.
 func (b *Book) write() {
 	l := b.ledger
-	l.checkWrite(store.UpdateKept(sessionPath(l.setup.Place, b.id), sessionVersion, func(stored *storedSession) {
+	l.checkWrite(store.UpdateKept(sessionPath(l.setup.Place, b.id), sessionVersion, func(stored *Session) {
 		stored.Add(b.unwritten)
 		// Take up what another window has added, unless the file lacks some of our
 		// own requests, because a write failed or it was lost.
@@ -133,16 +132,15 @@ type Conditions struct {
 	Foreign []string          `json:"foreign,omitempty"`
 }
 
-// Next returns a session's next request, as far as its latest tells, and the
+// Next returns the session's next request, as far as its latest tells, and the
 // cache that it would find now. Without a record, only the session is known.
-func Next(place handlers.Place, id string) (handlers.Request, handlers.Cache) {
-	stored, _ := store.LoadKept[storedSession](sessionPath(place, id), sessionVersion)
-	known := stored.Last.Conditions
+func (s Session) Next() (handlers.Request, handlers.Cache) {
+	known := s.Last.Conditions
 	cache := known.Cache
-	cache.Idle = time.Since(time.UnixMilli(stored.Last.At))
+	cache.Idle = time.Since(time.UnixMilli(s.Last.At))
 	cache.Warm = cache.Idle <= cache.Lifetime && !cache.Absent()
 	return handlers.Request{
-		Session: id, Parent: stored.Parent, Kind: handlers.Main, Model: stored.Last.Model,
+		Session: s.ID, Parent: s.Parent, Kind: handlers.Main, Model: s.Last.Model,
 		Route: known.Route, Renamed: known.Renamed, Foreign: known.Foreign,
 	}, cache
 }
@@ -150,22 +148,18 @@ func Next(place handlers.Place, id string) (handlers.Request, handlers.Cache) {
 // OwnAccount returns the requests and savings of a session without those of its
 // subagents, whose ids are given. It is zero if Tare never saw the session.
 func OwnAccount(place handlers.Place, id string, subagents []string) (Account, error) {
-	load := func(id string) (Account, error) {
-		stored, err := LoadSession(place, id)
-		if errors.Is(err, fs.ErrNotExist) {
-			err = nil
-		}
-		return stored.Account, err
+	whole, err := LoadSession(place, id)
+	if errors.Is(err, fs.ErrNotExist) {
+		return Account{}, nil
 	}
-	whole, err := load(id)
 	if err != nil || whole.Requests == 0 {
 		return Account{}, err
 	}
-	own := Account{Saved: map[string]Saving{}, Requests: whole.Requests, Priced: whole.Priced}
+	own := Account{Saved: map[string]Cost{}, Requests: whole.Requests, Priced: whole.Priced}
 	maps.Copy(own.Saved, whole.Saved)
 	for _, subagent := range subagents {
-		part, err := load(subagent)
-		if err != nil {
+		part, err := LoadSession(place, subagent)
+		if err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return Account{}, err
 		}
 		own.Requests -= part.Requests
@@ -175,3 +169,71 @@ func OwnAccount(place handlers.Place, id string, subagents []string) (Account, e
 	}
 	return own, nil
 }
+
+// Analysis is the Kind of a Record for a call of a model that only Tare made.
+const Analysis handlers.Kind = "analysis"
+
+// A Record is one answered request of a session. A subagent's are in its own.
+type Record struct {
+	// At is when it was made, in Unix milliseconds.
+	At int64 `json:"at"`
+	// Kind is empty for a step of the agent, and else Compaction or Analysis.
+	Kind handlers.Kind `json:"kind,omitempty"`
+	// Step is the id of the message that answered it, and Messages the length of
+	// the history that it carried, folded steps included.
+	Step     string `json:"step,omitempty"`
+	Messages int    `json:"messages,omitempty"`
+	// Model is provider/id.
+	Model string         `json:"model"`
+	Usage handlers.Usage `json:"usage"`
+	// Dollars is what it cost, which is zero where the host lists no prices.
+	Dollars float64 `json:"dollars,omitempty"`
+	// Unedited is the size that the request would have had with none of Tare's changes.
+	// Earlier releases did not record it.
+	Unedited int `json:"unedited,omitempty"`
+	// Saved is net, against the session's Twin, and includes any compaction of that.
+	Saved Cost `json:"saved"`
+	// Rewrote says that Tare changed what an earlier request had sent.
+	Rewrote bool  `json:"rewrote,omitempty"`
+	Miss    *Miss `json:"miss,omitempty"`
+}
+
+// Records returns a session's requests, oldest first, or none if it has no
+// record. A line that a crash has damaged is left out.
+func Records(place handlers.Place, session string) ([]Record, error) {
+	raw, err := os.ReadFile(recordsPath(place, session))
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	var records []Record
+	for line := range bytes.Lines(raw) {
+		var record Record
+		if json.Unmarshal(line, &record) == nil && record.At > 0 {
+			records = append(records, record)
+		}
+	}
+	return records, err
+}
+
+// appendRecords writes once, so that two processes cannot mix their lines. Each
+// line starts with its newline, which ends any that a crash left unfinished.
+func appendRecords(path string, records []Record) error {
+	var lines []byte
+	for _, record := range records {
+		record.Dollars, record.Saved.Dollars = rounded(record.Dollars), rounded(record.Saved.Dollars)
+		line, err := json.Marshal(record)
+		if err != nil {
+			return err
+		}
+		lines = append(append(lines, '\n'), line...)
+	}
+	file, err := store.OpenToAppend(path)
+	if err != nil {
+		return err
+	}
+	_, err = file.Write(lines)
+	return errors.Join(err, file.Sync(), file.Close())
+}
+
+// rounded drops the digits of an amount that only take up room.
+func rounded(dollars float64) float64 { return math.Round(dollars*1e8) / 1e8 }

@@ -79,9 +79,9 @@ type Stats struct {
 	TokensSent   int  `json:"tokensSent"`
 	TokensCached int  `json:"tokensCached"`
 
-	Days     map[string]Saving `json:"days"`
-	Projects map[string]Saving `json:"projects"`
-	Features map[string]Saving `json:"features"`
+	Days     map[string]Cost `json:"days"`
+	Projects map[string]Cost `json:"projects"`
+	Features map[string]Cost `json:"features"`
 
 	// Total is the whole bill, and the four that follow divide it.
 	Total     Account            `json:"total"`
@@ -98,13 +98,16 @@ type Filter struct {
 	Project string
 }
 
+// Covers reports whether the filter lets a project through.
+func (f Filter) Covers(project string) bool { return f.Project == "" || project == f.Project }
+
 // Summarize adds up the days that pass the filter.
 func Summarize(days []Day, filter Filter) Stats {
-	total := Account{Saved: map[string]Saving{}}
+	total := Account{Saved: map[string]Cost{}}
 	byDay, byProject, byModel, bySession := accounts{}, accounts{}, accounts{}, accounts{}
 	for _, day := range days {
 		for project, totals := range day.Projects {
-			if !filter.admits(day.Date, project) {
+			if day.Date < filter.Since || !filter.Covers(project) {
 				continue
 			}
 			total.Add(totals.Account)
@@ -122,12 +125,8 @@ func Summarize(days []Day, filter Filter) Stats {
 	}
 }
 
-func (f Filter) admits(date, project string) bool {
-	return date >= f.Since && (f.Project == "" || project == f.Project)
-}
-
-func (all *accounts) net() map[string]Saving {
-	net := map[string]Saving{}
+func (all *accounts) net() map[string]Cost {
+	net := map[string]Cost{}
 	for name, account := range *all {
 		net[name] = account.Net()
 	}

@@ -3,7 +3,6 @@ package ledger
 import (
 	"cmp"
 	"math"
-	"slices"
 
 	"github.com/opencode-tare/tare/handlers"
 )
@@ -164,15 +163,6 @@ func compaction(r Round, size, limit int) (excerpt, tail int) {
 // newestWithin returns where the longest end of a history starts that fits a budget.
 func newestWithin(history []Passage, budget int, size func(Passage) int) int {
 	return 1 + lastIndex(history, func(p Passage) bool { budget -= size(p); return budget < 0 })
-}
-
-func lastIndex(history []Passage, matches func(Passage) bool) int {
-	for i, passage := range slices.Backward(history) {
-		if matches(passage) {
-			return i
-		}
-	}
-	return -1
 }
 
 func together(history []Passage) (all Passage) {

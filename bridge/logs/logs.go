@@ -4,7 +4,6 @@ package logs
 
 import (
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 	"slices"
@@ -94,17 +93,15 @@ type lazyFile struct {
 	path string
 
 	mu      sync.Mutex
-	file    io.Writer
+	file    *os.File
 	written int
 }
 
 func (l *lazyFile) Write(line []byte) (int, error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.file == nil && os.MkdirAll(filepath.Dir(l.path), 0o700) == nil {
-		if file, err := os.OpenFile(l.path, os.O_CREATE|os.O_WRONLY|os.O_APPEND, 0o600); err == nil {
-			l.file = file
-		}
+	if l.file == nil {
+		l.file, _ = store.OpenToAppend(l.path) // the next line tries again
 	}
 	if l.file != nil && l.written < maxLogBytes {
 		n, _ := l.file.Write(line)

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"os"
 
-	"github.com/opencode-tare/tare/bridge/cli/stats"
 	"github.com/opencode-tare/tare/handlers"
 	"github.com/opencode-tare/tare/handlers/lib/report"
 )
@@ -29,7 +28,7 @@ Examples:
 }
 
 func (c Command) Run(place handlers.Place) error {
-	session, err := Load(place, c.Session, handlers.PlaceOf)
+	session, err := load(place, c.Session)
 	if err != nil {
 		return err
 	}
@@ -83,7 +82,7 @@ func (c OverruleCommand) Validate() error {
 
 func (c OverruleCommand) Run(place handlers.Place) error {
 	order, _ := ParseOrder(c.Action, c.ID) // Validate has passed it
-	session, err := Load(place, c.Session, handlers.PlaceOf)
+	session, err := load(place, c.Session)
 	if err != nil {
 		return err
 	}
@@ -109,11 +108,6 @@ func (ScreenCommand) Run(place handlers.Place) error {
 	window := Window{Place: place}
 	if err := json.NewDecoder(os.Stdin).Decode(&window.Question); err != nil {
 		return fmt.Errorf("this command is for the plugin, and its question cannot be read: %w", err)
-	}
-	window.Stats = func(page *report.Page) error {
-		gathered, err := stats.Gather(place, stats.Command{}.Query(place))
-		gathered.Write(page)
-		return err
 	}
 	return json.NewEncoder(os.Stdout).Encode(window.Answer())
 }

@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/opencode-tare/tare/bridge/cli/stats"
 	"github.com/opencode-tare/tare/bridge/ledger"
 	"github.com/opencode-tare/tare/handlers/lib/report"
 )
@@ -32,7 +33,8 @@ var usage = [][2]string{
 	{"stats", "All sessions' spending and saving"},
 }
 
-// dialog returns the screen that the words name, or one that says why not.
+// dialog returns the screen that the words name, or one that says why not. A screen
+// without choices of its own leads back.
 func (w Window) dialog() Screen {
 	p := report.NewPage(true, w.Width)
 	screen, err := w.route(p)
@@ -41,7 +43,10 @@ func (w Window) dialog() Screen {
 			p.Heading("Tare")
 		}
 		p.Warning(sentence(err))
-		screen = Screen{Choices: []Choice{back}}
+		screen = Screen{}
+	}
+	if len(screen.Choices) == 0 {
+		screen.Choices = []Choice{back}
 	}
 	screen.Lines = linesOf(p)
 	return screen
@@ -55,15 +60,16 @@ func (w Window) route(p *report.Page) (Screen, error) {
 	case action == "":
 		return w.front(p), nil
 	case action == "context":
-		return w.context(p), nil
+		w.context(p)
+		return Screen{}, nil
 	case action == "stats":
-		return Screen{Choices: []Choice{back}}, w.Stats(p)
+		return Screen{}, stats.Command{}.Write(p, w.Place)
 	case !isView && !isOrder:
 		p.Heading("/tare takes these words, and sends nothing to the model")
 		for _, entry := range usage {
 			p.Line("%s%s", cell(entry[0], labelWidth), p.Dim(entry[1]))
 		}
-		return Screen{Choices: []Choice{back}}, nil
+		return Screen{}, nil
 	case w.Session == "":
 		return Screen{}, errors.New("that needs a session, and this window has none open")
 	}
@@ -78,6 +84,7 @@ func (w Window) route(p *report.Page) (Screen, error) {
 	}
 }
 
+// load reads the window's session.
 func (w Window) load() (*Session, error) {
 	stored, err := fromHost(w.Place, w.Session)
 	if err != nil {
@@ -132,13 +139,12 @@ func (w Window) pruning(p *report.Page, session ledger.SessionStatus) []Choice {
 	if !s.journal.Served() {
 		return []Choice{explain}
 	}
-	sight := s.journal.Now()
 	s.writeItems(p, shownItems)
 	if waiting := session.Context.Waiting.Tokens; waiting > 0 {
 		p.Remark(report.Some(waiting, "more token") + " will go once that saves money.")
 	}
 	var choices []Choice
-	if len(sight.Items()) > 0 {
+	if len(s.items()) > 0 {
 		choices = append(choices, Choice{Key: "h", Label: "hidden", Words: "hidden"})
 	}
 	toggle := either(s.journal.Paused(), "resume", "pause")
@@ -147,7 +153,7 @@ func (w Window) pruning(p *report.Page, session ledger.SessionStatus) []Choice {
 }
 
 // context shows what the last request was made of.
-func (w Window) context(p *report.Page) Screen {
+func (w Window) context(p *report.Page) {
 	if context := w.sessionStatus().Context; context.System > 0 {
 		writeContext(p, context, w.Status.Directory)
 	} else {
@@ -155,7 +161,6 @@ func (w Window) context(p *report.Page) Screen {
 		p.Remark("Its parts appear after the next request.")
 	}
 	writeHead(p, w.Status.Slimmed, featuresOf(w.Status))
-	return Screen{Choices: []Choice{back}}
 }
 
 func (w Window) order(s *Session, p *report.Page, action, id string) (Screen, error) {
@@ -163,7 +168,7 @@ func (w Window) order(s *Session, p *report.Page, action, id string) (Screen, er
 	if err != nil {
 		return Screen{}, err
 	}
-	screen := Screen{Choices: []Choice{back}}
+	var screen Screen
 	err = s.Order(p, order, func() bool {
 		if !w.Confirmed {
 			screen.Choices = []Choice{{Key: "y", Label: "yes, do it", Words: w.Words, Confirmed: true}, back}
@@ -182,9 +187,8 @@ var views = map[string]func(s *Session, p *report.Page, argument string) (Screen
 const labelInList = 34
 
 func listItems(s *Session, p *report.Page, _ string) (Screen, error) {
-	sight := s.journal.Now()
 	screen := Screen{List: "Hidden and pinned"}
-	for _, item := range largestFirst(sight.Items()) {
+	for _, item := range s.items() {
 		screen.Choices = append(screen.Choices, Choice{
 			Label: report.Fit(item.Title, labelInList), Words: "open " + item.ID,
 			Note: report.Plain(stateOf(item)) + " · " + report.Count(item.Tokens),
@@ -192,7 +196,7 @@ func listItems(s *Session, p *report.Page, _ string) (Screen, error) {
 	}
 	if len(screen.Choices) == 0 {
 		s.writeItems(p, 0)
-		return Screen{Choices: []Choice{back}}, nil
+		return Screen{}, nil
 	}
 	return screen, nil
 }
@@ -217,12 +221,13 @@ func showTimeline(s *Session, p *report.Page, _ string) (Screen, error) {
 
 func listRequests(s *Session, _ *report.Page, _ string) (Screen, error) {
 	screen := Screen{List: "Requests, the latest first"}
-	for _, step := range slices.Backward(s.steps()) {
+	for step := range s.steps() {
 		screen.Choices = append(screen.Choices, Choice{
 			Label: report.Clip(fmt.Sprint(step.Number, " ", step.Answer), labelInList), Words: fmt.Sprint("request ", step.Number),
 			Note: report.Count(step.Usage.Prompt()),
 		})
 	}
+	slices.Reverse(screen.Choices)
 	if len(screen.Choices) == 0 {
 		return screen, errors.New("no model has answered in this session yet")
 	}

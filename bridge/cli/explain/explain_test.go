@@ -103,7 +103,7 @@ func (d *desk) work(id string) {
 }
 
 var account = ledger.Account{
-	Saved:    map[string]ledger.Saving{"prune": {Tokens: -1200, Dollars: -0.25}, "system": {Tokens: 48_400, Dollars: 0.0512}, "title": {}},
+	Saved:    map[string]ledger.Cost{"prune": {Tokens: -1200, Dollars: -0.25}, "system": {Tokens: 48_400, Dollars: 0.0512}, "title": {}},
 	Requests: 4, Sent: 20_000, Cached: 15_000, Priced: true,
 }
 
@@ -198,7 +198,7 @@ func TestAnOrderThatRewritesTheCacheWaitsForAYes(t *testing.T) {
 func TestWhatCannotBeReadIsNamedAndTheRestShows(t *testing.T) {
 	d := newDesk(t)
 	explained := func(name string) string {
-		session, err := Load(d.env.Place, name, func(string) handlers.Place { return d.env.Place })
+		session, err := Window{Question{Session: name}, d.env.Place}.load()
 		if err != nil {
 			return err.Error()
 		}
@@ -257,9 +257,9 @@ func TestTheFrontStartsWithTheAnswerAndFitsASmallWindow(t *testing.T) {
 	d := newDesk(t)
 	d.work("ses_a")
 	saving := account
-	saving.Saved = map[string]ledger.Saving{"prune": {Tokens: 71_000, Dollars: 0.25}, "system": {Tokens: 48_400, Dollars: 0.0512}, "skills": {Tokens: -400, Dollars: -0.001}}
-	saving.Spent, saving.Stock = ledger.Tally{Requests: 4, Dollars: 0.7}, ledger.Tally{Requests: 4, Dollars: 1}
-	miss := &ledger.Miss{At: time.Date(2026, 1, 5, 9, 30, 0, 0, time.Local).UnixMilli(), Cause: ledger.ByPause, Detail: "of 7m0s", Tokens: 9000, Dollars: 0.03}
+	saving.Saved = map[string]ledger.Cost{"prune": {Tokens: 71_000, Dollars: 0.25}, "system": {Tokens: 48_400, Dollars: 0.0512}, "skills": {Tokens: -400, Dollars: -0.001}}
+	saving.Spent, saving.Stock = ledger.Tally{Requests: 4, Cost: ledger.Cost{Dollars: 0.7}}, ledger.Tally{Requests: 4, Cost: ledger.Cost{Dollars: 1}}
+	miss := &ledger.Miss{At: time.Date(2026, 1, 5, 9, 30, 0, 0, time.Local).UnixMilli(), Cause: ledger.ByPause, Detail: "of 7m0s", Cost: ledger.Cost{Tokens: 9000, Dollars: 0.03}}
 	status := ledger.Status{Tare: "1.2.3", Host: "1.19.5", Model: "mock/sonnet", Sessions: map[string]ledger.SessionStatus{"ses_a": {Account: saving, LastMiss: miss}}}
 	screen := d.ask(Question{Session: "ses_a", Status: status, Width: 80})
 	handlerstest.Golden(t, "front", textOf(screen))
@@ -316,7 +316,7 @@ func TestADearRequestHasItsReasonWithoutTheLedgerToo(t *testing.T) {
 		"20,000 tokens that were sent before missed the cache, after a pause of 10m":         {At: 600_000, Usage: handlers.Usage{Input: 20_100}},
 		"first with Tare, whose shorter request was in no cache yet: 4,000":                  {isFirstWithTare: true, Usage: handlers.Usage{Input: 4000}},
 		"^4,000 tokens that were sent before .* no reason that Tare could see":               {isBooked: true, Usage: handlers.Usage{Input: 4000}},
-		"9,000 new tokens .* Besides, 1,500 tokens missed":                                   {Miss: &ledger.Miss{Tokens: 1500}, Usage: handlers.Usage{Input: 29_000}},
+		"9,000 new tokens .* Besides, 1,500 tokens missed":                                   {Miss: &ledger.Miss{Cost: ledger.Cost{Tokens: 1500}}, Usage: handlers.Usage{Input: 29_000}},
 		"OpenCode stores no cause":     {Usage: handlers.Usage{Input: 20_100}},
 		"reply was long: 8,000 tokens": {Usage: handlers.Usage{CacheRead: 20_000, Input: 100, Output: 8000}},
 	} {
@@ -368,8 +368,8 @@ func TestAChartKeepsASpikeAmongManyRequests(t *testing.T) {
 
 func TestTheLastMissHasItsCostAndCause(t *testing.T) {
 	for want, miss := range map[string]ledger.Miss{
-		`9,000 tokens missed the cache, which cost \$0.25, because of a pause of 7m0s\.`: {Cause: ledger.ByPause, Detail: "of 7m0s", Tokens: 9000, Dollars: 0.25},
-		`900 tokens missed the cache, because of a changed system prompt: It is 10:42`:   {Cause: ledger.BySystem, Detail: "It is 10:42", Tokens: 900},
+		`9,000 tokens missed the cache, which cost \$0.25, because of a pause of 7m0s\.`: {Cause: ledger.ByPause, Detail: "of 7m0s", Cost: ledger.Cost{Tokens: 9000, Dollars: 0.25}},
+		`900 tokens missed the cache, because of a changed system prompt: It is 10:42`:   {Cause: ledger.BySystem, Detail: "It is 10:42", Cost: ledger.Cost{Tokens: 900}},
 	} {
 		page := report.NewPage(false, 80)
 		writeLastMiss(page, &miss)

@@ -1,11 +1,8 @@
 package explain
 
 import (
-	"cmp"
 	"fmt"
-	"maps"
 	"math"
-	"slices"
 	"strings"
 	"time"
 
@@ -20,11 +17,16 @@ const (
 	shownTools, shownResults          = 6, 5
 )
 
+// bySaving names the features, the one that saved most tokens first.
+func bySaving(account ledger.Account) []string {
+	return report.Largest(account.Saved, func(saving ledger.Cost) int { return saving.Tokens })
+}
+
 // writeSavings lists what each feature that made a difference has saved.
 func writeSavings(p *report.Page, account ledger.Account) {
 	var rows [][]string
-	for _, feature := range largestKeys(account.Saved, func(saving ledger.Saving) int { return saving.Tokens }) {
-		if saving := account.Saved[feature]; saving != (ledger.Saving{}) {
+	for _, feature := range bySaving(account) {
+		if saving := account.Saved[feature]; saving != (ledger.Cost{}) {
 			tokens, money := report.Some(saving.Tokens, "token"), either(account.Priced, report.Cents(saving.Dollars), "")
 			rows = append(rows, []string{
 				p.Dim("  " + report.Plain(ledger.FeatureLabel(feature))),
@@ -53,17 +55,11 @@ func writeAccount(p *report.Page, account ledger.Account) {
 		p.SayAfter("", p.Good, "Tare has saved about "+amount+" in this session.")
 	}
 	writeSavings(p, account)
-	usage := fmt.Sprintf("With Tare, %s sent %s tokens, %s of them read from the cache", report.Some(account.Requests, "request"), report.Count(account.Sent), percent(account.Cached, account.Sent))
+	usage := fmt.Sprintf("With Tare, %s sent %s tokens, %s of them read from the cache", report.Some(account.Requests, "request"), report.Count(account.Sent), report.Share(account.Cached, account.Sent))
 	if account.Priced && account.Spent.Requests > 0 {
 		usage += ", and cost " + report.Cents(account.Spent.Dollars) + " with the answers"
 	}
 	p.Remark(usage + ".")
-}
-
-func largestKeys[Value any](values map[string]Value, size func(Value) int) []string {
-	return slices.SortedFunc(maps.Keys(values), func(a, b string) int {
-		return cmp.Or(cmp.Compare(size(values[b]), size(values[a])), cmp.Compare(a, b))
-	})
 }
 
 func missSentence(miss ledger.Miss) string {
@@ -95,7 +91,7 @@ func writeContext(p *report.Page, c ledger.Context, directory string) {
 		tokens int
 	}
 	parts := []part{{"System prompt", c.System}, {"Tool definitions", c.Tools}}
-	tools := largestKeys(c.Results, func(tokens int) int { return tokens })
+	tools := report.Largest(c.Results, func(tokens int) int { return tokens })
 	for i, tool := range tools {
 		if i < shownTools {
 			parts = append(parts, part{report.Fit(tool, labelWidth-len(" results")) + " results", c.Results[tool]})
@@ -114,7 +110,7 @@ func writeContext(p *report.Page, c ledger.Context, directory string) {
 
 	p.Heading("Context of the last request: " + either(c.Reported > 0, "", "about ") + report.Count(total) + " tokens")
 	for _, part := range parts {
-		writeFigure(p, part.label, part.tokens, p.Dim(fmt.Sprintf("%4s  ", percent(part.tokens, total)))+p.Good(report.Bar(float64(part.tokens), float64(longest), min(barWidth, p.Width-labelWidth-figureWidth-7))))
+		writeFigure(p, part.label, part.tokens, p.Dim(fmt.Sprintf("%4s  ", report.Share(part.tokens, total)))+p.Good(report.Bar(float64(part.tokens), float64(longest), min(barWidth, p.Width-labelWidth-figureWidth-7))))
 	}
 	if c.Other > 0 {
 		p.SayAfter("* ", p.Dim, "MCP tools that are not slim, attachments, and the provider's own way of counting.")
@@ -143,5 +139,3 @@ func cell(text string, width int) string {
 	text = report.Fit(text, width)
 	return text + strings.Repeat(" ", width-report.Width(text))
 }
-
-func percent(part, whole int) string { return report.Percent(float64(part) / float64(max(whole, 1))) }

@@ -34,7 +34,7 @@ func (s *Session) standing(p *report.Page) {
 
 // writeItems writes the largest of what is out of view or pinned.
 func (s *Session) writeItems(p *report.Page, most int) {
-	largest := largestFirst(s.journal.Now().Items())
+	largest := s.items()
 	hidden, tokens := 0, 0
 	for _, item := range largest {
 		if item.Cause != "" {
@@ -62,7 +62,7 @@ func writeShortened(p *report.Page, sight prune.Sight) {
 	}
 	p.Heading("Tokens taken off the results that the model still sees")
 	var rows [][]string
-	for _, cause := range largestKeys(shortened, func(tokens int) int { return tokens }) {
+	for _, cause := range report.Largest(shortened, func(tokens int) int { return tokens }) {
 		rows = append(rows, []string{report.Plain(prune.WordsFor(cause).Kind), report.Count(shortened[cause])})
 	}
 	p.Table("*r", rows...)
@@ -72,8 +72,9 @@ func (s *Session) isReturning(item prune.Item) bool {
 	return slices.Contains(s.journal.Waiting(), prune.Order{Verb: prune.Restore, ID: item.ID})
 }
 
-func largestFirst(items []prune.Item) []prune.Item {
-	return slices.SortedStableFunc(slices.Values(items), func(a, b prune.Item) int { return cmp.Compare(b.Tokens, a.Tokens) })
+// items lists what is out of view or pinned now, the largest first.
+func (s *Session) items() []prune.Item {
+	return slices.SortedStableFunc(slices.Values(s.journal.Now().Items()), func(a, b prune.Item) int { return cmp.Compare(b.Tokens, a.Tokens) })
 }
 
 func writeItem(p *report.Page, lead string, item prune.Item, state string) {

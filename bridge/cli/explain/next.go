@@ -27,7 +27,8 @@ type outlook struct {
 // outlook returns false if the model has no cache, or the session no request yet. It
 // calls load only for a large session whose cache has expired.
 func (w Window) outlook(load func() (*Session, error)) (outlook, bool) {
-	next, cache := ledger.Next(w.Place, w.Session)
+	stored, _ := ledger.LoadSession(w.Place, w.Session) // without it no cache is known
+	next, cache := stored.Next()
 	switch {
 	case cache.Absent():
 		return outlook{}, false

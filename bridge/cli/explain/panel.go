@@ -33,13 +33,13 @@ func (w Window) panel() Screen {
 		net := account.Net()
 		tokens, money := shortCount(net.Tokens), either(account.Priced, "  "+report.Cents(net.Dollars), "")
 		const label = "Tokens saved (est.)"
-		p.Line("%s%s%s", label, either(net.Tokens < 0, p.Bad, p.Good)(fmt.Sprintf("%*s", p.Width-len(label+money), tokens)), either(net.Dollars < 0, p.Bad, p.Good)(money))
-		for _, feature := range largestKeys(account.Saved, func(saving ledger.Saving) int { return saving.Tokens }) {
+		p.Line("%s%s%s", label, p.Gain(float64(net.Tokens), fmt.Sprintf("%*s", p.Width-len(label+money), tokens)), p.Gain(net.Dollars, money))
+		for _, feature := range bySaving(account) {
 			if saved := account.Saved[feature].Tokens; saved != 0 {
 				row("  "+report.Plain(ledger.FeatureLabel(feature)), shortCount(saved))
 			}
 		}
-		row("Read from the cache", percent(account.Cached, account.Sent))
+		row("Read from the cache", report.Share(account.Cached, account.Sent))
 		switch next, known := w.outlook(w.load); {
 		case !known:
 		case next.warmFor > 0:

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"iter"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -47,11 +48,15 @@ type Request struct {
 
 	// isBooked says that the ledger has it, and isFirstWithTare that those before it were made without Tare.
 	isBooked, isFirstWithTare bool
+	history                   []handlers.Message
 }
 
 // Explain goes through the session's requests.
 func (s *Session) Explain() Explanation {
-	requests := s.steps()
+	requests := []Request{}
+	for step := range s.steps() {
+		requests = append(requests, step)
+	}
 	for _, record := range s.records {
 		if record.Kind != "" {
 			requests = append(requests, Request{Kind: record.Kind, At: record.At, Usage: record.Usage, Dollars: record.Dollars, Saved: record.Saved.Tokens, Miss: record.Miss})
@@ -61,29 +66,33 @@ func (s *Session) Explain() Explanation {
 	return Explanation{Session: s.ID, Title: s.Title, Paused: s.journal.Paused(), Requests: requests, Items: s.journal.Now().Items()}
 }
 
-// steps takes the figures from the ledger. A step that it lacks, because a fork
-// copied it or it ran without Tare, has the host's cost and no saving.
-func (s *Session) steps() []Request {
-	steps := []Request{}
-	var out []prune.Item // of view, since the last batch
-	for request := range s.Requests() {
-		sight, answer := s.journal.See(request.History, request.Unchanged), request.Step
-		step := Request{
-			Number: len(steps) + 1, At: answer.Created, Usage: answer.Usage, Prompt: promptIn(request.History), Answer: s.gistOf(answer),
-			Dollars: s.Details[answer.ID].Dollars,
+// steps goes through the agent's requests, each with what the model saw in it. It takes
+// the figures from the ledger. A step that it lacks, because a fork copied it or it ran
+// without Tare, has the host's cost and no saving.
+func (s *Session) steps() iter.Seq2[Request, prune.Sight] {
+	return func(yield func(Request, prune.Sight) bool) {
+		var step Request
+		var out []prune.Item // of view, since the last batch
+		for request := range s.Requests() {
+			sight, answer := s.journal.See(request.History, request.Unchanged), request.Step
+			step = Request{
+				Number: step.Number + 1, At: answer.Created, Usage: answer.Usage, Prompt: promptIn(request.History), Answer: s.gistOf(answer),
+				Dollars: s.Details[answer.ID].Dollars, history: request.History,
+			}
+			if record, found := s.booked[answer.ID]; found {
+				step.Dollars, step.Saved, step.Miss = record.Dollars, record.Saved.Tokens, record.Miss
+				step.isBooked, step.isFirstWithTare = true, answer.Created == s.servedSince
+			}
+			if step.Why = sight.Why; step.Why != "" {
+				outNow := slices.DeleteFunc(sight.Items(), func(item prune.Item) bool { return item.Cause == "" })
+				step.Hidden, step.Restored = without(outNow, out), inView(without(out, outNow), sight)
+				out = outNow
+			}
+			if !yield(step, sight) {
+				return
+			}
 		}
-		if record, found := s.booked[answer.ID]; found {
-			step.Dollars, step.Saved, step.Miss = record.Dollars, record.Saved.Tokens, record.Miss
-			step.isBooked, step.isFirstWithTare = true, answer.Created == s.servedSince
-		}
-		if step.Why = sight.Why; step.Why != "" {
-			outNow := slices.DeleteFunc(sight.Items(), func(item prune.Item) bool { return item.Cause == "" })
-			step.Hidden, step.Restored = without(outNow, out), inView(without(out, outNow), sight)
-			out = outNow
-		}
-		steps = append(steps, step)
 	}
-	return steps
 }
 
 func without(items, others []prune.Item) []prune.Item {

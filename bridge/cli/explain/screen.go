@@ -61,8 +61,6 @@ type Notice struct {
 type Window struct {
 	Question
 	Place handlers.Place
-	// Stats writes what `tare stats` prints.
-	Stats func(*report.Page) error
 }
 
 // Answer returns the part that was asked for.

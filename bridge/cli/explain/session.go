@@ -12,6 +12,7 @@ import (
 	"io/fs"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/opencode-tare/tare/bridge/config"
 	"github.com/opencode-tare/tare/bridge/ledger"
@@ -40,66 +41,55 @@ type Session struct {
 	cache handlers.Cache
 }
 
-// Load reads the session that an id or an export file names, or for "" the latest
-// of the place's project. placeOf gives the place of the session's own folder.
-func Load(place handlers.Place, name string, placeOf func(directory string) handlers.Place) (*Session, error) {
+// load reads the session that an id or an export file names, or for "" the latest
+// of the place's project. Its options are those of its own folder.
+func load(place handlers.Place, name string) (*Session, error) {
 	stored, err := fromHost(place, name)
 	if err != nil {
 		return nil, err
 	}
-	return join(placeOf(cmp.Or(stored.Directory, place.Directory)), stored), nil
+	return join(handlers.PlaceOf(cmp.Or(stored.Directory, place.Directory)), stored), nil
 }
 
-func fromHost(place handlers.Place, name string) (sessions.Session, error) {
-	if name != "" && !isSessionID(name) {
-		stored, err := sessions.Read(name, "", "")
-		return stored, named(name, err)
-	}
-	store, err := sessions.Open(place)
-	if err != nil {
-		return sessions.Session{}, err
-	}
-	defer store.Close()
+func fromHost(place handlers.Place, name string) (stored sessions.Session, err error) {
+	isFile := name != "" && (!strings.HasPrefix(name, "ses_") || strings.ContainsAny(name, "."+string(filepath.Separator)))
 	if name == "" {
-		if name, err = latestIn(store, place.Worktree); err != nil {
-			return sessions.Session{}, err
+		if name, err = latestIn(place); err != nil {
+			return stored, err
 		}
 	}
-	stored, err := store.Load(name)
-	return stored, named(name, err)
-}
-
-func isSessionID(name string) bool {
-	matches, _ := filepath.Match("ses_*", name)
-	return matches && filepath.Ext(name) == ""
-}
-
-func named(name string, err error) error {
-	if err != nil {
-		return fmt.Errorf("%s: %w", name, err)
+	if isFile {
+		stored, err = sessions.Read(name, "", "")
+	} else {
+		stored, err = sessions.Load(place, name)
 	}
-	return nil
+	if err != nil && !errors.Is(err, sessions.ErrNoHost) {
+		err = fmt.Errorf("%s: %w", name, err)
+	}
+	return stored, err
 }
 
 // latestIn passes over subagents' sessions. A file that cannot be read is an error
 // only if no other file has a session of the project.
-func latestIn(store *sessions.Store, project string) (string, error) {
+func latestIn(place handlers.Place) (string, error) {
+	store, err := sessions.Open(place)
+	if err != nil {
+		return "", err
+	}
+	defer store.Close()
 	entries, err := store.List()
-	entries = slices.DeleteFunc(entries, func(entry sessions.Entry) bool {
-		below, err := filepath.Rel(project, entry.Directory)
-		return entry.Parent != "" || err != nil || !filepath.IsLocal(below)
-	})
+	entries = slices.DeleteFunc(entries, func(entry sessions.Entry) bool { return entry.Parent != "" || !entry.IsIn(place.Worktree) })
 	if len(entries) == 0 {
-		return "", cmp.Or(err, fmt.Errorf("OpenCode has no session in %s; go to a project's folder, or name a session, which `tare stats` lists", project))
+		return "", cmp.Or(err, fmt.Errorf("OpenCode has no session in %s; go to a project's folder, or name a session, which `tare stats` lists", place.Worktree))
 	}
 	return slices.MaxFunc(entries, func(a, b sessions.Entry) int { return cmp.Compare(a.Updated, b.Updated) }).ID, nil
 }
 
 func join(place handlers.Place, stored sessions.Session) *Session {
 	s := &Session{Session: stored}
-	s.next, s.cache = ledger.Next(place, s.ID)
 	var accountErr, recordsErr error
 	s.ledger, accountErr = ledger.LoadSession(place, s.ID)
+	s.next, s.cache = s.ledger.Next()
 	s.records, recordsErr = ledger.Records(place, s.ID)
 	if err := cmp.Or(recordsErr, accountErr); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		s.Faults = append(s.Faults, fmt.Errorf("savings are left out: %w", err))

@@ -111,7 +111,7 @@ func writeRequest(p *report.Page, r Request, priced bool) {
 		p.Line("%s%s", noteIndent, p.Bold(report.Clip("» "+r.Prompt, p.Width-len(noteIndent))))
 	}
 	p.Line(timelineRow, number, time.UnixMilli(r.At).Format("15:04"), report.Count(r.Usage.Prompt()), report.Count(r.Saved),
-		percent(r.Usage.CacheRead, r.Usage.Prompt()), cost, p.Dim(report.Clip(answer, p.Width-timelineFigures)))
+		report.Share(r.Usage.CacheRead, r.Usage.Prompt()), cost, p.Dim(report.Clip(answer, p.Width-timelineFigures)))
 	if r.Why != "" {
 		p.SayAfter(noteIndent+"▼ ", p.Good, either(len(r.Hidden) > 0, "Tare left these out, because ", "Tare brought these back, because ")+r.Why+".")
 	}
@@ -128,29 +128,28 @@ func writeRequest(p *report.Page, r Request, priced bool) {
 
 // Request writes the history that one request carried, as the model got it.
 func (s *Session) Request(p *report.Page, number int) error {
-	count, steps := 0, append([]Request{{}}, s.steps()...) // by number
-	for request := range s.Requests() {
-		if count++; count < number || number < 1 {
+	var before Request
+	for step, sight := range s.steps() {
+		if step.Number != number {
+			before = step
 			continue
 		}
-		sight := s.journal.See(request.History, 0)
 		p.Heading(fmt.Sprintf("Request %d of %s", number, cmp.Or(s.Title, s.ID)))
-		step := steps[number]
-		p.Say(either(step.Dollars > 0, "It cost "+report.Dollars(step.Dollars)+". ", "") + whyDear(step, steps[number-1]))
-		counted := "The provider counted " + report.Some(request.Step.Usage.Prompt(), "token") + ", with the system prompt and tools, which are not stored."
-		if request.Step.Created < s.servedSince {
+		p.Say(either(step.Dollars > 0, "It cost "+report.Dollars(step.Dollars)+". ", "") + whyDear(step, before))
+		counted := "The provider counted " + report.Some(step.Usage.Prompt(), "token") + ", with the system prompt and tools, which are not stored."
+		if step.At < s.servedSince {
 			p.Remark(counted + " It was made before Tare came to this session.")
-			s.history(p, request.History, nil)
+			s.history(p, step.history, nil)
 			return nil
 		}
 		p.Remark(fmt.Sprintf("%s Tare made the history about %s shorter.", counted, report.Some(max(sight.Stock-sight.Size, 0), "token")))
 		if s.journal.Served() && !step.isBooked {
 			p.Warning("Tare has no record of this request. If it was made without Tare, it had none of the changes below.")
 		}
-		s.history(p, request.History, sight.Edits())
+		s.history(p, step.history, sight.Edits())
 		return nil
 	}
-	return fmt.Errorf("there is no request %d: the session has %s", number, report.Some(count, "request"))
+	return fmt.Errorf("there is no request %d: the session has %s", number, report.Some(before.Number, "request"))
 }
 
 func (s *Session) history(p *report.Page, messages []handlers.Message, edits []handlers.Edit) {

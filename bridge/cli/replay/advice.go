@@ -89,7 +89,7 @@ func (r *Run) Advise(s *Summary, fullServers func(directory string, major int) [
 	for model, input := range n.inputs {
 		if !n.hits[model] && input.requests >= manyRequests {
 			tips = append(tips, tip{tally: input, text: func(cost string) string {
-				return fmt.Sprintf("%s reported no cache hit in %s, whose input cost %s. Check that its provider or gateway caches prompts.", nameOf(model), report.Some(input.requests, "request"), cost)
+				return fmt.Sprintf("%s reported no cache hit in %s, whose input cost %s. Check that its provider or gateway caches prompts.", model.FullName(), report.Some(input.requests, "request"), cost)
 			}})
 		}
 	}

@@ -14,11 +14,14 @@ import (
 // BenchmarkOneLongSession shows whether the time for a step grows with the session.
 // In one that is never compacted it must, as the planner weighs all that a request still carries.
 func BenchmarkOneLongSession(b *testing.B) {
+	start := func(env handlers.Env) (handlers.Hooks, error) {
+		return prune.Feature.Start(env, prune.Feature.Options())
+	}
 	for _, test := range []struct{ steps, window int }{{1000, 400}, {4000, 400}, {1000, 1000}, {4000, 4000}} {
 		steps, session := test.steps, longSession(test.steps, test.window)
 		b.Run(fmt.Sprint(steps, " steps, ", test.window, " in a window"), func(b *testing.B) {
 			for b.Loop() {
-				run := NewRun(Setup{Feature: prune.Feature, Options: prune.Feature.Options(), Price: 3})
+				run := NewRun(Setup{Start: start, Price: 3})
 				if got, err := run.PlayRecorded(session, ledger.Account{}); err != nil || got.Saved["folded"].Tokens == 0 {
 					b.Fatalf("%v, %v", got.Saved, err)
 				}

@@ -29,14 +29,15 @@ const (
 // A head is the tokens of the system prompt and tools, without Tare and with it.
 type head struct{ stock, tare int }
 
-// heads holds, by major, those of an empty project. No host records them.
-var heads = map[int]head{1: {6600, 2070}, 2: {4700, 2400}}
+// heads holds, by major, those of an empty project, since no host records them.
+// hostVersions holds the hosts that they were measured in.
+var (
+	heads        = map[int]head{1: {6600, 2070}, 2: {4700, 2400}}
+	hostVersions = map[int]string{1: "1.19.5", 2: "2.2.5"}
+)
 
 // ownTools is about what the definitions of Tare's tools add to a stock head.
 const ownTools = 250
-
-// hostVersions holds the hosts that the heads were measured in.
-var hostVersions = map[int]string{1: "1.19.5", 2: "2.2.5"}
 
 // A reading is what a provider says of one request of stock OpenCode.
 type reading struct {

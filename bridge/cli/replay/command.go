@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"math"
 	"os"
 	"slices"
@@ -105,9 +106,9 @@ func (c Command) setup(place handlers.Place, features []handlers.Feature) (Setup
 	if err != nil {
 		return Setup{}, err
 	}
-	setup := Setup{Feature: prune.Feature, Options: config.Section[prune.Options](options), Price: usualPrice}
-	if texts := config.Section[system.Options](options); texts.Enabled {
-		setup.HeadSaving = system.HeadSaving
+	setup := Setup{SlimHead: config.Section[system.Options](options).Enabled, Price: usualPrice}
+	setup.Start = func(env handlers.Env) (handlers.Hooks, error) {
+		return prune.Feature.Start(env, config.Section[prune.Options](options))
 	}
 	if c.Provider != nil {
 		setup.Provider = *c.Provider
@@ -179,11 +180,21 @@ func (c Command) player(place handlers.Place, run *Run, selection *sessions.Sele
 
 // playAll plays the sessions in order, and goes on past those that fail.
 func playAll(selection *sessions.Selection, play playFunc, showProgress bool) (outcomes []Outcome, faults []error) {
-	meter := progress{total: selection.Len(), shown: showProgress && selection.Len() > 1}
-	defer meter.clear()
+	// The count is on standard error: in place on a terminal, and else once.
+	progress, begun := io.Discard, 0
+	switch {
+	case !showProgress || selection.Len() < 2:
+	case term.IsTerminal(int(os.Stderr.Fd())):
+		progress = os.Stderr
+	default:
+		fmt.Fprintf(os.Stderr, "Replaying %d sessions\n", selection.Len())
+	}
+	defer fmt.Fprintf(progress, "\r%60s\r", "")
+
 	faults = selection.Faults
 	for next := range selection.All() {
-		meter.advance()
+		begun++
+		fmt.Fprintf(progress, "\rReplaying session %d of %d", begun, selection.Len())
 		outcome, err := Outcome{}, next.Err
 		if err == nil {
 			outcome, err = play(next.Session)
@@ -197,27 +208,4 @@ func playAll(selection *sessions.Selection, play playFunc, showProgress bool) (o
 		}
 	}
 	return outcomes, faults
-}
-
-// progress counts sessions on standard error: in place on a terminal, and else once.
-type progress struct {
-	total, begun int
-	shown        bool
-}
-
-func (p *progress) inPlace() bool { return p.shown && term.IsTerminal(int(os.Stderr.Fd())) }
-
-func (p *progress) advance() {
-	p.begun++
-	if p.inPlace() {
-		fmt.Fprintf(os.Stderr, "\rReplaying session %d of %d", p.begun, p.total)
-	} else if p.shown && p.begun == 1 {
-		fmt.Fprintf(os.Stderr, "Replaying %d sessions\n", p.total)
-	}
-}
-
-func (p *progress) clear() {
-	if p.inPlace() {
-		fmt.Fprintf(os.Stderr, "\r%60s\r", "")
-	}
 }

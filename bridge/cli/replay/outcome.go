@@ -3,9 +3,6 @@ package replay
 import (
 	"maps"
 	"slices"
-
-	"github.com/opencode-tare/tare/handlers"
-	"github.com/opencode-tare/tare/handlers/opencode/sessions"
 )
 
 // An Amount is tokens, and what they cost with the cache.
@@ -48,6 +45,8 @@ type Part struct {
 	Whole
 	Spent Amount            `json:"spent"`
 	Saved map[string]Amount `json:"saved"`
+	// models splits Whole by provider/model.
+	models map[string]Whole
 }
 
 func (p *Part) add(other Part) {
@@ -55,36 +54,29 @@ func (p *Part) add(other Part) {
 		return // an empty part stays out of the JSON
 	}
 	p.Whole, p.Spent = p.plus(other.Whole), p.Spent.plus(other.Spent)
-	if p.Saved == nil {
-		p.Saved = map[string]Amount{}
-	}
-	addAll(p.Saved, other.Saved)
+	addAll(&p.Saved, other.Saved)
+	addAll(&p.models, other.models)
 }
 
-func addAll(total, more map[string]Amount) {
-	for cause, amount := range more {
-		total[cause] = total[cause].plus(amount)
+type summable[T any] interface{ plus(T) T }
+
+func addAll[T summable[T]](total *map[string]T, more map[string]T) {
+	if *total == nil {
+		*total = map[string]T{}
+	}
+	for name, amount := range more {
+		(*total)[name] = (*total)[name].plus(amount)
 	}
 }
 
-// An Outcome is one session's bill.
-type Outcome struct {
-	Session  string `json:"session"`
-	Title    string `json:"title"`
-	Provider string `json:"provider"`
-	Requests int    `json:"requests"`
-	// Recalls counts the requests after which the model would have needed one more.
-	Recalls int `json:"recalls"`
-	// Stock and Tare are the input, and Ratio is Tare's bill for it over the stock one.
-	Stock Amount  `json:"stock"`
-	Tare  Amount  `json:"tare"`
-	Ratio float64 `json:"ratio"`
-	Whole Whole   `json:"whole"`
-	// Source says where the usage comes from: "simulated", "recorded", or "ledger"
-	// for a recorded session that ran under Tare.
-	Source string `json:"source"`
-	// Spent is the whole bill as the session ran, and Billed the dollars of it that
-	// the host recorded. The rest is at an assumed price.
+// Totals are the bill of one session, or of several.
+type Totals struct {
+	// Stock and Tare are the input.
+	Stock Amount `json:"stock"`
+	Tare  Amount `json:"tare"`
+	Whole Whole  `json:"whole"`
+	// Spent is the whole bill as it ran, and Billed the dollars of it that the host
+	// recorded. The rest is at an assumed price.
 	Spent  Amount  `json:"spent"`
 	Billed float64 `json:"billed"`
 	// AtCost and AtPrice divide Whole, Spent and Saved: into the requests whose cost the
@@ -95,6 +87,38 @@ type Outcome struct {
 	Models map[string]ModelBill `json:"models"`
 	// Saved adds up to the difference, by cause. What Tare adds is negative.
 	Saved map[string]Amount `json:"saved"`
+}
+
+func (t *Totals) part(billed bool) *Part {
+	if billed {
+		return &t.AtCost
+	}
+	return &t.AtPrice
+}
+
+func (t *Totals) merge(other Totals) {
+	t.Stock, t.Tare, t.Whole, t.Spent = t.Stock.plus(other.Stock), t.Tare.plus(other.Tare), t.Whole.plus(other.Whole), t.Spent.plus(other.Spent)
+	t.AtCost.add(other.AtCost)
+	t.AtPrice.add(other.AtPrice)
+	t.Billed = t.AtCost.Spent.Dollars
+	addAll(&t.Models, other.Models)
+	addAll(&t.Saved, other.Saved)
+}
+
+// An Outcome is one session's bill.
+type Outcome struct {
+	Session  string `json:"session"`
+	Title    string `json:"title"`
+	Provider string `json:"provider"`
+	// Source says where the usage comes from: "simulated", "recorded", or "ledger"
+	// for a recorded session that ran under Tare.
+	Source   string `json:"source"`
+	Requests int    `json:"requests"`
+	// Recalls counts the requests after which the model would have needed one more.
+	Recalls int `json:"recalls"`
+	// Ratio is Tare's bill for the input over the stock one.
+	Ratio float64 `json:"ratio"`
+	Totals
 	// Context is the size of each request. One that ran under Tare has its real
 	// size on both sides, here and in Cost.
 	Context struct {
@@ -121,19 +145,10 @@ type ModelBill struct {
 	Requests int `json:"requests"`
 	// Priced says that the host recorded costs, so that no price was assumed.
 	Priced bool `json:"priced"`
-	// atCost and atPrice divide Whole, as they do an Outcome's.
-	atCost, atPrice Whole
 }
 
-func (m ModelBill) with(other ModelBill) ModelBill {
-	return ModelBill{m.plus(other.Whole), m.Requests + other.Requests, m.Priced || other.Priced, m.atCost.plus(other.atCost), m.atPrice.plus(other.atPrice)}
-}
-
-func newOutcome(session sessions.Session, provider, source string) Outcome {
-	return Outcome{
-		Session: session.ID, Title: session.Title, Provider: provider, Source: source,
-		Saved: map[string]Amount{}, Models: map[string]ModelBill{},
-	}
+func (m ModelBill) plus(other ModelBill) ModelBill {
+	return ModelBill{m.Whole.plus(other.Whole), m.Requests + other.Requests, m.Priced || other.Priced}
 }
 
 // book adds a main request.
@@ -143,9 +158,7 @@ func (o *Outcome) book(b bill) {
 	if b.recalled {
 		o.Recalls++
 	}
-	model := o.Models[nameOf(b.model)]
-	model.Requests++
-	o.Models[nameOf(b.model)] = model
+	addAll(&o.Models, map[string]ModelBill{b.model.FullName(): {Requests: 1}})
 	o.Context.Stock, o.Context.Tare = append(o.Context.Stock, b.usage.Prompt()), append(o.Context.Tare, b.withTare.Prompt())
 	o.Cost.Stock, o.Cost.Tare = append(o.Cost.Stock, whole.Stock.Dollars), append(o.Cost.Tare, whole.Tare.Dollars)
 }
@@ -159,55 +172,32 @@ func (o *Outcome) add(b bill) Whole {
 	}
 	output := Amount{b.usage.Output, b.output}
 	whole := Whole{Stock: stock.plus(output), Tare: tare.plus(output)}
-	o.addPart(Part{whole, whole.Stock, b.saved}, Whole{Stock: stock, Tare: tare}, b.billed)
-	o.addToModel(nameOf(b.model), whole, b.billed)
+	o.addPart(Part{whole, whole.Stock, b.saved, map[string]Whole{b.model.FullName(): whole}}, Whole{Stock: stock, Tare: tare}, b.billed)
 	return whole
 }
 
+// addPart takes a bill in one kind of dollars, and how much of it is input.
 func (o *Outcome) addPart(part Part, input Whole, billed bool) {
-	o.Stock, o.Tare, o.Whole, o.Spent = o.Stock.plus(input.Stock), o.Tare.plus(input.Tare), o.Whole.plus(part.Whole), o.Spent.plus(part.Spent)
+	more := Totals{Stock: input.Stock, Tare: input.Tare, Whole: part.Whole, Spent: part.Spent, Saved: part.Saved, Models: map[string]ModelBill{}}
+	*more.part(billed) = part
+	for name, whole := range part.models {
+		more.Models[name] = ModelBill{Whole: whole, Priced: billed}
+	}
+	o.merge(more)
 	o.Ratio = ratioOf(o.Stock, o.Tare)
-	addAll(o.Saved, part.Saved)
-	if billed {
-		o.AtCost.add(part)
-		o.Billed = o.AtCost.Spent.Dollars
-	} else {
-		o.AtPrice.add(part)
-	}
 }
-
-func (o *Outcome) addToModel(name string, whole Whole, billed bool) {
-	more := ModelBill{Whole: whole, atPrice: whole}
-	if billed {
-		more = ModelBill{Whole: whole, Priced: true, atCost: whole}
-	}
-	o.Models[name] = o.Models[name].with(more)
-}
-
-func atCost(m ModelBill) Whole  { return m.atCost }
-func atPrice(m ModelBill) Whole { return m.atPrice }
-
-func nameOf(model handlers.ModelRef) string { return model.Provider + "/" + model.ID }
 
 // sortedKeys gives sums one order, so that every run rounds them alike.
 func sortedKeys[V any](values map[string]V) []string { return slices.Sorted(maps.Keys(values)) }
 
-// A Summary is the report on several sessions. Its totals mean what an Outcome's do.
+// A Summary is the report on several sessions.
 type Summary struct {
 	// Price is the dollars for a million plain input tokens, wherever one is assumed.
 	Price    float64   `json:"price"`
 	Sessions []Outcome `json:"sessions"`
-	Stock    Amount    `json:"stock"`
-	Tare     Amount    `json:"tare"`
 	// MeanRatio counts each session once, whatever its size.
-	MeanRatio float64              `json:"meanRatio"`
-	Whole     Whole                `json:"whole"`
-	Spent     Amount               `json:"spent"`
-	Billed    float64              `json:"billed"`
-	AtCost    Part                 `json:"atCost,omitzero"`
-	AtPrice   Part                 `json:"atPrice,omitzero"`
-	Models    map[string]ModelBill `json:"models"`
-	Saved     map[string]Amount    `json:"saved"`
+	MeanRatio float64 `json:"meanRatio"`
+	Totals
 	// Advice is set by Run.Advise, as is serversMayPay: that MCP servers may be a large cost.
 	Advice        []string `json:"advice,omitempty"`
 	serversMayPay bool
@@ -215,17 +205,10 @@ type Summary struct {
 
 // Summarize adds up outcomes.
 func Summarize(outcomes []Outcome, price float64) Summary {
-	s := Summary{Price: price, Sessions: append([]Outcome{}, outcomes...), Models: map[string]ModelBill{}, Saved: map[string]Amount{}}
+	s := Summary{Price: price, Sessions: append([]Outcome{}, outcomes...), Totals: Totals{Models: map[string]ModelBill{}, Saved: map[string]Amount{}}}
 	for _, o := range outcomes {
-		s.Stock, s.Tare, s.Whole = s.Stock.plus(o.Stock), s.Tare.plus(o.Tare), s.Whole.plus(o.Whole)
-		s.Spent, s.Billed = s.Spent.plus(o.Spent), s.Billed+o.Billed
+		s.merge(o.Totals)
 		s.MeanRatio += o.Ratio / float64(len(outcomes))
-		for name, model := range o.Models {
-			s.Models[name] = s.Models[name].with(model)
-		}
-		addAll(s.Saved, o.Saved)
-		s.AtCost.add(o.AtCost)
-		s.AtPrice.add(o.AtPrice)
 	}
 	return s
 }

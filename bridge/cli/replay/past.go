@@ -30,7 +30,7 @@ func (r *Run) PlayRecorded(session sessions.Session, account ledger.Account) (Ou
 	}
 	takes := func(charge sessions.Charge) bool { unbooked[charge]--; return unbooked[charge] >= 0 }
 
-	outcome := newOutcome(session, providerOf(lastModel(session)), sourceRecorded)
+	outcome := Outcome{Session: session.ID, Title: session.Title, Provider: providerOf(lastModel(session)), Source: sourceRecorded}
 	for _, branch := range append([]sessions.Session{session}, session.Branches...) {
 		if err := r.playBranch(&outcome, branch, tareSince, branch.Major == 2 && len(session.Branches) > 0, takes); err != nil {
 			return Outcome{}, err
@@ -48,7 +48,7 @@ func (r *Run) PlayRecorded(session sessions.Session, account ledger.Account) (Ou
 // playBranch books those of a session's requests that takes accepts.
 func (r *Run) playBranch(outcome *Outcome, session sessions.Session, tareSince int64, migrated bool, takes func(sessions.Charge) bool) error {
 	// The provider's own counts correct an estimate, which is many times faster.
-	recording := newRecording(session, r.setup, tokens.Estimate)
+	recording := newRecording(session, r.setup)
 	p, err := r.newPlayer(session, recording, tokens.Estimate)
 	if err != nil {
 		return err
@@ -114,23 +114,25 @@ func (o *Outcome) addLedger(account ledger.Account, charges []sessions.Charge, p
 		}
 		inCost[feature+ledgerSuffix], inPrice[feature+ledgerSuffix] = billed, assumed
 	}
-	o.addSaved(inCost, true, o.AtCost.Spent.Tokens, atCost)
-	o.addSaved(inPrice, false, o.AtPrice.Spent.Tokens, atPrice)
+	o.addSaved(inCost, true)
+	o.addSaved(inPrice, false)
 }
 
-// addSaved raises one part of the stock bill, which has so many tokens. Each model gets a share by its own.
-func (o *Outcome) addSaved(saved map[string]Amount, billed bool, tokens int, partOf func(ModelBill) Whole) {
-	if tokens == 0 {
+// addSaved raises one part of the stock bill. Each model gets a share by its tokens.
+func (o *Outcome) addSaved(saved map[string]Amount, billed bool) {
+	part := o.part(billed)
+	if part.Spent.Tokens == 0 {
 		return
 	}
 	var total Amount
 	for _, cause := range sortedKeys(saved) {
 		total = total.plus(saved[cause])
 	}
-	o.addPart(Part{Whole: Whole{Stock: total}, Saved: saved}, Whole{Stock: total}, billed)
-	for name, model := range o.Models {
-		if part := share(float64(partOf(model).Stock.Tokens), float64(tokens)); part > 0 {
-			o.addToModel(name, Whole{Stock: Amount{int(part * float64(total.Tokens)), part * total.Dollars}}, billed)
+	models := map[string]Whole{}
+	for name, bill := range part.models {
+		if its := share(float64(bill.Stock.Tokens), float64(part.Spent.Tokens)); its > 0 {
+			models[name] = Whole{Stock: Amount{int(its * float64(total.Tokens)), its * total.Dollars}}
 		}
 	}
+	o.addPart(Part{Whole: Whole{Stock: total}, Saved: saved, models: models}, Whole{Stock: total}, billed)
 }

@@ -5,6 +5,7 @@ import (
 
 	"github.com/opencode-tare/tare/handlers"
 	"github.com/opencode-tare/tare/handlers/lib/cache"
+	"github.com/opencode-tare/tare/handlers/lib/tokens"
 	"github.com/opencode-tare/tare/handlers/opencode/sessions"
 )
 
@@ -30,8 +31,8 @@ type recordedModel struct {
 	hits, writes bool
 }
 
-func newRecording(session sessions.Session, setup Setup, count func(string) int) *recording {
-	r := &recording{session: session, models: map[handlers.ModelRef]recordedModel{}, scale: scaleOf(session.Messages, count)}
+func newRecording(session sessions.Session, setup Setup) *recording {
+	r := &recording{session: session, models: map[handlers.ModelRef]recordedModel{}, scale: scaleOf(session.Messages)}
 	byModel := map[handlers.ModelRef][]sessions.Charge{}
 	for _, charge := range session.Charges() {
 		if !charge.Unlisted { // it may be another model's
@@ -59,14 +60,14 @@ func (r *recording) tokenScale() float64 { return r.scale }
 // scaleOf returns how many tokens the provider counts for one of ours. From one
 // step to the next the prompt grows by the step's output and its results, so where
 // the results are large, the rest of the growth is the provider's count of them.
-func scaleOf(messages []handlers.Message, count func(string) int) float64 {
+func scaleOf(messages []handlers.Message) float64 {
 	const largeResults, enoughSamples = 300, 3
 	var samples []float64
 	for i := 1; i < len(messages); i++ {
 		step, next := messages[i-1], messages[i]
 		results := 0
 		for _, call := range step.Calls {
-			results += count(call.Output) + framing
+			results += tokens.Estimate(call.Output) + framing
 		}
 		growth := next.Usage.Prompt() - step.Usage.Prompt() - step.Usage.Output
 		grew := step.Model == next.Model && step.Usage.Prompt() > 0 && growth > 0

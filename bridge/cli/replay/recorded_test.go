@@ -63,15 +63,15 @@ func (f fiction) record() sessions.Session {
 }
 
 // feature folds as the fiction does. It adds no tools, and so leaves the head alone.
-func (f fiction) feature() handlers.Feature {
-	return handlers.Feature{Start: func(handlers.Env, any) (handlers.Hooks, error) {
+func (f fiction) feature() func(handlers.Env) (handlers.Hooks, error) {
+	return func(handlers.Env) (handlers.Hooks, error) {
 		return handlers.Hooks{History: func(_ context.Context, history handlers.History) (edits []handlers.Edit, _ error) {
 			for step := 1; step <= 4 && f.foldAt > 0 && len(history.Messages) >= f.foldAt; step++ {
 				edits = append(edits, handlers.Edit{Message: step, Fold: true, Cause: "folded"})
 			}
 			return edits, nil
 		}}, nil
-	}}
+	}
 }
 
 func costOf(session sessions.Session) (total float64) {
@@ -96,7 +96,7 @@ func near(got, want, tolerance float64) bool { return math.Abs(got-want) <= tole
 func TestARecordedSavingIsTheDifferenceOfTheTwoBills(t *testing.T) {
 	for _, f := range []fiction{{foldAt: 6}, {foldAt: 11}, {foldAt: 6, hiddenReasoning: 300}} {
 		stock := fiction{hiddenReasoning: f.hiddenReasoning}.record()
-		got := playRecorded(t, NewRun(Setup{Feature: f.feature(), Price: 3}), stock, ledger.Account{})
+		got := playRecorded(t, NewRun(Setup{Start: f.feature(), Price: 3}), stock, ledger.Account{})
 		saving, want := got.Saved["folded"].Dollars+got.Saved[causeRewrite].Dollars, costOf(stock)-costOf(f.record())
 		if !near(got.Billed, costOf(stock), 1e-9) || !near(got.Whole.Stock.Dollars, got.Billed, 1e-9) || math.Abs(saving-want) > 0.005*got.Billed {
 			t.Errorf("%+v: $%.4f saved of $%.4f, and it is $%.4f of $%.4f", f, saving, got.Billed, want, costOf(stock))
@@ -118,7 +118,7 @@ func TestAnAssumedPriceIsNeverShownAsBilled(t *testing.T) {
 		session sessions.Session
 		ignore  bool
 	}{"a subscription": {subscription, false}, "a price of the user's": {fiction{}.record(), true}} {
-		got := playRecorded(t, NewRun(Setup{Feature: fiction{}.feature(), Price: 5, IgnoreCosts: test.ignore}), test.session, ledger.Account{})
+		got := playRecorded(t, NewRun(Setup{Start: fiction{}.feature(), Price: 5, IgnoreCosts: test.ignore}), test.session, ledger.Account{})
 		screen := overview(Summarize([]Outcome{got}, 5), Situation{PriceGiven: test.ignore})
 		if got.Billed != 0 || got.Spent.Dollars <= 0 || regexp.MustCompile(`\$[\d,]+\.\d\d[^*]`).MatchString(screen) {
 			t.Errorf("%s: $%g billed of $%g:\n%s", name, got.Billed, got.Spent.Dollars, screen)
@@ -127,9 +127,9 @@ func TestAnAssumedPriceIsNeverShownAsBilled(t *testing.T) {
 }
 
 func TestEachRequestCountsOnce(t *testing.T) {
-	session, run := fiction{}.record(), NewRun(Setup{Feature: fiction{}.feature(), Price: 3})
+	session, run := fiction{}.record(), NewRun(Setup{Start: fiction{}.feature(), Price: 3})
 	// Tare was installed before the last five requests.
-	account := ledger.Account{Requests: 5, Priced: true, Saved: map[string]ledger.Saving{"prune": {Tokens: 1000, Dollars: 0.5}}}
+	account := ledger.Account{Requests: 5, Priced: true, Saved: map[string]ledger.Cost{"prune": {Tokens: 1000, Dollars: 0.5}}}
 	got := playRecorded(t, run, session, account)
 	if got.Saved[causeHead].Tokens != -15*ownTools || !near(got.Whole.Stock.Dollars, costOf(session)+0.5, 1e-9) || !near(got.Spent.Dollars, costOf(session), 1e-9) {
 		t.Errorf("under Tare from mid-session: %+v", got)
@@ -152,7 +152,7 @@ func TestAdviceNamesWhatCostsMost(t *testing.T) {
 		step := &uncached.Messages[i]
 		step.Model.ID, step.Usage = "plain", handlers.Usage{Input: step.Usage.Prompt()}
 	}
-	run := NewRun(Setup{Feature: fiction{}.feature(), Price: 3})
+	run := NewRun(Setup{Start: fiction{}.feature(), Price: 3})
 	playRecorded(t, run, fiction{}.record(), ledger.Account{})
 	playRecorded(t, run, uncached, ledger.Account{})
 	var summary Summary
@@ -166,7 +166,7 @@ func TestAdviceNamesWhatCostsMost(t *testing.T) {
 }
 
 func TestNoServerIsBlamedWhereCodeModeShortensThem(t *testing.T) {
-	session, run := fiction{}.record(), NewRun(Setup{Feature: fiction{}.feature(), Price: 3})
+	session, run := fiction{}.record(), NewRun(Setup{Start: fiction{}.feature(), Price: 3})
 	session.Major = 2
 	summary := Summarize([]Outcome{playRecorded(t, run, session, ledger.Account{})}, 3)
 	run.Advise(&summary, func(_ string, major int) []string { return map[int][]string{1: {"github"}}[major] })
@@ -183,7 +183,7 @@ func TestASessionThatWentOnInBothMajorsIsBilledForBoth(t *testing.T) {
 		want += other.Details[other.Messages[i].ID].Dollars
 	}
 	session.Branches = []sessions.Session{other}
-	if got := playRecorded(t, NewRun(Setup{Feature: fiction{}.feature(), Price: 3}), session, ledger.Account{}); got.Requests != 23 || !near(got.Billed, want, 1e-9) {
+	if got := playRecorded(t, NewRun(Setup{Start: fiction{}.feature(), Price: 3}), session, ledger.Account{}); got.Requests != 23 || !near(got.Billed, want, 1e-9) {
 		t.Errorf("%d requests for $%g, want 23 for $%g", got.Requests, got.Billed, want)
 	}
 }
@@ -203,7 +203,7 @@ func TestScreens(t *testing.T) {
 			}
 		}
 	}
-	setup := Setup{Feature: fiction{foldAt: 6}.feature(), Price: 3, HeadSaving: func(int) int { return 4000 }}
+	setup := Setup{Start: fiction{foldAt: 6}.feature(), Price: 3, SlimHead: true}
 	session := fiction{}.record()
 	session.Title = "買い物かごを\x1b[2J\n直す"
 	run := NewRun(setup)
@@ -216,7 +216,7 @@ func TestScreens(t *testing.T) {
 	for i := range plan.Messages {
 		plan.Messages[i].Model.ID = fmt.Sprintf("%s\x1b]0;%d\a", strings.Repeat("長い-", 20), i%8)
 	}
-	booked := ledger.Account{Requests: 20, Saved: map[string]ledger.Saving{"system": {Tokens: 90_000, Weighted: 20_000}}}
+	booked := ledger.Account{Requests: 20, Saved: map[string]ledger.Cost{"system": {Tokens: 90_000, Weighted: 20_000}}}
 	both := Summarize([]Outcome{one.Sessions[0], playRecorded(t, run, plan, booked)}, 3)
 	if both.AtCost.Spent.Dollars != one.Billed || !near(both.AtPrice.Stock.Dollars-both.AtPrice.Tare.Dollars, 0.06, 1e-9) {
 		t.Errorf("billed: %+v, assumed: %+v", both.AtCost, both.AtPrice)

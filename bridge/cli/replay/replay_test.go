@@ -62,15 +62,15 @@ func TestAnythingElseIsCalledNoExport(t *testing.T) {
 }
 
 // hiding returns a feature that hides the first result once the history has the given length.
-func hiding(from int) handlers.Feature {
-	return handlers.Feature{Start: func(handlers.Env, any) (handlers.Hooks, error) {
+func hiding(from int) func(handlers.Env) (handlers.Hooks, error) {
+	return func(handlers.Env) (handlers.Hooks, error) {
 		return handlers.Hooks{History: func(_ context.Context, history handlers.History) ([]handlers.Edit, error) {
 			if len(history.Messages) < from {
 				return nil, nil
 			}
 			return []handlers.Edit{{Message: 1, Text: "[gone]", Cause: "cold"}}, nil
 		}}, nil
-	}}
+	}
 }
 
 func TestRewritesAndRecallsAreCharged(t *testing.T) {
@@ -81,7 +81,7 @@ func TestRewritesAndRecallsAreCharged(t *testing.T) {
 		}})
 	}
 	for provider, rewrites := range map[string]bool{"claude": true, "gpt": true, "uncached": false} {
-		got, err := NewRun(Setup{Feature: hiding(4), Provider: provider, Price: 3}).Play(session)
+		got, err := NewRun(Setup{Start: hiding(4), Provider: provider, Price: 3}).Play(session)
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -99,14 +99,14 @@ func TestRewritesAndRecallsAreCharged(t *testing.T) {
 }
 
 func TestAFoldedStepCostsNothingUntilItIsQuotedOrComesBack(t *testing.T) {
-	folding := handlers.Feature{Start: func(handlers.Env, any) (handlers.Hooks, error) {
+	folding := func(handlers.Env) (handlers.Hooks, error) {
 		return handlers.Hooks{History: func(_ context.Context, history handlers.History) ([]handlers.Edit, error) {
 			if steps := len(history.Messages) - 1; steps < 2 || steps > 3 {
 				return nil, nil
 			}
 			return []handlers.Edit{{Message: 1, Fold: true, Cause: "folded"}, {Message: 1, Text: "overruled by the fold"}}, nil
 		}}, nil
-	}}
+	}
 	for quoted, recalls := range map[string]int{"onlyInTheText": 1, "onlyInTheCall": 1, "onlyInTheResult": 1, "nowhereInTheSession": 0, "alsoInThePrompt": 0} {
 		session := sessions.Session{Entry: sessions.Entry{Major: 1}, Messages: []handlers.Message{
 			{Role: handlers.User, Text: "see alsoInThePrompt"},
@@ -115,7 +115,7 @@ func TestAFoldedStepCostsNothingUntilItIsQuotedOrComesBack(t *testing.T) {
 		for _, input := range []string{`{}`, `{}`, `{"pattern":"` + quoted + `"}`, `{}`} {
 			session.Messages = append(session.Messages, handlers.Message{Role: handlers.Assistant, Calls: []handlers.Call{{Input: []byte(input)}}})
 		}
-		got, err := NewRun(Setup{Feature: folding, Provider: "claude", Price: 3}).Play(session)
+		got, err := NewRun(Setup{Start: folding, Provider: "claude", Price: 3}).Play(session)
 		if err != nil || got.Recalls != recalls {
 			t.Fatalf("%s: %d recalls, %v", quoted, got.Recalls, err)
 		}
@@ -133,7 +133,7 @@ func TestEachProviderKeepsItsCacheForItsOwnTime(t *testing.T) {
 		session.Messages = append(session.Messages, handlers.Message{Role: handlers.Assistant, Text: "so", Created: int64(step)*1000 + pauses.Milliseconds()})
 	}
 	for provider, want := range map[string][2]int{"gpt": {4, 4}, "gpt-24h": {1, 1}, "gpt-leaky": {35, 75}, "uncached": {400, 400}} {
-		got, _ := NewRun(Setup{Feature: hiding(math.MaxInt), Provider: provider, Price: 1e6}).Play(session)
+		got, _ := NewRun(Setup{Start: hiding(math.MaxInt), Provider: provider, Price: 1e6}).Play(session)
 		misses := 0
 		for i, dollars := range got.Cost.Stock {
 			if dollars >= float64(got.Context.Stock[i]) {
@@ -149,7 +149,7 @@ func TestEachProviderKeepsItsCacheForItsOwnTime(t *testing.T) {
 func TestASanitizedExportIsRefusedByName(t *testing.T) {
 	for _, export := range []string{exportOf1, exportOf2} {
 		session, _ := sessions.Parse([]byte(strings.Replace(export, "look", "[redacted:text:prt_01a]", 1)))
-		if _, err := NewRun(Setup{Feature: hiding(0), Price: 3}).PlayRecorded(session, ledger.Account{}); !errors.Is(err, ErrSanitized) {
+		if _, err := NewRun(Setup{Start: hiding(0), Price: 3}).PlayRecorded(session, ledger.Account{}); !errors.Is(err, ErrSanitized) {
 			t.Errorf("OpenCode %d: %v", session.Major, err)
 		}
 	}
@@ -158,7 +158,7 @@ func TestASanitizedExportIsRefusedByName(t *testing.T) {
 func TestASimulatedStockCompactsWhenItsWindowFills(t *testing.T) {
 	session := longSession(1000, 1000) // about 500,000 tokens
 	for session.Major = 1; session.Major <= 2; session.Major++ {
-		got, err := NewRun(Setup{Feature: hiding(math.MaxInt), Provider: "claude", Price: 3}).Play(session)
+		got, err := NewRun(Setup{Start: hiding(math.MaxInt), Provider: "claude", Price: 3}).Play(session)
 		sizes := got.Context.Stock
 		if err != nil || slices.Max(sizes) > 370_000 || sizes[len(sizes)-1] > 250_000 || got.Saved[causeCompaction].Dollars >= 0 {
 			t.Errorf("OpenCode %d: up to %d tokens, %+v, %v", session.Major, slices.Max(sizes), got.Saved, err)
@@ -177,7 +177,7 @@ func FuzzWhatIsReadCanBePlayed(f *testing.F) {
 		if err != nil {
 			return
 		}
-		setup := Setup{Feature: hiding(math.MaxInt), Price: 3}
+		setup := Setup{Start: hiding(math.MaxInt), Price: 3}
 		if got, err := NewRun(setup).Play(session); err == nil && !(got.Ratio >= 1 && got.Ratio < 1.1) {
 			t.Errorf("with no edit and the stock prompt the ratio is %v", got.Ratio)
 		}

@@ -3,6 +3,7 @@ package replay
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"math"
 	"slices"
 	"strings"
@@ -49,7 +50,6 @@ type section struct {
 	Part
 	heading string
 	write   func(dollars float64) string
-	ofModel func(ModelBill) Whole
 }
 
 // WriteOverview lays out all sessions as one screen: what was spent, and what would have been.
@@ -65,15 +65,15 @@ func (s Summary) WriteOverview(page *report.Page, at Situation) {
 	}
 	page.Heading(title + " (" + report.Some(requests, "request") + ")")
 
-	unbilled := section{s.AtPrice, "Weighted tokens", func(dollars float64) string { return report.Count(int(math.Round(dollars / s.Price * 1e6))) }, atPrice}
+	unbilled := section{s.AtPrice, "Weighted tokens", func(dollars float64) string { return report.Count(int(math.Round(dollars / s.Price * 1e6))) }}
 	remark := stats.WeightedRemark
 	if at.PriceGiven {
 		unbilled.heading, unbilled.write = "Assumed*", assumed
 		remark = fmt.Sprintf("* Not billed, but worked out at $%g for a million input tokens (--price).", s.Price)
 	}
-	for _, part := range []section{{s.AtCost, "Billed", report.Cents, atCost}, unbilled} {
+	for _, part := range []section{{s.AtCost, "Billed", report.Cents}, unbilled} {
 		if part.Spent.Tokens > 0 {
-			s.writeSection(page, part, sources[sourceLedger] > 0)
+			writeSection(page, part, sources[sourceLedger] > 0)
 		}
 	}
 	if len(s.Sessions) == 1 && sources[sourceLedger] == 0 {
@@ -105,26 +105,21 @@ func (s Summary) WriteOverview(page *report.Page, at Situation) {
 
 func assumed(dollars float64) string { return report.Cents(dollars) + "*" }
 
-func (s Summary) writeSection(page *report.Page, part section, underTare bool) {
-	rows := [][]string{bold(page, "Input and output", part.heading), {"  As it ran", part.write(part.Spent.Dollars)}}
+func writeSection(page *report.Page, part section, underTare bool) {
+	rows := [][]string{{"Input and output", part.heading}, {"  As it ran", part.write(part.Spent.Dollars)}}
 	if underTare {
 		rows = append(rows, []string{"  All without Tare", part.write(part.Stock.Dollars)})
 	}
-	page.Line("")
-	page.Table("*rr", append(rows, []string{"  With Tare", part.write(part.Tare.Dollars), change(page, part.Whole)})...)
+	page.Section("*rr", append(rows, []string{"  With Tare", part.write(part.Tare.Dollars), change(page, part.Whole)})...)
 
-	names := slices.DeleteFunc(sortedKeys(s.Models), func(name string) bool { return part.ofModel(s.Models[name]).Tare.Tokens == 0 })
-	bills := map[string]Whole{}
-	for _, name := range names {
-		bills[name] = part.ofModel(s.Models[name])
-	}
-	rows = [][]string{bold(page, "By model", "Without Tare", "With Tare")}
-	for _, name := range keepLargest(bills, shownModels, "other models", func(w Whole) float64 { return w.Stock.Dollars }, Whole.plus) {
+	bills := maps.Clone(part.models)
+	maps.DeleteFunc(bills, func(_ string, bill Whole) bool { return bill.Tare.Tokens == 0 })
+	rows = [][]string{{"By model", "Without Tare", "With Tare"}}
+	for _, name := range keepLargest(bills, shownModels, "other models", func(w Whole) float64 { return w.Stock.Dollars }) {
 		bill := bills[name]
 		rows = append(rows, []string{"  " + report.Plain(name), part.write(bill.Stock.Dollars), part.write(bill.Tare.Dollars), change(page, bill)})
 	}
-	page.Line("")
-	page.Table("*rrr", rows...)
+	page.Section("*rrr", rows...)
 	writeCauses(page, part, part.Stock.Dollars)
 }
 
@@ -136,30 +131,28 @@ func writeCauses(page *report.Page, part section, bill float64) {
 			saved[labelOf(cause)] = saved[labelOf(cause)].plus(amount)
 		}
 	}
-	labels := keepLargest(saved, shownCauses, "other", func(a Amount) float64 { return math.Abs(a.Dollars) }, Amount.plus)
+	labels := keepLargest(saved, shownCauses, "other", func(a Amount) float64 { return math.Abs(a.Dollars) })
 	slices.SortStableFunc(labels, func(a, b string) int { return cmp.Compare(saved[b].Dollars, saved[a].Dollars) })
-	rows := [][]string{bold(page, "Saved on", part.heading)}
+	rows := [][]string{{"Saved on", part.heading}}
 	for _, label := range labels {
 		dollars := saved[label].Dollars
 		bar := report.Bar(dollars, bill, barWidth)
 		if dollars < 0 {
 			bar = strings.ReplaceAll(bar, "█", "░") // without colour, a loss must not look like a saving
 		}
-		rows = append(rows, []string{"  " + report.Plain(label), part.write(dollars), paint(page, dollars, bar)})
+		rows = append(rows, []string{"  " + report.Plain(label), part.write(dollars), page.Gain(dollars, bar)})
 	}
-	page.Line("")
-	page.Table("*rl", rows...)
+	page.Section("*rl", rows...)
 }
 
 // keepLargest returns at most limit names, the largest first. It joins the other rows under one.
-func keepLargest[Row any](rows map[string]Row, limit int, others string, size func(Row) float64, join func(Row, Row) Row) []string {
-	names := sortedKeys(rows)
-	slices.SortStableFunc(names, func(a, b string) int { return cmp.Compare(size(rows[b]), size(rows[a])) })
+func keepLargest[Row summable[Row]](rows map[string]Row, limit int, others string, size func(Row) float64) []string {
+	names := report.Largest(rows, size)
 	if len(names) <= limit {
 		return names
 	}
 	for _, name := range names[limit-1:] {
-		rows[others] = join(rows[others], rows[name])
+		rows[others] = rows[others].plus(rows[name])
 	}
 	return append(names[:limit-1], others)
 }
@@ -223,21 +216,6 @@ func chart(sizes []int, full int) string {
 	return line.String()
 }
 
-func bold(page *report.Page, cells ...string) []string {
-	for i, cell := range cells {
-		cells[i] = page.Bold(cell)
-	}
-	return cells
-}
-
 func change(page *report.Page, bill Whole) string {
-	return paint(page, 1-bill.Ratio, fmt.Sprintf("%+.0f%%", 100*(bill.Ratio-1)))
-}
-
-// paint colours a text by whether its saving is a gain or a loss.
-func paint(page *report.Page, saving float64, text string) string {
-	if saving < 0 {
-		return page.Bad(text)
-	}
-	return page.Good(text)
+	return page.Gain(1-bill.Ratio, fmt.Sprintf("%+.0f%%", 100*(bill.Ratio-1)))
 }

@@ -29,24 +29,30 @@ Examples:
 }
 
 func (c Command) Run(place handlers.Place) error {
-	gathered, err := Gather(place, c.Query(place))
 	if c.JSON {
+		gathered, err := gather(place, c.query(place))
 		return errors.Join(report.JSON(os.Stdout, gathered), err)
 	}
 	page := report.PageFor(os.Stdout)
-	gathered.Write(page)
+	err := c.Write(page, place)
 	fmt.Print(page)
 	return err
 }
 
-// Query returns what the flags ask for.
-func (c Command) Query(place handlers.Place) Query {
-	query := Query{Now: time.Now(), ProjectOf: func(directory string) string { return handlers.PlaceOf(directory).Worktree }}
+// Write lays out what the command prints, which /tare shows too.
+func (c Command) Write(page *report.Page, place handlers.Place) error {
+	gathered, err := gather(place, c.query(place))
+	gathered.write(page)
+	return err
+}
+
+func (c Command) query(place handlers.Place) query {
+	q := query{now: time.Now()}
 	if c.Days > 0 {
-		query.Since = query.Now.AddDate(0, 0, 1-int(min(c.Days, 36500))).Format(time.DateOnly)
+		q.Since = q.now.AddDate(0, 0, 1-int(min(c.Days, 36500))).Format(time.DateOnly)
 	}
 	if c.Project {
-		query.Project = place.Worktree
+		q.Project = place.Worktree
 	}
-	return query
+	return q
 }

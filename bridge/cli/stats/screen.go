@@ -22,24 +22,22 @@ const WeightedRemark = "Models without a price, as under a subscription, are cou
 // A unit is one of the two that are never added up: billed dollars, and weighted tokens.
 type unit struct {
 	title, spentTitle, savedTitle string
-	of                            func(ledger.Tally) float64
+	of                            func(ledger.Cost) float64
 	write                         func(float64) string
 	turns                         func(Turns) (count int, spent float64)
 }
 
 var (
 	dollars = unit{
-		"Billed", "Spent", "Saved", func(t ledger.Tally) float64 { return t.Dollars }, report.Cents,
+		"Billed", "Spent", "Saved", func(c ledger.Cost) float64 { return c.Dollars }, report.Cents,
 		func(t Turns) (int, float64) { return t.Billed, t.Dollars },
 	}
 	weighted = unit{
-		"Weighted tokens", "Tokens used", "Tokens saved", func(t ledger.Tally) float64 { return float64(t.Weighted) },
+		"Weighted tokens", "Tokens used", "Tokens saved", func(c ledger.Cost) float64 { return float64(c.Weighted) },
 		func(count float64) string { return report.Count(round(count)) },
 		func(t Turns) (int, float64) { return t.Unpriced, float64(t.Weighted) },
 	}
 )
-
-func (u unit) saved(saving ledger.Saving) float64 { return u.of(ledger.Tally{}.With(saving)) }
 
 // cell is empty for nothing, since most rows have only one unit.
 func (u unit) cell(amount float64) string {
@@ -50,8 +48,8 @@ func (u unit) cell(amount float64) string {
 }
 
 // share is the part of what the bill would have been that was saved.
-func (u unit) share(spent ledger.Tally, saving ledger.Saving) string {
-	if saved := u.saved(saving); saved != 0 && u.of(spent) > 0 && u.of(spent)+saved > 0 {
+func (u unit) share(spent, saving ledger.Cost) string {
+	if saved := u.of(saving); saved != 0 && u.of(spent) > 0 && u.of(spent)+saved > 0 {
 		return report.Percent(saved / (u.of(spent) + saved))
 	}
 	return ""
@@ -63,11 +61,11 @@ type screen struct {
 	units []unit
 }
 
-// Write lays the report out, with the answer at the top.
-func (r Report) Write(page *report.Page) {
+// write lays the report out, with the answer at the top.
+func (r Report) write(page *report.Page) {
 	s := screen{Page: page, Report: r}
 	for _, u := range []unit{dollars, weighted} {
-		if u.of(r.All.Total) != 0 || u.of(r.All.Month.SoFar) != 0 || u.saved(r.Total.Net()) != 0 {
+		if u.of(r.All.Total.Cost) != 0 || u.of(r.All.Month.SoFar.Cost) != 0 || u.of(r.Total.Net()) != 0 {
 			s.units = append(s.units, u)
 		}
 	}
@@ -95,21 +93,13 @@ func (s screen) row(label string, cell func(unit) string) []string {
 }
 
 // table takes its heading as the first row.
-func (s screen) table(rows ...[]string) {
-	if s.Len() > 0 {
-		s.Line("")
-	}
-	for i, cell := range rows[0] {
-		rows[0][i] = s.Bold(cell)
-	}
-	s.Table("*"+strings.Repeat("r", len(rows[0])-1), rows...)
-}
+func (s screen) table(rows ...[]string) { s.Section("*"+strings.Repeat("r", len(rows[0])-1), rows...) }
 
 func (s screen) answer() {
 	all := s.All
 	start, _ := time.Parse(time.DateOnly, all.Month.Start)
 	amount := func(label string, spent ledger.Tally) []string {
-		return s.row("  "+label, func(u unit) string { return u.write(u.of(spent)) })
+		return s.row("  "+label, func(u unit) string { return u.write(u.of(spent.Cost)) })
 	}
 	rows := [][]string{
 		s.row("What you spend in OpenCode", func(u unit) string { return u.title }),
@@ -154,21 +144,22 @@ func (s screen) savings() {
 		s.Say("None of this ran with Tare. To see what it would have saved, run: tare replay")
 		return
 	}
-	line := func(label string, saving ledger.Saving) []string {
-		return append(s.row("  "+label, func(u unit) string { return s.painted(u.saved(saving), u.write(u.saved(saving))) }), report.Count(saving.Tokens))
+	line := func(label string, saving ledger.Cost) []string {
+		return append(s.row("  "+label, func(u unit) string { return s.saved(u, saving) }), report.Count(saving.Tokens))
 	}
 	rows := [][]string{append(s.row("Saved by Tare (estimated)", func(u unit) string { return u.title }), "All tokens")}
-	for _, name := range ranked(s.Features, ledger.Tally{}.With) {
-		if saving := s.Features[name]; saving != (ledger.Saving{}) {
+	for _, name := range ranked(s.Features, func(saving ledger.Cost) ledger.Cost { return saving }) {
+		if saving := s.Features[name]; saving != (ledger.Cost{}) {
 			rows = append(rows, line(report.Plain(ledger.FeatureLabel(name)), saving))
 		}
 	}
 	s.table(append(rows, line("in all", total.Net()), s.row("  as a share of the requests it served", func(u unit) string {
-		return either(u.of(total.Stock) > 0, report.Percent(1-u.of(total.Spent)/cmp.Or(u.of(total.Stock), 1)), "")
+		stock := u.of(total.Stock.Cost)
+		return either(stock > 0, report.Percent(1-u.of(total.Spent.Cost)/cmp.Or(stock, 1)), "")
 	}))...)
 
 	s.Remark(fmt.Sprintf("%s ran with Tare. They sent %s tokens, %s of them read from a cache.",
-		report.Some(total.Requests, "request"), report.Count(total.Sent), report.Percent(float64(total.Cached)/float64(max(total.Sent, 1)))))
+		report.Some(total.Requests, "request"), report.Count(total.Sent), report.Share(total.Cached, total.Sent)))
 	if calls := total.Analysis; calls.Requests > 0 {
 		s.Remark(fmt.Sprintf("Tare asked a model what to leave out %s, for %s. That is taken off the saving.",
 			report.Some(calls.Requests, "time"), either(calls.Dollars > 0, report.Cents(calls.Dollars), report.Count(calls.Tokens)+" tokens")))
@@ -178,8 +169,8 @@ func (s screen) savings() {
 	}
 }
 
-func (s screen) painted(saving float64, text string) string {
-	return either(saving < 0, s.Bad, s.Good)(text)
+func (s screen) saved(u unit, saving ledger.Cost) string {
+	return s.Gain(u.of(saving), u.write(u.of(saving)))
 }
 
 // rows prints the named rows. One that has a title gets its name on a second line.
@@ -203,7 +194,7 @@ func (s screen) rows(heading string, spent tallies, saved map[string]ledger.Acco
 		const titleWidth = 32
 		net, title := saved[name].Net(), report.Clip(titles[name], titleWidth)
 		rows = append(rows, cells("  "+cmp.Or(title, report.Plain(name)), func(u unit) []string {
-			return []string{u.cell(u.of(spent[name])), either(u.saved(net) == 0, "", s.painted(u.saved(net), u.write(u.saved(net)))), u.share(spent[name], net)}
+			return []string{u.cell(u.of(spent[name].Cost)), either(u.of(net) == 0, "", s.saved(u, net)), u.share(spent[name].Cost, net)}
 		}))
 		if title != "" {
 			rows = append(rows, []string{"    " + s.Dim(report.Plain(name))})
@@ -218,9 +209,9 @@ func (s screen) misses() {
 		return
 	}
 	rows := [][]string{append(s.row("Paid again, as the cache was lost to", func(u unit) string { return u.title }), "Times")}
-	for _, cause := range ranked(misses, func(t ledger.Tally) ledger.Tally { return t }) {
+	for _, cause := range ranked(misses, costOf) {
 		missed := misses[cause]
-		rows = append(rows, append(s.row("  "+report.Plain(cause.Label()), func(u unit) string { return u.cell(u.of(missed)) }), report.Count(missed.Requests)))
+		rows = append(rows, append(s.row("  "+report.Plain(cause.Label()), func(u unit) string { return u.cell(u.of(missed.Cost)) }), report.Count(missed.Requests)))
 	}
 	s.table(rows...)
 }
@@ -235,12 +226,14 @@ func dearest(spent tallies, saved map[string]ledger.Account) []string {
 	for _, name := range namesIn(spent, saved) {
 		all[name] = spent[name]
 	}
-	names := ranked(all, func(t ledger.Tally) ledger.Tally { return t })
+	names := ranked(all, costOf)
 	return names[:min(len(names), shownRows)]
 }
 
+func costOf(t ledger.Tally) ledger.Cost { return t.Cost }
+
 // ranked orders names by money, and then by tokens.
-func ranked[Name cmp.Ordered, Row any](rows map[Name]Row, size func(Row) ledger.Tally) []Name {
+func ranked[Name cmp.Ordered, Row any](rows map[Name]Row, size func(Row) ledger.Cost) []Name {
 	return slices.SortedFunc(maps.Keys(rows), func(a, b Name) int {
 		first, second := size(rows[a]), size(rows[b])
 		return cmp.Or(cmp.Compare(second.Dollars, first.Dollars), cmp.Compare(second.Weighted, first.Weighted), cmp.Compare(second.Tokens, first.Tokens), cmp.Compare(a, b))

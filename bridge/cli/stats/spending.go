@@ -64,6 +64,12 @@ func (t tallies) add(name string, more ledger.Tally) {
 	}
 }
 
+func (t tallies) addAll(others tallies) {
+	for name, more := range others {
+		t.add(name, more)
+	}
+}
+
 // A Month is the present one.
 type Month struct {
 	Start string       `json:"start"`
@@ -91,12 +97,10 @@ func (t *Turns) add(turns int, spent ledger.Tally) {
 	}
 }
 
-// A Query says what to report on.
-type Query struct {
+// A query says what to report on.
+type query struct {
 	ledger.Filter
-	Now time.Time
-	// ProjectOf returns the root of the repository around a folder.
-	ProjectOf func(directory string) string
+	now time.Time
 }
 
 // A sitting is one day of one session of the user's, its subagents included.
@@ -116,9 +120,9 @@ type work struct {
 	underTare bool
 }
 
-// Gather reads the host's sessions and the ledger. What cannot be read is left out,
+// gather reads the host's sessions and the ledger. What cannot be read is left out,
 // and named in the error.
-func Gather(place handlers.Place, query Query) (Report, error) {
+func gather(place handlers.Place, query query) (Report, error) {
 	days, err := ledger.Totals(place)
 	if err != nil {
 		err = fmt.Errorf("some days are left out: %w", err)
@@ -128,33 +132,28 @@ func Gather(place handlers.Place, query Query) (Report, error) {
 	r.All = Spending{ByDay: tallies{}, ByProject: tallies{}, ByModel: tallies{}, BySession: tallies{}}
 	everyDay := tallies{}
 	count := func(date, project string, spent ledger.Tally, byModel, bySession tallies) {
-		if query.Project != "" && project != query.Project {
-			return
-		}
 		if everyDay.add(date, spent); date < query.Since {
 			return
 		}
 		r.All.Total = r.All.Total.Plus(spent)
 		r.All.ByDay.add(date, spent)
 		r.All.ByProject.add(project, spent)
-		for name, part := range byModel {
-			r.All.ByModel.add(name, part)
-		}
-		for id, part := range bySession {
-			r.All.BySession.add(id, part)
-		}
+		r.All.ByModel.addAll(byModel)
+		r.All.BySession.addAll(bySession)
 	}
 	for _, day := range days {
 		for project, totals := range day.Projects {
-			spent, byModel, bySession := onlyInLedger(totals, r.titles)
-			count(day.Date, project, spent, byModel, bySession)
+			if query.Covers(project) {
+				spent, byModel, bySession := onlyInLedger(totals, r.titles)
+				count(day.Date, project, spent, byModel, bySession)
+			}
 		}
 	}
 	for at, w := range sittings {
-		count(at.date, w.project, w.spent, w.byModel, tallies{at.session: w.spent})
-		if query.Project != "" && w.project != query.Project {
+		if !query.Covers(w.project) {
 			continue
 		}
+		count(at.date, w.project, w.spent, w.byModel, tallies{at.session: w.spent})
 		if at.date >= query.Since {
 			r.Warming = r.Warming.Plus(w.warming)
 		}
@@ -165,7 +164,7 @@ func Gather(place handlers.Place, query Query) (Report, error) {
 			r.All.BeforeTare.add(w.turns, w.spent)
 		}
 	}
-	r.All.Month = monthOf(everyDay, query.Now)
+	r.All.Month = monthOf(everyDay, query.now)
 	for _, id := range dearest(r.All.BySession, r.BySession) {
 		stored, _ := ledger.LoadSession(place, id) // a deleted one has only its id
 		r.titles[id] = cmp.Or(r.titles[id], stored.Subject)
@@ -174,7 +173,7 @@ func Gather(place handlers.Place, query Query) (Report, error) {
 }
 
 // readHost adds up what OpenCode has recorded, and notes the title of each session that it has.
-func (r *Report) readHost(place handlers.Place, query Query, days []ledger.Day) (map[sitting]*work, error) {
+func (r *Report) readHost(place handlers.Place, query query, days []ledger.Day) (map[sitting]*work, error) {
 	selection := sessions.Select(place, sessions.Query{Depth: sessions.UsageOnly})
 	defer selection.Close()
 	faults := slices.DeleteFunc(selection.Faults, func(err error) bool { return errors.Is(err, sessions.ErrNoHost) })
@@ -195,7 +194,7 @@ func (r *Report) readHost(place handlers.Place, query Query, days []ledger.Day) 
 		r.titles[session.ID] = session.Title
 		project, hasLedger := booked.projects[root.ID]
 		if !hasLedger {
-			project = query.ProjectOf(root.Directory)
+			project = handlers.PlaceOf(root.Directory).Worktree
 		}
 		var since int64
 		if len(days) > 0 && booked.sittings[sitting{date: days[0].Date, session: session.ID}] {
@@ -214,9 +213,9 @@ func (r *Report) readHost(place handlers.Place, query Query, days []ledger.Day) 
 		for i, charge := range own {
 			w, spent := workAt(charge.At), prices.tally(charge)
 			w.spent = w.spent.Plus(spent)
-			w.byModel.add(charge.Model.Provider+"/"+charge.Model.ID, spent)
+			w.byModel.add(charge.Model.FullName(), spent)
 			if session.Major == 2 && session.Parent == "" {
-				next := query.Now
+				next := query.now
 				if later := slices.IndexFunc(own[i+1:], func(c sessions.Charge) bool { return !c.Unlisted }); later >= 0 {
 					next = time.UnixMilli(own[i+1+later].At)
 				}
@@ -317,7 +316,7 @@ func (w weights) of(model handlers.ModelRef) handlers.Price {
 }
 
 func (w weights) tally(charge sessions.Charge) ledger.Tally {
-	spent := ledger.Tally{Requests: 1, Tokens: charge.Usage.Prompt() + charge.Usage.Output, Dollars: charge.Dollars}
+	spent := ledger.Tally{Requests: 1, Cost: ledger.Cost{Tokens: charge.Usage.Prompt() + charge.Usage.Output, Dollars: charge.Dollars}}
 	if charge.Unlisted {
 		spent.Requests = 0 // their number is not known
 	}
@@ -353,7 +352,7 @@ func monthOf(byDay tallies, now time.Time) Month {
 
 func times(t ledger.Tally, factor float64) ledger.Tally {
 	of := func(count int) int { return round(float64(count) * factor) }
-	return ledger.Tally{Requests: of(t.Requests), Tokens: of(t.Tokens), Dollars: t.Dollars * factor, Weighted: of(t.Weighted)}
+	return ledger.Tally{Requests: of(t.Requests), Cost: ledger.Cost{Tokens: of(t.Tokens), Dollars: t.Dollars * factor, Weighted: of(t.Weighted)}}
 }
 
 func round(count float64) int { return int(math.Round(count)) }

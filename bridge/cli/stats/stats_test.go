@@ -101,14 +101,14 @@ func (h *home) book(date string, accounts map[[3]string]ledger.Account) {
 
 func (h *home) gather(filter ledger.Filter) Report {
 	_ = h.Commit() // only the first time
-	got, err := Gather(h.place, Query{Filter: filter, Now: day(time.April, 10), ProjectOf: func(directory string) string { return directory }})
+	got, err := gather(h.place, query{filter, day(time.April, 10)})
 	h.check(err)
 	return got
 }
 
-func account(spent ledger.Tally, saved map[string]ledger.Saving) ledger.Account {
+func account(spent ledger.Tally, saved map[string]ledger.Cost) ledger.Account {
 	a := ledger.Account{Saved: saved, Requests: spent.Requests, Sent: 9500 * spent.Requests, Cached: 9000 * spent.Requests, Priced: spent.Dollars > 0, Spent: spent}
-	a.Stock = spent.With(a.Net())
+	a.Stock = spent.Plus(ledger.Tally{Cost: a.Net()})
 	return a
 }
 
@@ -124,12 +124,12 @@ func used(t *testing.T) *home {
 	h.add(session{id: "ses_april", title: "買い物かごの合計を直して、テストも書いてください", directory: shop, model: claude, major: 2, turns: 5, steps: 4, cost: 0.25, began: day(time.April, 8)})
 	h.add(session{id: "ses_plan", title: "Notes", directory: notes, model: "gpt-5.2", major: 2, turns: 2, steps: 5, began: day(time.April, 8)})
 
-	billed := account(ledger.Tally{Requests: 20, Tokens: 192_000, Dollars: 5.02}, map[string]ledger.Saving{"prune": {Tokens: -6000, Dollars: -0.05}, "system": {Tokens: 90_000, Dollars: 1.3}, "skills": {Tokens: 40, Dollars: 0.0001}})
-	billed.Analysis = ledger.Tally{Requests: 2, Tokens: 900, Dollars: 0.02}
-	billed.Misses = map[ledger.Cause]ledger.Tally{ledger.ByBatch: {Requests: 3, Tokens: 5000, Dollars: 0.1}, ledger.ByPause: {Requests: 1, Tokens: 2000, Dollars: 0.4}}
-	plan := account(ledger.Tally{Requests: 10, Tokens: 96_000, Weighted: 22_000}, map[string]ledger.Saving{"system": {Tokens: 24_000, Weighted: 5500}})
+	billed := account(ledger.Tally{Requests: 20, Cost: ledger.Cost{Tokens: 192_000, Dollars: 5.02}}, map[string]ledger.Cost{"prune": {Tokens: -6000, Dollars: -0.05}, "system": {Tokens: 90_000, Dollars: 1.3}, "skills": {Tokens: 40, Dollars: 0.0001}})
+	billed.Analysis = ledger.Tally{Requests: 2, Cost: ledger.Cost{Tokens: 900, Dollars: 0.02}}
+	billed.Misses = map[ledger.Cause]ledger.Tally{ledger.ByBatch: {Requests: 3, Cost: ledger.Cost{Tokens: 5000, Dollars: 0.1}}, ledger.ByPause: {Requests: 1, Cost: ledger.Cost{Tokens: 2000, Dollars: 0.4}}}
+	plan := account(ledger.Tally{Requests: 10, Cost: ledger.Cost{Tokens: 96_000, Weighted: 22_000}}, map[string]ledger.Cost{"system": {Tokens: 24_000, Weighted: 5500}})
 	h.book("2026-04-08", map[[3]string]ledger.Account{{shop, "anthropic/" + claude, "ses_april"}: billed, {notes, "openai/gpt-5.2", "ses_plan"}: plan})
-	h.book("2026-04-09", map[[3]string]ledger.Account{{shop, "anthropic/" + claude, "ses_deleted"}: account(ledger.Tally{Requests: 1, Tokens: 9600, Dollars: 3}, nil)})
+	h.book("2026-04-09", map[[3]string]ledger.Account{{shop, "anthropic/" + claude, "ses_deleted"}: account(ledger.Tally{Requests: 1, Cost: ledger.Cost{Tokens: 9600, Dollars: 3}}, nil)})
 	return h
 }
 
@@ -154,7 +154,7 @@ func TestEverySessionCountsOnceWithTareOrWithout(t *testing.T) {
 func TestScreens(t *testing.T) {
 	screen := func(name string, r Report) {
 		page := report.NewPage(false, 80)
-		r.Write(page)
+		r.write(page)
 		handlerstest.Golden(t, name, page.String())
 		for line := range strings.Lines(page.String()) {
 			if report.Width(line) > 80 || strings.Contains(line, "\x1b") {
