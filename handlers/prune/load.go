@@ -146,8 +146,7 @@ func inherited(relatives []*journal.File, history *normal.History) (best []journ
 		var shared []journal.Record
 		reach := 0
 		for _, record := range records {
-			covered := messagesCovered(record, history, byAnchor)
-			if standingOrder := record.Order != nil && record.Order.Verb != journal.PruneNow; covered > 0 || standingOrder || record.Sent != nil {
+			if covered := messagesCovered(record, history, byAnchor); covered > 0 || holdsInAnyFork(record) {
 				shared, reach = append(shared, record), max(reach, covered)
 			}
 		}
@@ -156,6 +155,12 @@ func inherited(relatives []*journal.File, history *normal.History) (best []journ
 		}
 	}
 	return best
+}
+
+// holdsInAnyFork is true of a standing order, of how messages went out, and of the record
+// of the first request, which says that what has no entry went out unedited.
+func holdsInAnyFork(record journal.Record) bool {
+	return record.At == "" && record.Batch == nil && (record.Order == nil || record.Order.Verb != journal.PruneNow)
 }
 
 // messagesCovered counts a history's messages up to the last that a record concerns.

@@ -143,6 +143,16 @@ func TestAForkGoesOnFromItsSourceAndNotFromABusierRelative(t *testing.T) {
 	expectSentAsBefore(t, "in the fork", c.fork())
 }
 
+func TestAForkSendsAsBeforeTheFirstResultsThatTheBinaryMissed(t *testing.T) {
+	c := newChat(t, claude)
+	missed := read("/a.go", "alpha", 50)
+	c.store(missed)
+	c.finish()
+	if sent := c.fork().say("go on"); sent[0] != missed.Output {
+		t.Errorf("the fork sends %q", sent[0])
+	}
+}
+
 func TestAPinOfAFormerIDHoldsForEveryResultThatHadIt(t *testing.T) {
 	for _, restarts := range []bool{false, true} {
 		c := newChat(t, claude, immediately)
