@@ -12,15 +12,20 @@
 package patch
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 	"unicode/utf8"
 )
 
-// A Patch is a list of pieces. The nil Patch leaves a text as it is.
-type Patch []piece
+// A Patch is the items of such a list as JSON, each followed by a comma. A read has a
+// piece for every line, and those would take several times the memory in any other
+// form. The nil Patch leaves a text as it is.
+type Patch []byte
 
 // A piece is words of its own, or else a stretch of the original.
 type piece struct {
@@ -49,7 +54,7 @@ func Between(original, edited string) Patch {
 			at += size
 			continue
 		}
-		p = append(p.quote(edited[quoteFrom:at]), piece{skip: from - cursor, length: length})
+		p = p.quote(edited[quoteFrom:at]).number(from - cursor).number(length)
 		cursor, at = from+length, at+length
 		quoteFrom = at
 	}
@@ -60,8 +65,11 @@ func (p Patch) quote(words string) Patch {
 	if words == "" {
 		return p
 	}
-	return append(p, piece{words: strings.Clone(words)}) // or the patch would keep the whole edited text in memory
+	quoted, _ := json.Marshal(words) // any string can be
+	return append(append(p, quoted...), ',')
 }
+
+func (p Patch) number(n int) Patch { return append(strconv.AppendInt(p, int64(n), 10), ',') }
 
 // findStretch returns where the original holds the start of wanted, and how much of it.
 func findStretch(original string, cursor int, wanted string) (from, length int) {
@@ -94,16 +102,42 @@ func findStretch(original string, cursor int, wanted string) (from, length int) 
 	return from, length
 }
 
+// each calls do with the pieces in turn. It fails only for a patch that Between did not make.
+func (p Patch) each(do func(piece)) (err error) {
+	for rest := string(p); rest != ""; {
+		var next piece
+		if next, rest, err = cutPiece(rest); err != nil {
+			return err
+		}
+		do(next)
+	}
+	return nil
+}
+
+func cutPiece(items string) (first piece, rest string, err error) {
+	if items[0] == '"' {
+		var words string
+		decoder := json.NewDecoder(strings.NewReader(items))
+		err = decoder.Decode(&words)
+		return piece{words: words}, strings.TrimPrefix(items[decoder.InputOffset():], ","), err
+	}
+	skip, rest, _ := strings.Cut(items, ",")
+	length, rest, _ := strings.Cut(rest, ",")
+	if first.skip, err = strconv.Atoi(skip); err == nil {
+		first.length, err = strconv.Atoi(length)
+	}
+	return first, rest, err
+}
+
 // Fits reports whether the patch can be applied to an original of this size.
 func (p Patch) Fits(size int) bool {
-	cursor := 0
-	for _, piece := range p {
-		if cursor += piece.skip; cursor < 0 || piece.length < 0 || piece.length > size-cursor {
-			return false
-		}
-		cursor += piece.length
-	}
-	return true
+	cursor, fits := 0, true
+	err := p.each(func(next piece) {
+		cursor += next.skip
+		fits = fits && cursor >= 0 && next.length >= 0 && next.length <= size-cursor
+		cursor += next.length
+	})
+	return fits && err == nil
 }
 
 // Apply returns the edited text. The patch must fit.
@@ -111,50 +145,27 @@ func (p Patch) Apply(original string) string {
 	if p == nil {
 		return original
 	}
-	var edited strings.Builder
-	cursor := 0
-	for _, piece := range p {
-		cursor += piece.skip
-		edited.WriteString(piece.words)
-		edited.WriteString(original[cursor : cursor+piece.length])
-		cursor += piece.length
-	}
-	return edited.String()
+	edited, cursor := make([]byte, 0, len(original)+len(p)), 0
+	_ = p.each(func(next piece) { // Fits has read it
+		cursor += next.skip
+		edited = append(append(edited, next.words...), original[cursor:cursor+next.length]...)
+		cursor += next.length
+	})
+	return string(edited)
 }
 
 // MarshalJSON writes the form that the package's comment shows.
 func (p Patch) MarshalJSON() ([]byte, error) {
-	items := make([]any, 0, 2*len(p))
-	for _, piece := range p {
-		if piece.words != "" {
-			items = append(items, piece.words)
-		} else {
-			items = append(items, piece.skip, piece.length)
-		}
-	}
-	return json.Marshal(items)
+	return fmt.Appendf(nil, "[%s]", bytes.TrimSuffix(p, []byte(","))), nil
 }
 
 // UnmarshalJSON reads what MarshalJSON wrote.
 func (p *Patch) UnmarshalJSON(raw []byte) error {
-	var items []any
-	if err := json.Unmarshal(raw, &items); err != nil {
-		return err
+	if raw[0] != '[' {
+		return errors.New("a patch is not a list")
 	}
-	for i := 0; i < len(items); i++ {
-		if words, quoted := items[i].(string); quoted {
-			*p = p.quote(words)
-			continue
-		}
-		if i++; i == len(items) {
-			return errors.New("a stretch has no length")
-		}
-		skip, hasSkip := items[i-1].(float64)
-		length, hasLength := items[i].(float64)
-		if !hasSkip || !hasLength {
-			return errors.New("a stretch is not two numbers")
-		}
-		*p = append(*p, piece{skip: int(skip), length: int(length)})
+	if items := raw[1 : len(raw)-1]; len(items) > 0 {
+		*p = slices.Concat(items, []byte(","))
 	}
-	return nil
+	return p.each(func(piece) {})
 }
