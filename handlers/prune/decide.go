@@ -64,15 +64,11 @@ func (s *session) make(made *journal.Batch, why string) {
 	s.draft.Batch = made
 }
 
-// situation describes the session to the planner. What the slim head saves in each
-// request may be risked too.
+// situation describes the session to the planner.
 func (s *session) situation(headSaving int) plan.Situation {
 	view := s.view
 	now := plan.Situation{Cache: s.cache, Size: view.Size, Requests: view.Steps, AtTurnStart: s.atTurnStart()}
-	now.Budget = now.BudgetOf(plan.Totals{
-		Stock: view.Stock, StockOverRequests: view.StockOverRequests, Rewritten: view.Rewritten,
-		Saved: view.SavedOnEntry + headSaving, SavedOverRequests: view.SavedOverRequests + headSaving*view.Steps,
-	})
+	now.Budget = now.BudgetOf(view.Totals, headSaving)
 
 	// All but the newest step went out in the last request.
 	sent, reported := view.Size, 0

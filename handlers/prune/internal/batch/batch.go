@@ -30,13 +30,13 @@ const (
 // as the model got it, and all that stubs and indexes quote comes from there.
 func Of(view *render.View, sent *normal.History, candidates []choose.Candidate, kept int) *journal.Batch {
 	batch := &journal.Batch{RecallTool: view.RecallTool, Hidden: map[string]journal.Stub{}}
-	chosen := map[*normal.Message]bool{}
+	chosen := map[*normal.Message]choose.Candidate{}
 	for _, c := range candidates {
 		if c.Step != nil {
-			chosen[c.Step] = true
+			chosen[c.Step] = c
 		}
 	}
-	runs := choose.Runs(view, func(m *normal.Message) bool { return chosen[m] })
+	runs := choose.Runs(view, chosen)
 	folding := map[*normal.Message]bool{}
 	for _, run := range runs {
 		for _, m := range run.Steps {
@@ -104,13 +104,11 @@ func foldsOf(view *render.View, sent *normal.History, runs []choose.Run, folding
 // lastMessageWithin returns the index of the last message that starts within the first tokens of the request.
 func lastMessageWithin(view *render.View, tokens int) int {
 	last := -1
-	for _, m := range view.Messages {
+	for m := range view.Unfolded {
 		if tokens <= 0 {
 			break
 		}
-		if last = m.Index; view.GapOf(m) == nil {
-			tokens -= view.TokensOf(m)
-		}
+		last, tokens = m.Index, tokens-view.TokensOf(m)
 	}
 	return last
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/opencode-tare/tare/handlers/prune/internal/enter"
 	"github.com/opencode-tare/tare/handlers/prune/internal/journal"
 	"github.com/opencode-tare/tare/handlers/prune/internal/normal"
 )
@@ -58,45 +59,39 @@ const (
 	minFoldPercent = 3
 )
 
-// A standing is where a message that is still sent stands with regard to folding.
-type standing struct {
-	// offset is the tokens before it, and left what would be left of it once its results are hidden.
-	offset, left int
-	foldable     bool
-	// waited counts the steps since it became foldable.
-	waited int
-}
-
 // Candidates lists what could go now, in the order of the request.
 func (u *Uses) Candidates(options Options) []Candidate {
 	var results []Candidate
-	standings := make([]standing, len(u.view.Messages))
+	steps := map[*normal.Message]Candidate{}
 	patience, offset := u.patience(options), 0
-	for at := 0; at < len(u.view.Messages); at++ {
-		m := u.view.Messages[at]
-		if gap := u.view.GapOf(m); gap != nil {
-			at += len(gap.Messages) - 1
-			continue
+	for m := range u.view.Unfolded {
+		own := u.candidatesIn(m, offset, patience, options)
+		results = append(results, own...)
+		if waited := u.view.Steps - u.foldableFrom(m, patience, options); waited >= 0 {
+			gain := max(u.view.TokensOf(m)-GainOf(own)-indexStepTokens, 0)
+			steps[m] = Candidate{Step: m, Cause: journal.CauseFolded, Gain: gain, Offset: offset, Waited: waited, Urgent: u.view.Stranded[m]}
 		}
-		its := &standings[m.Index]
-		its.offset, its.left = offset, u.view.TokensOf(m)
-		within := offset + m.Tokens
-		offset += its.left
-		for _, r := range m.Results {
-			if c, due := u.resultCandidate(r, patience, options); due {
-				c.Offset = within
-				results, its.left = append(results, c), its.left-c.Gain
-			}
-			within += u.view.Form(r).Tokens
-		}
-		if options.Fold {
-			its.waited = u.view.Steps - u.foldableFrom(m, patience, options)
-			its.foldable = its.waited >= 0
-		}
+		offset += u.view.TokensOf(m)
 	}
-	all := append(u.stepCandidates(standings), results...)
+	all := append(u.worthFolding(steps), results...)
 	slices.SortStableFunc(all, func(a, b Candidate) int { return cmp.Compare(a.Offset, b.Offset) })
 	return all
+}
+
+// candidatesIn returns those among the results of a message that starts at the offset.
+func (u *Uses) candidatesIn(m *normal.Message, offset int, patience patience, options Options) (found []Candidate) {
+	if u.view.TokensOf(m)-m.Tokens < enter.MinTokens {
+		return nil // as for most of a long session, where only stubs are left
+	}
+	offset += m.Tokens
+	for _, r := range m.Results {
+		if c, due := u.resultCandidate(r, patience, options); due {
+			c.Offset = offset
+			found = append(found, c)
+		}
+		offset += u.view.Form(r).Tokens
+	}
+	return found
 }
 
 func (u *Uses) resultCandidate(r *normal.Result, patience patience, options Options) (c Candidate, due bool) {
@@ -111,26 +106,22 @@ func (u *Uses) resultCandidate(r *normal.Result, patience patience, options Opti
 	return Candidate{Result: r, Cause: cause, Gain: gain, Waited: max(u.view.Steps-since, 0), Urgent: urgent}, due || urgent
 }
 
-// stepCandidates returns the foldable steps that have a carrier and outweigh their index.
-func (u *Uses) stepCandidates(standings []standing) []Candidate {
+// worthFolding returns those of the foldable steps that have a carrier and outweigh their index.
+func (u *Uses) worthFolding(foldable map[*normal.Message]Candidate) []Candidate {
 	var all []Candidate
-	for _, run := range Runs(u.view, func(m *normal.Message) bool { return standings[m.Index].foldable }) {
+	for _, run := range Runs(u.view, foldable) {
 		var steps []Candidate
 		frame := indexTokens
 		for _, m := range run.Steps {
-			its := standings[m.Index]
-			if !its.foldable {
+			if u.view.GapOf(m) != nil {
 				frame = 0 // the gap has an index already
 				continue
 			}
-			offset := its.offset
+			c := foldable[m]
 			if gap := u.view.GapOf(u.view.Messages[m.Index-1]); gap != nil {
-				offset -= gap.Tokens
+				c.Offset -= gap.Tokens
 			}
-			steps = append(steps, Candidate{
-				Step: m, Cause: journal.CauseFolded, Gain: max(its.left-indexStepTokens, 0), Offset: offset,
-				Waited: its.waited, Urgent: u.view.Stranded[m],
-			})
+			steps = append(steps, c)
 		}
 		if GainOf(steps) > 2*frame {
 			all = append(all, steps...)

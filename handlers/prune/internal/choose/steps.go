@@ -22,15 +22,14 @@ const (
 // whether a result before it can carry its index.
 func (u *Uses) foldableFrom(m *normal.Message, patience patience, options Options) int {
 	mustStay := func(r *normal.Result) bool { return u.mustStay(r, options) }
-	switch {
-	case !m.IsStep() || m.Opaque || u.isLatestWork(m) || slices.ContainsFunc(m.Results, mustStay):
+	// The running turn stays while there is room: a model that loses sight of its
+	// steps may do their work again.
+	staysWithTurn := m.Step > u.view.StepBeforeLatestTurns(1) && !options.Pressed && !u.view.Stranded[m]
+	if !options.Fold || staysWithTurn || !m.IsStep() || m.Opaque || u.isLatestWork(m) || slices.ContainsFunc(m.Results, mustStay) {
 		return never
-	case u.view.Stranded[m]:
+	}
+	if u.view.Stranded[m] {
 		return u.view.Steps
-	case m.Step > u.view.StepBeforeLatestTurns(1) && !options.Pressed:
-		// The running turn stays while there is room: a model that loses sight of
-		// its steps may do their work again.
-		return never
 	}
 	from := 0
 	for _, r := range m.Results {
@@ -82,20 +81,19 @@ type Run struct {
 //	user  read  edit  test  task  read  edit  test  answer
 //	      ^^^^  ~~~~~~~~~~        ^^^^  ~~~~~~~~~~
 //	   carrier     gap   protected  carrier  gap
-func Runs(view *render.View, chosen func(*normal.Message) bool) []Run {
-	var runs []Run
-	var run Run
+func Runs(view *render.View, chosen map[*normal.Message]Candidate) (runs []Run) {
+	// last is the latest message that stays, and grown says that a step after it would fold.
+	var last *normal.Message
 	grown := false
-	for _, m := range view.Messages {
-		if run.Carrier != nil && (chosen(m) || view.GapOf(m) != nil) {
-			run.Steps = view.Messages[run.Carrier.Message.Index+1 : m.Index+1]
-			grown = grown || chosen(m)
+	for m := range view.Unfolded {
+		if _, isChosen := chosen[m]; isChosen && last != nil && carrierIn(view, last) != nil {
+			grown = true
 			continue
 		}
 		if grown {
-			runs = append(runs, run)
+			runs = append(runs, Run{carrierIn(view, last), view.Messages[last.Index+1 : m.Index]})
 		}
-		run, grown = Run{Carrier: carrierIn(view, m)}, false
+		last, grown = m, false
 	}
 	return runs
 }

@@ -54,9 +54,9 @@ func Shape(r *normal.Result, view *render.View, options Options) journal.Entry {
 	if text == r.Output || entry.CopyOf != "" {
 		return entry
 	}
-	entry.Patch, entry.Saved = patch.Between(r.Output, text), tokens.Estimate(r.Output)-tokens.Estimate(text)
-	if entry.DropMedia {
-		entry.Saved += len(r.Media) * tokens.Image
+	entry.Patch, entry.Saved = patch.Between(r.Output, text), r.Tokens-tokens.Estimate(text)
+	if !entry.DropMedia {
+		entry.Saved -= len(r.Media) * tokens.Image
 	}
 	return entry
 }
@@ -68,7 +68,7 @@ func shape(r *normal.Result, view *render.View, options Options) (entry journal.
 	if r.Kind == normal.Recalling {
 		return completeRecall(r, view), r.Output
 	}
-	entry.Cause, text = journal.CauseID, r.Output
+	text = r.Output
 	// The binary sees a lone surrogate as U+FFFD. Only appending keeps it intact.
 	if !options.OnlyAppend && !strings.Contains(r.Output, "\uFFFD") {
 		if earlier := identical(r, view); earlier != nil && !options.KeepNewest {
@@ -79,6 +79,9 @@ func shape(r *normal.Result, view *render.View, options Options) (entry journal.
 		if !slices.Contains(view.ForeignTools, r.Tool) {
 			entry, text = shorten(r, view, options)
 		}
+	}
+	if text == r.Output {
+		entry.Cause = journal.CauseID
 	}
 	if entry.NamesPins = len(options.LostPins) > 0; entry.NamesPins {
 		text = texts.WithLine(text, texts.Fill("lost pins", texts.Facts{"Recall": view.RecallTool, "Pins": options.LostPins}))
@@ -94,21 +97,18 @@ func shape(r *normal.Result, view *render.View, options Options) (entry journal.
 }
 
 func shorten(r *normal.Result, view *render.View, options Options) (journal.Entry, string) {
-	entry, text := journal.Entry{Cause: journal.CauseNoise}, r.Output
-	if page, isPage := pageOf(r); isPage {
-		if options.EveryTenth {
-			entry.Cause, text = journal.CauseNumbers, withFewerNumbers(page)
-		}
-		if base, difference := differenceOf(r, page, view); base != nil && !options.KeepNewest && clearlySmaller(difference, text) {
-			return journal.Entry{Cause: journal.CauseDifference, RefersTo: base.Key}, difference
-		}
-	} else {
-		text = denoise(r, view.Directory)
+	if r.Numbered.First == 0 {
+		return journal.Entry{Cause: journal.CauseNoise}, denoise(r, view.Directory)
 	}
-	if text == r.Output {
-		entry.Cause = journal.CauseID
+	page, _ := normal.PageOf(r.Output) // it is numbered
+	text := r.Output
+	if options.EveryTenth {
+		text = withFewerNumbers(page)
 	}
-	return entry, text
+	if base, difference := differenceOf(r, page, view); base != nil && !options.KeepNewest && clearlySmaller(difference, text) {
+		return journal.Entry{Cause: journal.CauseDifference, RefersTo: base.Key}, difference
+	}
+	return journal.Entry{Cause: journal.CauseNumbers}, text
 }
 
 // identical returns the newest result that shows the same content and its id.
@@ -117,12 +117,8 @@ func identical(r *normal.Result, view *render.View) *normal.Result {
 		return nil
 	}
 	for _, earlier := range slices.Backward(view.ByContent[r.Content]) {
-		if earlier.Index >= r.Index {
-			continue
-		}
 		// A file's content cannot point to a copy that was cleaned.
-		losesText := r.Literal && view.Form(earlier).Cause == journal.CauseNoise
-		if canBeReferredTo(earlier, view) && !losesText {
+		if earlier.Index < r.Index && canBeReferredTo(earlier, view) && (!r.Literal || view.Form(earlier).Cause != journal.CauseNoise) {
 			return earlier
 		}
 	}

@@ -13,14 +13,6 @@ import (
 	"github.com/opencode-tare/tare/handlers/prune/internal/texts"
 )
 
-// pageOf takes apart a read whose lines are numbered.
-func pageOf(r *normal.Result) (normal.Page, bool) {
-	if r.Numbered.First == 0 {
-		return normal.Page{}, false
-	}
-	return normal.PageOf(r.Output)
-}
-
 // withFewerNumbers keeps the first number and every tenth, and any whose line
 // would otherwise look numbered itself.
 func withFewerNumbers(page normal.Page) string {
@@ -105,9 +97,8 @@ func baseOf(r *normal.Result, view *render.View) *normal.Result {
 	if len(r.Reads) != 1 || r.Tokens < minDifferenceSaving {
 		return nil
 	}
-	for _, earlier := range slices.Backward(view.Results[:r.Index]) {
-		sameFile := len(earlier.Reads) == 1 && earlier.Reads[0].File == r.Reads[0].File
-		if sameFile && earlier.Numbered.First == r.Numbered.First && canBeReferredTo(earlier, view) {
+	for _, earlier := range slices.Backward(view.ByFile[r.Reads[0].File]) {
+		if earlier.Index < r.Index && earlier.Numbered.First == r.Numbered.First && canBeReferredTo(earlier, view) {
 			return earlier
 		}
 	}

@@ -79,6 +79,18 @@ const (
 // section's "[General]" or a link's "[Next page](url)".
 var label = regexp.MustCompile(`^\[[A-Z][\w+-]*(?:(?: [\w+-]+){0,6}: [^\n]*|(?: [\w+-]+){1,6})\](?:\s|$)`)
 
+// labelOf returns the label that a text starts with, or "".
+func labelOf(text string) string {
+	if !strings.HasPrefix(text, "[") {
+		return ""
+	}
+	// A match takes time for all the text that it is given, however soon it fails.
+	if end := strings.IndexByte(text, '\n'); end >= 0 {
+		text = text[:end+1]
+	}
+	return label.FindString(text)
+}
+
 // openingNote returns the marked passage that a result starts with.
 func openingNote(output string) string {
 	output = strings.TrimLeft(output, "\n")
@@ -88,15 +100,15 @@ func openingNote(output string) string {
 		}
 	}
 	head := output[:min(len(output), maxOpeningNote)]
-	if !label.MatchString(head) {
+	if labelOf(head) == "" {
 		return ""
 	}
 	if paragraph, _, ends := strings.Cut(head, "\n\n"); ends {
 		return paragraph
 	}
 	end := 0
-	for label.MatchString(head[end:]) {
-		end += len(label.FindString(head[end:]))
+	for labelOf(head[end:]) != "" {
+		end += len(labelOf(head[end:]))
 	}
 	return head[:end]
 }
@@ -113,7 +125,7 @@ func closingNote(output string) string {
 		if !more {
 			return ""
 		}
-		if tail = rest; label.MatchString(tail) {
+		if tail = rest; labelOf(tail) != "" {
 			return tail
 		}
 	}

@@ -20,7 +20,6 @@ package normal
 import (
 	"crypto/sha256"
 	"encoding/hex"
-	"io"
 	"slices"
 	"strconv"
 
@@ -61,8 +60,9 @@ type History struct {
 	Thinking bool
 
 	ByKey, ByID map[string]*Result
-	// ByContent holds the results that tell the model the same, oldest first.
-	ByContent map[string][]*Result
+	// ByContent holds the results that tell the model the same, and ByFile those that
+	// show one file and no other, oldest first.
+	ByContent, ByFile map[string][]*Result
 	// twins counts the messages by their name, and anchor is that of the newest.
 	twins  map[string]int
 	anchor string
@@ -99,8 +99,8 @@ func (m *Message) IsStep() bool { return len(m.Results) > 0 }
 // New returns an empty history.
 func New(setup Setup) *History {
 	return &History{
-		Setup: setup, ByKey: map[string]*Result{}, ByID: map[string]*Result{}, ByContent: map[string][]*Result{}, twins: map[string]int{},
-		former: formerNamer{longIDs: map[string]string{}},
+		Setup: setup, ByKey: map[string]*Result{}, ByID: map[string]*Result{}, ByContent: map[string][]*Result{}, ByFile: map[string][]*Result{},
+		twins: map[string]int{}, former: formerNamer{longIDs: map[string]string{}},
 	}
 }
 
@@ -150,6 +150,9 @@ func (h *History) Add(given handlers.Message) *Message {
 		r.Message, r.Place, r.Index = m, place, len(h.Results)
 		m.Results, h.Results = append(m.Results, r), append(h.Results, r)
 		h.ByContent[r.Content] = append(h.ByContent[r.Content], r)
+		if len(r.Reads) == 1 {
+			h.ByFile[r.Reads[0].File] = append(h.ByFile[r.Reads[0].File], r)
+		}
 		m.Tokens += tokens.Estimate(string(call.Input))
 		h.identify(r)
 	}
@@ -263,7 +266,7 @@ func (h *History) StepsOf(id string) []*Message {
 func Digest(parts ...string) string {
 	hash := sha256.New()
 	for _, part := range parts {
-		_, _ = io.WriteString(hash, part) // a hash takes everything
+		hash.Write([]byte(part))
 		hash.Write([]byte{0})
 	}
 	return hex.EncodeToString(hash.Sum(nil)[:8])

@@ -15,6 +15,7 @@ import (
 // carried an index, the steps stay, and a pointer among them can find its base
 // gone. So it is here, and not when a batch is made, that no pointer is left to dangle.
 func (v *View) Apply(batch *journal.Batch) {
+	v.edits, v.edited = slices.Delete(v.edits, 0, len(v.edits)), 0
 	var gone []*normal.Result
 	for _, key := range batch.Unfolded {
 		if r := v.ByKey[key]; r != nil && v.Form(r).Gap != nil {
@@ -110,7 +111,7 @@ func (v *View) fold(fold journal.Fold, checked bool) []*normal.Message {
 		}
 	}
 	v.Form(carrier).Gap, v.Form(carrier).text = gap, ""
-	v.Size += gap.Tokens
+	v.grow(carrier.Message, gap.Tokens)
 	return steps
 }
 
@@ -139,7 +140,7 @@ func (v *View) unfold(gap *Gap) {
 		v.Size += v.TokensOf(m)
 	}
 	v.Form(gap.Carrier).Gap, v.Form(gap.Carrier).text = nil, ""
-	v.Size -= gap.Tokens
+	v.grow(gap.Carrier.Message, -gap.Tokens)
 }
 
 // bringBack unfolds a gap for good.

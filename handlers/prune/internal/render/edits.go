@@ -1,6 +1,9 @@
 package render
 
 import (
+	"slices"
+	"sort"
+
 	"github.com/opencode-tare/tare/handlers"
 	"github.com/opencode-tare/tare/handlers/prune/internal/journal"
 	"github.com/opencode-tare/tare/handlers/prune/internal/normal"
@@ -8,11 +11,11 @@ import (
 
 // Edits returns every edit of a request that carries the first count messages.
 func (v *View) Edits(count int) []handlers.Edit {
-	edits := make([]handlers.Edit, 0, count)
-	for _, m := range v.Messages[:count] {
-		edits = v.appendEdits(edits, m)
+	for ; v.edited < len(v.Messages); v.edited++ {
+		v.edits = v.appendEdits(v.edits, v.Messages[v.edited])
 	}
-	return edits
+	end := sort.Search(len(v.edits), func(i int) bool { return v.edits[i].Message >= count })
+	return slices.Clone(v.edits[:end])
 }
 
 func (v *View) appendEdits(edits []handlers.Edit, m *normal.Message) []handlers.Edit {

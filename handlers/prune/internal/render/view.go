@@ -7,7 +7,9 @@ package render
 
 import (
 	"cmp"
+	"slices"
 
+	"github.com/opencode-tare/tare/handlers"
 	"github.com/opencode-tare/tare/handlers/lib/tokens"
 	"github.com/opencode-tare/tare/handlers/prune/internal/journal"
 	"github.com/opencode-tare/tare/handlers/prune/internal/normal"
@@ -17,20 +19,31 @@ import (
 // each message, and Apply the batches at that message's anchor.
 type View struct {
 	*normal.History
-	forms []Form // by Result.Index
-	gaps  []*Gap // by Message.Index
-
-	// Size is the tokens that are sent, and Stock those that the host would send.
-	Size, Stock int
-	// StockOverRequests sums Stock over all requests so far, and SavedOverRequests
-	// what was not sent of it.
-	StockOverRequests, SavedOverRequests int
-	// SavedOnEntry is the tokens that entry edits took, and Rewritten the cached
-	// tokens that batches have cost.
-	SavedOnEntry, Rewritten int
+	Totals
+	// Size is the tokens that are sent.
+	Size int
 	// Stranded holds the steps that were folded and have come back, because the
 	// host took away the result that carried their index.
 	Stranded map[*normal.Message]bool
+
+	forms []Form // by Result.Index
+	gaps  []*Gap // by Message.Index
+	sizes []int  // the same
+	// edits are those of the first so many messages. Only a batch changes them.
+	edits  []handlers.Edit
+	edited int
+}
+
+// Totals are the tokens of a session so far.
+type Totals struct {
+	// Stock is the history as the host would send it now, and SavedOnEntry what entry
+	// edits took of it, which was never written to the cache.
+	Stock, SavedOnEntry int
+	// StockOverRequests sums Stock over all earlier requests, and SavedOverRequests
+	// what was not sent of it.
+	StockOverRequests, SavedOverRequests int
+	// Rewritten is the cached tokens that batches have cost.
+	Rewritten int
 }
 
 // A Form is what has become of one result.
@@ -84,25 +97,26 @@ func (v *View) Shows(r *normal.Result) bool {
 
 // Gaps lists the gaps in order.
 func (v *View) Gaps() []*Gap {
-	var gaps []*Gap
-	for i := 0; i < len(v.gaps); i++ {
-		if gap := v.gaps[i]; gap != nil {
-			gaps, i = append(gaps, gap), i+len(gap.Messages)-1
+	return slices.DeleteFunc(slices.Compact(slices.Clone(v.gaps)), func(gap *Gap) bool { return gap == nil })
+}
+
+// Unfolded yields the messages that are sent, in order.
+func (v *View) Unfolded(yield func(*normal.Message) bool) {
+	for i, gap := range v.gaps {
+		if gap == nil && !yield(v.Messages[i]) {
+			return
 		}
 	}
-	return gaps
 }
 
 // TokensOf returns the size of a message when it is sent, with any index that it carries.
-func (v *View) TokensOf(m *normal.Message) int {
-	size := m.Tokens
-	for _, r := range m.Results {
-		form := v.Form(r)
-		if size += form.Tokens; form.Gap != nil {
-			size += form.Gap.Tokens
-		}
+func (v *View) TokensOf(m *normal.Message) int { return v.sizes[m.Index] }
+
+// grow adds to the size of a message, and to that of the view unless it is folded.
+func (v *View) grow(m *normal.Message, by int) {
+	if v.sizes[m.Index] += by; v.GapOf(m) == nil {
+		v.Size += by
 	}
-	return size
 }
 
 // Enter takes in the history's newest message. It asks entryOf for each result
@@ -112,8 +126,9 @@ func (v *View) Enter(m *normal.Message, entryOf func(*normal.Result) journal.Ent
 		v.StockOverRequests += v.Stock
 		v.SavedOverRequests += v.Stock - v.Size
 	}
-	v.gaps = append(v.gaps, nil)
-	v.Size, v.Stock = v.Size+m.Tokens, v.Stock+m.Tokens
+	v.gaps, v.sizes = append(v.gaps, nil), append(v.sizes, 0)
+	v.Stock += m.Tokens
+	v.grow(m, m.Tokens)
 	for _, r := range m.Results {
 		entry := entryOf(r)
 		r.Keep(entry.Foreign...)
@@ -125,8 +140,8 @@ func (v *View) Enter(m *normal.Message, entryOf func(*normal.Result) journal.Ent
 			v.Form(form.Base).Dependents = append(v.Form(form.Base).Dependents, r)
 		}
 		v.forms = append(v.forms, form)
-		v.SavedOnEntry += entry.Saved
-		v.Size, v.Stock = v.Size+form.Tokens, v.Stock+r.Tokens
+		v.Stock, v.SavedOnEntry = v.Stock+r.Tokens, v.SavedOnEntry+entry.Saved
+		v.grow(m, form.Tokens)
 	}
 }
 
@@ -180,7 +195,5 @@ func (v *View) reshape(r *normal.Result, change func(*Form)) {
 	if form.Stub != nil {
 		form.Tokens = tokens.Estimate(form.Stub.Text)
 	}
-	if v.GapOf(r.Message) == nil {
-		v.Size += form.Tokens - before
-	}
+	v.grow(r.Message, form.Tokens-before)
 }
