@@ -45,21 +45,24 @@ func (r requestParams) bare() handlers.Request {
 	}
 }
 
-// facts completes requests with what the host knows of their session, agent and
-// model. It asks once per turn, since the user can change rules between turns.
-type facts struct {
-	host hostServices
-	// place, major and version say whose config files to read.
-	place   handlers.Place
-	major   int
-	version string
-	session func(id string) *session
-	models  sync.Map // of route.Listing, by handlers.ModelRef
+// A sessionInfo is what the host has stored about a session.
+type sessionInfo struct {
+	// Parent is set for a subagent's session.
+	Parent string `json:"parent"`
+	// Rules come after those of the agent, and so win over them.
+	Rules handlers.Rules `json:"rules"`
 }
 
+// An agentListing is an agent with those of its options that bear on the cache.
+type agentListing struct {
+	handlers.Agent
+	Options route.Options `json:"options"`
+}
+
+// sessionFacts are what the host has said of a session and its agent. It is asked
+// once per turn, since the user can change rules between turns.
 type sessionFacts struct {
 	mu          sync.Mutex
-	known       bool
 	agent, turn string
 	parent      string
 	rules       handlers.Rules
@@ -69,32 +72,28 @@ type sessionFacts struct {
 	terms cache.Terms
 }
 
-// resolve fails when the agent's rules are unknown, since nothing may be hidden
-// from an agent that might lack the tool to get it back.
-func (f *facts) resolve(ctx context.Context, params requestParams) (handlers.Request, error) {
-	request, _, err := f.resolveWithTerms(ctx, params)
-	return request, err
-}
-
-func (f *facts) resolveWithTerms(ctx context.Context, params requestParams) (handlers.Request, cache.Terms, error) {
+// resolve completes a request with what the host knows of its session, agent and model.
+// It fails when the agent's rules are unknown, since nothing may be hidden from an
+// agent that might lack the tool to get it back.
+func (p *plugin) resolve(ctx context.Context, params requestParams) (handlers.Request, cache.Terms, error) {
 	ctx, cancel := context.WithTimeout(ctx, hookLimit)
 	defer cancel()
-	request, model := params.bare(), f.model(ctx, params.Model)
+	request, model := params.bare(), p.model(ctx, params.Model)
 	request.Model = model.Model
 	if params.Agent == "" {
 		return request, cache.Terms{Model: model.Model}, nil // a title call, or one from outside any session
 	}
 
-	session := &f.session(params.Session).facts
+	session := &p.session(params.Session).facts
 	session.mu.Lock()
 	defer session.mu.Unlock()
-	sameAgent := session.known && session.agent == params.Agent
+	sameAgent := session.agent == params.Agent
 	newTurn := !sameAgent || session.turn != params.Turn
 	if newTurn {
-		if err := f.fetch(ctx, params, session); err != nil && !sameAgent {
+		if err := p.fetch(ctx, params, session); err != nil && !sameAgent {
 			return request, cache.Terms{}, fmt.Errorf("ask the host about the session: %w", err)
 		}
-		session.known, session.agent, session.turn = true, params.Agent, params.Turn
+		session.agent, session.turn = params.Agent, params.Turn
 	}
 	if newTurn || session.terms.Model != model.Model {
 		session.terms = cache.TermsOf(model, session.settings)
@@ -105,20 +104,17 @@ func (f *facts) resolveWithTerms(ctx context.Context, params requestParams) (han
 	return request, session.terms, nil
 }
 
-func (f *facts) fetch(ctx context.Context, params requestParams, session *sessionFacts) error {
+func (p *plugin) fetch(ctx context.Context, params requestParams, session *sessionFacts) error {
 	// Both at once, since a starting host takes tens of milliseconds to get to each.
 	var agents []agentListing
 	var listing errgroup.Group
-	listing.Go(func() (err error) {
-		agents, err = f.host.agentListings(ctx)
-		return err
-	})
-	stored, err := f.host.session(ctx, params.Session)
-	if err = errors.Join(err, listing.Wait()); err != nil {
+	listing.Go(func() error { return p.env.Host(ctx, "agents", nil, &agents) })
+	var stored sessionInfo
+	if err := errors.Join(p.env.Host(ctx, "session", map[string]string{"session": params.Session}, &stored), listing.Wait()); err != nil {
 		return err
 	}
 	session.parent, session.rules, session.custom = stored.Parent, stored.Rules, false
-	session.settings = route.ReadSettings(f.place, f.major, f.version)
+	session.settings = route.ReadSettings(p.env.Place, p.env.Major, p.env.HostVersion)
 	session.settings.Subagent = stored.Parent != ""
 	for _, agent := range agents {
 		if agent.Name == params.Agent {
@@ -126,23 +122,24 @@ func (f *facts) fetch(ctx context.Context, params requestParams, session *sessio
 			session.settings.Agent = agent.Options
 		}
 	}
-	session.rules = append(session.rules, hostconfig.Policies(f.place, f.major)...)
+	session.rules = append(session.rules, hostconfig.Policies(p.env.Place, p.env.Major)...)
 	return nil
 }
 
 // model returns the host's record, or only the name if the host has none.
-func (f *facts) model(ctx context.Context, ref handlers.ModelRef) route.Listing {
-	stored, _ := f.models.Load(ref)
+func (p *plugin) model(ctx context.Context, ref handlers.ModelRef) route.Listing {
+	stored, _ := p.models.Load(ref)
 	if model, ok := stored.(route.Listing); ok {
 		return model
 	}
 	model := route.Listing{Model: handlers.Model{ModelRef: ref}}
-	models, err := f.host.modelListings(ctx)
+	var models []route.Listing
+	err := p.env.Host(ctx, "models", nil, &models)
 	if at := slices.IndexFunc(models, func(listed route.Listing) bool { return listed.ModelRef == ref }); at >= 0 {
 		model = models[at]
 	}
 	if err == nil {
-		f.models.Store(ref, model)
+		p.models.Store(ref, model)
 	}
 	return model
 }

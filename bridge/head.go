@@ -73,7 +73,7 @@ type systemResult struct {
 }
 
 func (p *plugin) system(ctx context.Context, params systemParams) (systemResult, error) {
-	request, err := p.facts.resolve(ctx, params.Request)
+	request, _, err := p.resolve(ctx, params.Request)
 	if err != nil {
 		return systemResult{}, err
 	}
@@ -136,6 +136,6 @@ func (p *plugin) dump(sent handlers.Prompt, stock []string) {
 	const between = "\n\n-------- next system message --------\n\n"
 	text := fmt.Sprintf("======== %s request of %s, as sent ========\n\n%s\n\n======== as the host made it ========\n\n%s\n",
 		sent.Kind, sent.Session, strings.Join(textsOf(sent), between), strings.Join(stock, between))
-	name, err := logs.Dump(p.place.Logs(), text)
+	name, err := logs.Dump(p.env.Place.Logs(), text)
 	line.Str("session", sent.Session).Str("kind", string(sent.Kind)).Str("dump", name).Err(err).Msg("saw a new system prompt")
 }

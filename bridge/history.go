@@ -3,7 +3,6 @@ package bridge
 import (
 	"context"
 	"fmt"
-	"slices"
 
 	"github.com/opencode-tare/tare/bridge/ledger"
 	"github.com/opencode-tare/tare/handlers"
@@ -42,7 +41,7 @@ type resultEdit struct {
 }
 
 func (p *plugin) history(ctx context.Context, params historyParams) (historyResult, error) {
-	request, terms, err := p.facts.resolveWithTerms(ctx, params.Request)
+	request, terms, err := p.resolve(ctx, params.Request)
 	if err != nil {
 		return historyResult{}, err
 	}
@@ -63,45 +62,56 @@ func (p *plugin) history(ctx context.Context, params historyParams) (historyResu
 	p.log.Debug().Str("session", request.Session).Str("model", request.Model.ID).Int("headSaving", history.HeadSaving).
 		Any("route", request.Route).Any("cache", history.Cache).Msg("expects")
 
-	observed := ledger.Request{Request: request, Keep: params.Keep, Messages: params.Messages, Terms: terms, Cache: history.Cache}
-	var edits []handlers.Edit
-	if at := slices.IndexFunc(p.features, func(f feature) bool { return f.History != nil }); at >= 0 {
-		f := p.features[at]
-		observed.Editor = f.name
-		ctx, cancel := context.WithTimeout(ctx, hookLimit)
-		defer cancel()
-		succeeded := f.try("history", func() (err error) {
-			if edits, err = f.History(ctx, history); err != nil {
-				return err
-			}
-			return m.check(edits)
-		})
-		if !succeeded {
-			// An error makes the loader apply its last edits, and send everything next time.
-			return historyResult{}, fmt.Errorf("the %s feature failed", f.name)
-		}
+	observed := ledger.Request{Request: request, Keep: params.Keep, Messages: params.Messages, Editor: p.editor.name, Terms: terms, Cache: history.Cache}
+	edits, err := p.edit(ctx, history)
+	if err != nil {
+		return historyResult{}, err // the loader applies its last edits, and sends everything next time
 	}
 	s.cache.Sent(history, edits)
 	result := historyResult{Revision: m.revision}
-	observed.Folded = foldedBy(edits)
-	if params.Keep == 0 && request.Kind == handlers.Main && request.Route.Lacks(handlers.Folds) {
+	result.Folds, observed.Folded = m.adoptFolds(edits)
+	result.Edits, observed.Edits = m.adoptEdits(edits)
+
+	isWhole := params.Keep == 0 && request.Kind == handlers.Main
+	if isWhole && request.Route.Lacks(handlers.Folds) {
 		p.warnOfCountedFolds(m.messages, observed.Folded)
 	}
-	result.Folds = m.adoptFolds(edits)
-	result.Edits, observed.Edits = m.adopt(slices.DeleteFunc(edits, func(edit handlers.Edit) bool { return edit.Fold }))
 	observed.Stored = p.storedOpening(ctx, history)
 	s.book.Requested(observed)
-	p.writeStandby(request.Session, m, result, params.Keep == 0 && request.Kind == handlers.Main)
+	p.writeStandby(request.Session, m, result, isWhole)
 	return result, nil
 }
 
-func foldedBy(edits []handlers.Edit) (messages []int) {
-	for i := range edits {
-		if edits[i].Fold {
-			messages = append(messages, edits[i].Message)
+// edit returns all the edits that a request is to carry.
+func (p *plugin) edit(ctx context.Context, history handlers.History) (edits []handlers.Edit, _ error) {
+	if p.editor.History == nil {
+		return nil, nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, hookLimit)
+	defer cancel()
+	succeeded := p.editor.try("history", func() (err error) {
+		if edits, err = p.editor.History(ctx, history); err != nil {
+			return err
+		}
+		return checkEdits(history.Messages, edits)
+	})
+	if !succeeded {
+		return nil, fmt.Errorf("the %s feature failed", p.editor.name)
+	}
+	return edits, nil
+}
+
+func checkEdits(messages []handlers.Message, edits []handlers.Edit) error {
+	for _, edit := range edits {
+		message := &messages[edit.Message]
+		if edit.Fold && (len(message.Calls) == 0 || message.Opaque) {
+			return fmt.Errorf("message %d cannot be left out", edit.Message)
+		}
+		if !edit.Fold && message.Calls[edit.Call].Fixed {
+			return fmt.Errorf("call %d of message %d takes no edit", edit.Call, edit.Message)
 		}
 	}
-	return messages
+	return nil
 }
 
 // readBack shows the features what later plugins have made of a session's latest history.
@@ -118,12 +128,11 @@ func (p *plugin) readBack(ctx context.Context, back handlers.ReadBack) (any, err
 
 // brief answers with what a summariser must be told besides the history, or "".
 func (p *plugin) brief(ctx context.Context, params requestParams) (string, error) {
-	request, err := p.facts.resolve(ctx, params)
-	at := slices.IndexFunc(p.features, func(f feature) bool { return f.Brief != nil })
-	if err != nil || at < 0 {
+	request, _, err := p.resolve(ctx, params)
+	if err != nil || p.editor.Brief == nil {
 		return "", err
 	}
 	ctx, cancel := context.WithTimeout(ctx, hookLimit)
 	defer cancel()
-	return p.features[at].Brief(ctx, request)
+	return p.editor.Brief(ctx, request)
 }

@@ -10,11 +10,10 @@ import (
 	"golang.org/x/sync/singleflight"
 
 	"github.com/opencode-tare/tare/handlers"
-	"github.com/opencode-tare/tare/handlers/lib/route"
 	"github.com/opencode-tare/tare/handlers/opencode/sessions"
 )
 
-// This file asks the host for what only it knows.
+// This file calls the host. The loader's side is in js-loader/src/v*/services.js.
 
 // lookups are the services that hooks wait for. The others may wait for the
 // user or a model, and their doing so must not excuse a call that is stuck.
@@ -72,56 +71,28 @@ func (h *hostCaller) send(ctx context.Context, service string, params, result an
 	return err
 }
 
-// hostServices has the services that only the server uses, and fuller answers to
-// some that features use too. The loader's side is in js-loader/src/v*/services.js.
-type hostServices struct{ handlers.Host }
-
-// A sessionInfo is what the host has stored about a session.
-type sessionInfo struct {
-	// Parent is set for a subagent's session.
-	Parent string `json:"parent"`
-	// Rules come after those of the agent, and so win over them.
-	Rules handlers.Rules `json:"rules"`
+// transcript is Env.Transcript.
+func (p *plugin) transcript(ctx context.Context, id string) (handlers.Transcript, error) {
+	session, err := p.stored(ctx, id)
+	return handlers.Transcript{All: session.Messages, Current: session.History()}, err
 }
 
-func (h hostServices) session(ctx context.Context, id string) (info sessionInfo, err error) {
-	err = h.Host(ctx, "session", map[string]string{"session": id}, &info)
-	return info, err
-}
-
-// An agentListing is an agent with those of its options that bear on the cache.
-type agentListing struct {
-	handlers.Agent
-	Options route.Options `json:"options"`
-}
-
-func (h hostServices) agentListings(ctx context.Context) (agents []agentListing, err error) {
-	err = h.Host(ctx, "agents", nil, &agents)
-	return agents, err
-}
-
-func (h hostServices) modelListings(ctx context.Context) (models []route.Listing, err error) {
-	err = h.Host(ctx, "models", nil, &models)
-	return models, err
-}
-
-// transcripts returns the function behind Env.Transcript.
-func transcripts(env handlers.Env) func(context.Context, string) (handlers.Transcript, error) {
-	return func(ctx context.Context, id string) (handlers.Transcript, error) {
-		session, err := storedSession(ctx, env, id)
-		return handlers.Transcript{All: session.Messages, Current: session.History()}, err
-	}
-}
-
-func storedSession(ctx context.Context, env handlers.Env, id string) (sessions.Session, error) {
-	if !env.Can().ShowWholeSessions {
-		return sessions.Load(env.Place, id)
+func (p *plugin) stored(ctx context.Context, id string) (sessions.Session, error) {
+	if !p.env.Can().ShowWholeSessions {
+		return sessions.Load(p.env.Place, id)
 	}
 	var export json.RawMessage // in the form of `opencode export`
-	if err := env.Host(ctx, "export", map[string]string{"session": id}, &export); err != nil {
+	if err := p.env.Host(ctx, "export", map[string]string{"session": id}, &export); err != nil {
 		return sessions.Session{}, err
 	}
 	return sessions.Parse(export)
+}
+
+// toast shows a warning, if there is a screen. Its caller has logged it.
+func (p *plugin) toast(message string) {
+	p.background(p.log, func(ctx context.Context) {
+		_ = p.env.Host.Toast(ctx, handlers.Toast{Title: "Tare", Message: message, Variant: "warning"})
+	})
 }
 
 // storedOpening returns a new session's messages as the host has them, or nil. They

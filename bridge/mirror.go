@@ -1,7 +1,6 @@
 package bridge
 
 import (
-	"fmt"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -16,9 +15,15 @@ type mirror struct {
 	mu       sync.Mutex
 	revision int
 	messages []handlers.Message
-	edits    [][]*handlers.Edit // by message and call
-	folded   []bool             // by message
+	edits    [][]*sentEdit // by message and call
+	folded   []bool        // by message
 	bytes    atomic.Int64
+}
+
+// A sentEdit comes with the last revision that was given it.
+type sentEdit struct {
+	handlers.Edit
+	revision int
 }
 
 // advance replaces all but the first keep messages.
@@ -30,30 +35,20 @@ func (m *mirror) advance(keep int, added []handlers.Message) {
 	}
 	m.messages, m.edits = append(m.messages, added...), m.edits[:keep]
 	for _, message := range added {
-		m.edits = append(m.edits, make([]*handlers.Edit, len(message.Calls)))
+		m.edits = append(m.edits, make([]*sentEdit, len(message.Calls)))
 	}
 	m.folded = append(m.folded[:keep], make([]bool, len(added))...)
 	m.revision++
 }
 
-func (m *mirror) check(edits []handlers.Edit) error {
-	for _, edit := range edits {
-		message := &m.messages[edit.Message]
-		if edit.Fold && (len(message.Calls) == 0 || message.Opaque) {
-			return fmt.Errorf("message %d cannot be left out", edit.Message)
+// adoptFolds makes the folds among edits the current ones. It returns how they differ
+// from the last, and the index of each folded message.
+func (m *mirror) adoptFolds(edits []handlers.Edit) (changed []foldEdit, all []int) {
+	folded := make([]bool, len(m.messages))
+	for i := range edits {
+		if edits[i].Fold {
+			folded[edits[i].Message], all = true, append(all, edits[i].Message)
 		}
-		if !edit.Fold && message.Calls[edit.Call].Fixed {
-			return fmt.Errorf("call %d of message %d takes no edit", edit.Call, edit.Message)
-		}
-	}
-	return nil
-}
-
-// adoptFolds makes the folds among edits the current ones, and returns how they differ from the last.
-func (m *mirror) adoptFolds(edits []handlers.Edit) []foldEdit {
-	folded, changed := make([]bool, len(m.messages)), []foldEdit{}
-	for _, edit := range edits {
-		folded[edit.Message] = folded[edit.Message] || edit.Fold
 	}
 	for i := range folded {
 		if folded[i] != m.folded[i] {
@@ -61,11 +56,12 @@ func (m *mirror) adoptFolds(edits []handlers.Edit) []foldEdit {
 		}
 	}
 	m.folded = folded
-	return changed
+	return changed, all
 }
 
-// adopt makes edits of results the current ones, and returns how they differ from the last.
-func (m *mirror) adopt(edits []handlers.Edit) ([]resultEdit, []ledger.Edit) {
+// adoptEdits makes the edits of results the current ones. It returns how they differ
+// from the last, for the loader and for the ledger.
+func (m *mirror) adoptEdits(edits []handlers.Edit) ([]resultEdit, []ledger.Edit) {
 	changed, observed := []resultEdit{}, []ledger.Edit{}
 	change := func(edit handlers.Edit) {
 		cut, removed := diff(m.messages[edit.Message].Calls[edit.Call].Output, edit.Text)
@@ -73,38 +69,25 @@ func (m *mirror) adopt(edits []handlers.Edit) ([]resultEdit, []ledger.Edit) {
 		observed = append(observed, ledger.Edit{Edit: edit, Removed: removed, Inserted: cut.Insert})
 	}
 	for _, edit := range edits {
-		if old := m.edits[edit.Message][edit.Call]; old == nil || *old != edit {
-			kept := edit
-			m.edits[edit.Message][edit.Call] = &kept
+		if edit.Fold {
+			continue
+		}
+		if old := m.edits[edit.Message][edit.Call]; old != nil && old.Edit == edit {
+			old.revision = m.revision
+		} else {
+			m.edits[edit.Message][edit.Call] = &sentEdit{edit, m.revision}
 			change(edit)
 		}
 	}
-	for _, lifted := range m.without(edits) {
-		m.edits[lifted.Message][lifted.Call] = nil
-		change(handlers.Edit{Message: lifted.Message, Call: lifted.Call, Text: m.messages[lifted.Message].Calls[lifted.Call].Output})
-	}
-	return changed, observed
-}
-
-// without returns the mirror's edits for results that the given edits leave alone.
-func (m *mirror) without(edits []handlers.Edit) []*handlers.Edit {
-	first := make([]int, len(m.edits)+1) // of each message's calls, in one numbering
-	for i, calls := range m.edits {
-		first[i+1] = first[i] + len(calls)
-	}
-	given := make([]bool, first[len(m.edits)])
-	for _, edit := range edits {
-		given[first[edit.Message]+edit.Call] = true
-	}
-	var rest []*handlers.Edit
-	for i, calls := range m.edits {
-		for j, edit := range calls {
-			if edit != nil && !given[first[i]+j] {
-				rest = append(rest, edit)
+	for message, calls := range m.edits {
+		for call, old := range calls {
+			if isLifted := old != nil && old.revision != m.revision; isLifted {
+				calls[call] = nil
+				change(handlers.Edit{Message: message, Call: call, Text: m.messages[message].Calls[call].Output})
 			}
 		}
 	}
-	return rest
+	return changed, observed
 }
 
 func weigh(messages []handlers.Message) int64 {

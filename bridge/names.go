@@ -37,8 +37,8 @@ func namesFile(place handlers.Place, plugins []string) string {
 
 // takenNames returns the names that Tare's tools are known to have to give up.
 func (p *plugin) takenNames(setup handlers.Setup) []string {
-	taken, _ := store.Load[[]string](namesFile(p.place, setup.Plugins), namesVersion) // without it, the clash shows again
-	usersTools := hostconfig.ToolFiles(p.place)
+	taken, _ := store.Load[[]string](namesFile(p.env.Place, setup.Plugins), namesVersion) // without it, the clash shows again
+	usersTools := hostconfig.ToolFiles(p.env.Place)
 	for _, tool := range setup.Changes.Tools {
 		if slices.Contains(usersTools, tool.Name) {
 			taken = append(taken, tool.Name)
@@ -63,13 +63,11 @@ func (p *plugin) namesTaken(ctx context.Context, params namesTakenParams) (any, 
 	var names []string
 	for _, c := range params.Clashes {
 		names = append(names, c.Name)
-		if stored, found := p.tools.Load(c.Tool); found {
-			if tool, _ := stored.(handlers.Tool); tool.Lost != nil {
-				tool.Lost(ctx)
-			}
+		if tool, _ := p.toolNamed(c.Tool); tool.Lost != nil {
+			tool.Lost(ctx)
 		}
 	}
-	err := store.Update(namesFile(p.place, params.Plugins), namesVersion, func(taken *[]string) { *taken = append(*taken, names...) })
+	err := store.Update(namesFile(p.env.Place, params.Plugins), namesVersion, func(taken *[]string) { *taken = append(*taken, names...) })
 	next := fmt.Sprintf("Restart OpenCode: from then on both work, with Tare's named like tare_%s.", names[0])
 	if err != nil {
 		next = "Tare could not note that for the next start: " + store.Advice(err)

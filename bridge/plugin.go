@@ -26,18 +26,20 @@ const protocol = 2
 
 // A plugin is the started features of one project, and what they share.
 type plugin struct {
-	place    handlers.Place
+	// env is what all features' Envs have in common.
+	env      handlers.Env
 	log      zerolog.Logger
 	ledger   *ledger.Ledger
 	features []feature
-	facts    *facts
+	// editor is the one of them that edits the history, or the zero value.
+	editor   feature
 	learned  *cache.Learned
 	routes   *route.Memory
 	sessions *recent.Map[*session]
 	tools    sync.Map // of handlers.Tool, by name
+	models   sync.Map // of route.Listing, by handlers.ModelRef
 	// standby orders the writes of the files that the loader falls back on.
-	standby    queue.Queue
-	transcript func(context.Context, string) (handlers.Transcript, error)
+	standby queue.Queue
 	// lifetime is cancelled by stop, when the binary is about to exit.
 	lifetime context.Context
 	stop     context.CancelFunc
@@ -80,13 +82,15 @@ func (s *server) initialize(host handlers.Host, params initializeParams) (manife
 	place := handlers.Locate(params.Directory, params.Worktree)
 	options := config.Load(s.features, place, params.Options)
 	p := &plugin{
-		place:    place,
 		log:      logs.New(place.Logs(), options.Debug),
 		learned:  cache.Load(place),
 		routes:   route.Open(place),
 		sessions: recent.New[*session](maxSessions),
 	}
-	p.facts = &facts{host: hostServices{host}, place: place, major: params.Host.Major, version: params.Host.Version, session: p.session}
+	p.env = handlers.Env{
+		Place: place, Major: params.Host.Major, HostVersion: params.Host.Version, Version: s.version,
+		Host: host, Transcript: p.transcript, Topics: &handlers.Topics{},
+	}
 	p.lifetime, p.stop = context.WithCancel(context.Background())
 	p.log.Debug().Str("tare", s.version).Str("loader", params.Loader).Str("host", params.Host.Version).Str("directory", place.Directory).Msg("started")
 
@@ -97,11 +101,7 @@ func (s *server) initialize(host handlers.Host, params initializeParams) (manife
 		Log:      p.log,
 		BookOf:   func(id string) *ledger.Book { return p.session(id).book },
 		Withheld: p.withheld,
-		Show: func(warning string) {
-			p.background(p.log, func(ctx context.Context) {
-				_ = host.Toast(ctx, handlers.Toast{Title: "Tare", Message: warning, Variant: "warning"}) // it is in the log and the status too
-			})
-		},
+		Show:     p.toast,
 	})
 	for _, warning := range options.Warnings {
 		p.ledger.Warn(warning)
@@ -110,35 +110,32 @@ func (s *server) initialize(host handlers.Host, params initializeParams) (manife
 		p.ledger.Warn(fmt.Sprintf("The binary is version %s but the npm package is %s. Install one version of both, or unset TARE_BINARY.", s.version, params.Loader))
 	}
 
-	shared := handlers.Env{Place: place, Major: params.Host.Major, HostVersion: params.Host.Version, Version: s.version, Host: host, Topics: &handlers.Topics{}}
-	p.transcript = transcripts(shared)
-	shared.Transcript = p.transcript
 	for _, declared := range s.features {
-		p.start(declared, shared, options.Features[declared.Name])
+		p.start(declared, options.Features[declared.Name])
 	}
 	s.plugin.Store(p)
 	return p.manifest(s.version), nil
 }
 
-func (p *plugin) start(declared handlers.Feature, env handlers.Env, options any) {
-	started := feature{name: declared.Name, log: p.log.With().Str("feature", declared.Name).Logger()}
+func (p *plugin) start(declared handlers.Feature, options any) {
+	env, started := p.env, feature{name: declared.Name, log: p.log.With().Str("feature", declared.Name).Logger()}
 	env.Log, env.Report = started.log, p.ledger.For(declared.Name)
 	env.Go = func(work func(context.Context)) { p.background(started.log, work) }
 	err := survive(started.log, func() (err error) {
 		started.Hooks, err = declared.Start(env, options)
 		return err
 	})
-	if at := slices.IndexFunc(p.features, feature.editsHistory); err == nil && at >= 0 && started.editsHistory() {
-		err = fmt.Errorf("only one feature may edit the history, and %s already does", p.features[at].name)
-		if started.Close != nil {
-			started.try("close", func() error { started.Close(); return nil })
-		}
+	if err == nil && started.editsHistory() && p.editor.editsHistory() {
+		err = fmt.Errorf("only one feature may edit the history, and %s already does", p.editor.name)
+		started.close()
 	}
 	if err != nil {
 		p.ledger.Warn(fmt.Sprintf("The %s feature is off, because it could not start: %v", declared.Name, err))
 		return
 	}
-	p.features = append(p.features, started)
+	if p.features = append(p.features, started); started.editsHistory() {
+		p.editor = started
+	}
 }
 
 func (p *plugin) manifest(version string) manifest {
@@ -205,9 +202,7 @@ func (p *plugin) close() {
 	p.stop()
 	var closing sync.WaitGroup
 	for _, f := range p.features {
-		if f.Close != nil {
-			closing.Go(func() { f.try("close", func() error { f.Close(); return nil }) })
-		}
+		closing.Go(f.close)
 	}
 	p.learned.Save()
 	p.standby.Wait()
@@ -228,6 +223,12 @@ func (f feature) touchesRequests() bool {
 	edits := f.Define != nil || f.System != nil || f.History != nil
 	adds := f.Configure != nil || f.Tools != nil
 	return (edits || adds) && !f.Passive
+}
+
+func (f feature) close() {
+	if f.Close != nil {
+		f.try("close", func() error { f.Close(); return nil })
+	}
 }
 
 // try runs one hook, and reports whether its changes may be kept.

@@ -146,7 +146,5 @@ func (p *plugin) refused(_ context.Context, params refusedParams) (result refuse
 // tell shows a toast. Unlike a warning, it is not kept and may come again.
 func (p *plugin) tell(message string) {
 	p.log.Warn().Msg(message)
-	p.background(p.log, func(ctx context.Context) {
-		_ = p.facts.host.Toast(ctx, handlers.Toast{Title: "Tare", Message: message, Variant: "warning"}) // it is in the log too
-	})
+	p.toast(message)
 }

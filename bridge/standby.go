@@ -80,7 +80,7 @@ func (p *plugin) writeStandby(session string, m *mirror, answer historyResult, i
 // inStandby runs work on the standby files in order. A failure is only logged: the
 // ledger writes to the same disk, and tells the user.
 func (p *plugin) inStandby(work func(standbyFolder) error) {
-	folder := standbyFolder(filepath.Join(p.place.State, "standby"))
+	folder := standbyFolder(filepath.Join(p.env.Place.State, "standby"))
 	p.standby.Add(func() {
 		if err := survive(p.log, func() error { return work(folder) }); err != nil {
 			p.log.Error().Err(err).Msg("could not write the standby files")
@@ -97,7 +97,7 @@ func stepName(message *handlers.Message) string {
 type sentStep struct {
 	message handlers.Message
 	folded  bool
-	edits   []*handlers.Edit
+	edits   []*sentEdit
 	through string
 }
 
@@ -147,10 +147,7 @@ func (f standbyFolder) add(session string, root int64, steps map[string]standbyS
 	if len(steps) == 0 {
 		return nil
 	}
-	if err := os.MkdirAll(string(f), 0o700); err != nil {
-		return err
-	}
-	file, err := os.OpenFile(f.path(session, root), os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600)
+	file, err := store.OpenToAppend(f.path(session, root))
 	if err != nil {
 		return err
 	}

@@ -23,14 +23,19 @@ type callParams struct {
 }
 
 func (p *plugin) invocation(ctx context.Context, params callParams) (handlers.Invocation, error) {
-	request, err := p.facts.resolve(ctx, params.Request)
+	request, _, err := p.resolve(ctx, params.Request)
 	return handlers.Invocation{Request: request, Tool: params.Tool, Args: params.Args, InnerArgs: params.InnerArgs, Handle: params.Handle, Failed: params.Failed}, err
+}
+
+func (p *plugin) toolNamed(name string) (handlers.Tool, bool) {
+	stored, _ := p.tools.Load(name)
+	tool, found := stored.(handlers.Tool)
+	return tool, found
 }
 
 // ownTool finds one of Tare's tools for a call that may use it.
 func (p *plugin) ownTool(ctx context.Context, params callParams) (handlers.Tool, handlers.Invocation, error) {
-	stored, _ := p.tools.Load(params.Tool)
-	tool, found := stored.(handlers.Tool)
+	tool, found := p.toolNamed(params.Tool)
 	if !found {
 		return tool, handlers.Invocation{}, fmt.Errorf("the tool %s has been turned off since OpenCode started", params.Tool)
 	}
