@@ -11,6 +11,7 @@ import (
 	"path"
 	"path/filepath"
 	"strings"
+	"time"
 
 	"github.com/opencode-tare/tare/integration/model"
 )
@@ -20,6 +21,10 @@ type object = map[string]any
 // inherited is all that a host takes from the real environment, so no API key reaches it.
 var inherited = []string{"LANG", "SYSTEMROOT", "SYSTEMDRIVE", "WINDIR", "COMSPEC", "PATHEXT", "PROGRAMFILES"}
 
+// zoneAtNoon is a time zone in which it is about noon. The hosts put the local date in the
+// prompt, so a midnight within a test would break the cache. These names have the sign reversed.
+var zoneAtNoon = fmt.Sprintf("Etc/GMT%+d", time.Now().UTC().Hour()-12)
+
 // Env returns the environment of the hosts and of Tare's commands.
 func (h *Host) Env() []string {
 	temp := filepath.Join(h.root, "tmp")
@@ -28,7 +33,7 @@ func (h *Host) Env() []string {
 		"APPDATA": filepath.Join(h.Home, "AppData", "Roaming"), "LOCALAPPDATA": filepath.Join(h.Home, "AppData", "Local"),
 		"TMPDIR": temp, "TEMP": temp, "TMP": temp,
 		"PATH": os.Getenv("PATH") + string(os.PathListSeparator) + ripgrepFolder(h.t),
-		"TERM": "xterm-256color",
+		"TERM": "xterm-256color", "TZ": zoneAtNoon,
 		// Whatever the switches below miss goes to a proxy that refuses it.
 		"HTTP_PROXY": h.proxy, "HTTPS_PROXY": h.proxy, "NO_PROXY": "127.0.0.1,localhost,::1",
 	}
