@@ -1,13 +1,11 @@
 package check
 
 import (
-	"context"
 	"fmt"
 	"os"
-	"os/signal"
-	"syscall"
 
 	"github.com/opencode-tare/tare/bridge/cli/internal/host"
+	"github.com/opencode-tare/tare/bridge/cli/internal/interrupt"
 	"github.com/opencode-tare/tare/handlers/lib/report"
 	"github.com/opencode-tare/tare/handlers/opencode/stock"
 )
@@ -40,7 +38,7 @@ func (c Command) Run() error {
 		return err
 	}
 	// An interrupt must still end the host and remove its scratch home.
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	ctx, stop := interrupt.Context()
 	defer stop()
 	capture, err := Run(ctx, executable, Options{})
 	if err != nil {

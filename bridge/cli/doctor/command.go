@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/opencode-tare/tare/bridge/cli/internal/interrupt"
 	"github.com/opencode-tare/tare/bridge/cli/internal/setup"
 	"github.com/opencode-tare/tare/bridge/config"
 	"github.com/opencode-tare/tare/handlers"
@@ -49,7 +50,9 @@ func (c Command) Run(con *setup.Console, features []handlers.Feature) (err error
 		}
 	}
 	var exam *examination
-	setup.Interruptibly(func(ctx context.Context) { exam = examine(ctx, con.Place, features, !c.SkipServers) })
+	if err := interrupt.During(func(ctx context.Context) { exam = examine(ctx, con.Place, features, !c.SkipServers) }); err != nil {
+		return fmt.Errorf("%w; --skip-servers leaves out the wait for MCP servers", err)
+	}
 	if c.JSON {
 		err = report.JSON(con.Out, diagnosis{jsloader.Version(), len(exam.at(Problem)), exam.findings})
 	} else {

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/opencode-tare/tare/bridge/cli/internal/host"
+	"github.com/opencode-tare/tare/bridge/cli/internal/interrupt"
 	"github.com/opencode-tare/tare/bridge/cli/internal/setup"
 	"github.com/opencode-tare/tare/bridge/config"
 	"github.com/opencode-tare/tare/handlers"
@@ -90,14 +91,15 @@ func (c Command) plan(con *setup.Console, scope setup.Scope, features []handlers
 		return plan, nil // a note says why no server can be slim
 	}
 	inventory := mcp.NewInventory(con.Place, scope.Major, options)
-	if choices.Slim = mcp.Selection(options, c.chooseSlim(con, plan, inventory, scope.Major)); choices.Slim == nil {
-		return plan, nil
+	chosen, err := c.chooseSlim(con, plan, inventory, scope.Major)
+	if choices.Slim = mcp.Selection(options, chosen); err != nil || choices.Slim == nil {
+		return plan, err
 	}
 	return scope.Install(c.Binary, choices)
 }
 
 // chooseSlim returns the servers to make slim. It starts none without the user's leave.
-func (c Command) chooseSlim(con *setup.Console, plan *setup.Plan, inventory *mcp.Inventory, major int) []string {
+func (c Command) chooseSlim(con *setup.Console, plan *setup.Plan, inventory *mcp.Inventory, major int) ([]string, error) {
 	const meaning = "OpenCode sends the tools of your MCP servers with every request. Tare can make a server slim, so that its tools are sent only when the model needs them."
 	var unmeasured []string
 	for _, server := range inventory.Servers {
@@ -106,11 +108,11 @@ func (c Command) chooseSlim(con *setup.Console, plan *setup.Plan, inventory *mcp
 		}
 	}
 	if len(unmeasured)+len(inventory.With(mcp.Pays)) == 0 {
-		return nil
+		return nil, nil
 	}
 	if c.Slim == nil && con.Ask == nil {
 		plan.Notes = append(plan.Notes, meaning+" To measure your servers, and make slim those where that pays, run: tare install --slim")
-		return nil
+		return nil, nil
 	}
 	con.Tell(meaning)
 	defer con.Line("")
@@ -122,10 +124,12 @@ func (c Command) chooseSlim(con *setup.Console, plan *setup.Plan, inventory *mcp
 		con.Tell("To see where that pays, it has to start these once, as OpenCode would: " + names)
 		if !con.Agrees(c.Slim, "Start and measure them now?", true) {
 			con.Line("You can do that later, with: tare doctor --fix")
-			return nil
+			return nil, nil
 		}
 		con.Flush()
-		setup.Interruptibly(func(ctx context.Context) { inventory.Measure(ctx, unmeasured) })
+		if err := interrupt.During(func(ctx context.Context) { inventory.Measure(ctx, unmeasured) }); err != nil {
+			return nil, err
+		}
 	}
 	if len(inventory.With(mcp.Unmeasured)) < len(inventory.Servers) || !c.DryRun {
 		showCosts(con, inventory.Servers, major)
@@ -133,9 +137,9 @@ func (c Command) chooseSlim(con *setup.Console, plan *setup.Plan, inventory *mcp
 
 	paying := inventory.With(mcp.Pays)
 	if len(paying) == 0 || !con.Agrees(c.Slim, fmt.Sprintf("Make %s slim?", report.Plain(strings.Join(paying, ", "))), true) {
-		return nil
+		return nil, nil
 	}
-	return paying
+	return paying, nil
 }
 
 func showCosts(con *setup.Console, servers []mcp.Finding, major int) {

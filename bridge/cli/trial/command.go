@@ -7,12 +7,11 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"os/signal"
 	"path/filepath"
 	"strings"
-	"syscall"
 	"time"
 
+	"github.com/opencode-tare/tare/bridge/cli/internal/interrupt"
 	"github.com/opencode-tare/tare/bridge/config"
 	"github.com/opencode-tare/tare/handlers"
 	"github.com/opencode-tare/tare/handlers/lib/report"
@@ -105,7 +104,7 @@ func (c Command) Run(place handlers.Place, features []handlers.Feature) error {
 			return err
 		}
 	}
-	ctx, stop := untilInterrupted()
+	ctx, stop := interrupt.Context()
 	defer stop()
 	stopped := t.Run(ctx, os.Stderr)
 
@@ -122,11 +121,6 @@ func (c Command) Run(place handlers.Place, features []handlers.Feature) error {
 		page.Flush()
 	}
 	return stopped
-}
-
-// untilInterrupted is taken only after the questions, at which Ctrl-C must simply end the program.
-func untilInterrupted() (context.Context, context.CancelFunc) {
-	return signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 }
 
 func (c Command) propose(place handlers.Place) error {
@@ -146,7 +140,7 @@ func (c Command) propose(place handlers.Place) error {
 	case !c.Yes && !report.Ask("Run them?", false):
 		return errors.New("nothing was run")
 	default:
-		ctx, stop := untilInterrupted()
+		ctx, stop := interrupt.Context()
 		defer stop()
 		if err := proposal.Try(ctx, os.Stderr); err != nil {
 			fmt.Fprintln(os.Stderr, "A clone could not be removed:", report.Plain(err.Error()))

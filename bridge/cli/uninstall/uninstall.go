@@ -2,12 +2,14 @@
 package uninstall
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"slices"
 
 	"github.com/opencode-tare/tare/bridge/cli/internal/host"
+	"github.com/opencode-tare/tare/bridge/cli/internal/interrupt"
 	"github.com/opencode-tare/tare/bridge/cli/internal/outgrown"
 	"github.com/opencode-tare/tare/bridge/cli/internal/setup"
 	"github.com/opencode-tare/tare/handlers/opencode/hostconfig"
@@ -77,8 +79,8 @@ func (c Command) offerCompaction(con *setup.Console) (err error) {
 		con.Tell("They are left as they are. To compact them later, install Tare again and run: tare uninstall --compact")
 		return nil
 	}
-	setup.Interruptibly(func(ctx context.Context) { err = c.compact(ctx, con, sessions) })
-	return err
+	interrupted := interrupt.During(func(ctx context.Context) { err = c.compact(ctx, con, sessions) })
+	return cmp.Or(err, interrupted)
 }
 
 // compact goes on past a session that fails, such as one whose folder is gone.

@@ -1,10 +1,8 @@
 package setup
 
 import (
-	"context"
 	"io"
 	"os"
-	"os/signal"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -150,13 +148,6 @@ func RestartHint(major int, purpose string) string {
 	default:
 		return restart + " (on OpenCode 2, first run: opencode service stop)."
 	}
-}
-
-// Interruptibly lets work stop its MCP servers at Ctrl-C, which does not reach their process groups.
-func Interruptibly(work func(context.Context)) {
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
-	defer stop()
-	work(ctx)
 }
 
 // WhyNotSlim words a verdict against making a server slim.

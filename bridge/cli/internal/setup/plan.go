@@ -6,7 +6,6 @@
 package setup
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -146,16 +145,6 @@ func loadRecords(place handlers.Place) (records, error) {
 		err = nil
 	}
 	return all, err
-}
-
-// handOut gives each document its record. Those that are one file share one.
-func (r records) handOut(documents []*document) {
-	given := records{}
-	for _, d := range documents {
-		d.record = cmp.Or(given[d.real], r[d.real], &undo{})
-		d.record.Steps = slices.DeleteFunc(d.record.Steps, step.isDamaged)
-		given[d.real] = d.record
-	}
 }
 
 func updateRecords(place handlers.Place, change func(records)) error {

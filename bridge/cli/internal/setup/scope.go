@@ -1,6 +1,7 @@
 package setup
 
 import (
+	"cmp"
 	"os"
 	"path/filepath"
 	"slices"
@@ -90,7 +91,10 @@ func (s Scope) read() (c configs, err error) {
 		}
 	}
 	c.past, err = loadRecords(s.Place)
-	c.past.handOut(slices.Concat(c.server, c.sidebar))
+	for _, d := range slices.Concat(c.server, c.sidebar) {
+		d.record = cmp.Or(c.past[d.real], &undo{})
+		d.record.Steps = slices.DeleteFunc(d.record.Steps, step.isDamaged)
+	}
 	return c, err
 }
 

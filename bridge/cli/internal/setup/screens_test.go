@@ -13,6 +13,7 @@ import (
 
 	"github.com/opencode-tare/tare/bridge/cli/doctor"
 	"github.com/opencode-tare/tare/bridge/cli/install"
+	"github.com/opencode-tare/tare/bridge/cli/internal/interrupt"
 	"github.com/opencode-tare/tare/bridge/cli/internal/setup"
 	"github.com/opencode-tare/tare/bridge/cli/uninstall"
 	"github.com/opencode-tare/tare/handlers"
@@ -134,4 +135,24 @@ func TestTheScreensOfTheDoctorsFixes(t *testing.T) {
 	n.doctor("doctor --fix", doctor.Command{Fix: true}, true)
 	n.doctor("doctor --fix", doctor.Command{Fix: true})
 	n.leaves("doctor")
+}
+
+func TestCtrlCWhileServersAreMeasuredChangesNothing(t *testing.T) {
+	n := newNewcomer(t, "1.19.5", "")
+	config := filepath.Join(n.place.HostConfig, "opencode.jsonc")
+	_, stop := interrupt.Context() // so that no stray signal ends the tests
+	defer stop()
+	// The server presses the keys, and then keeps the command waiting.
+	const before = `{"plugin": ["my-guard", "opencode-tare"],
+		"mcp": {"slow": {"type": "local", "command": ["/bin/sh", "-c", "kill -INT $PPID; while read line; do :; done"]}}}`
+	for name, run := range map[string]func(*setup.Console, []handlers.Feature) error{
+		"install --slim": install.Command{Slim: new(true), Binary: n.binary}.Run,
+		"doctor --fix":   doctor.Command{Fix: true}.Run,
+	} {
+		handlerstest.WriteFiles(t, n.place.HostConfig, map[string]string{"opencode.jsonc": before})
+		err := run(&setup.Console{Page: report.NewPage(false, 80), Place: n.place}, setUpFeatures)
+		if after, _ := os.ReadFile(config); !errors.Is(err, interrupt.ErrInterrupted) || string(after) != before {
+			t.Errorf("tare %s gave %v, and left:\n%s", name, err, after)
+		}
+	}
 }
