@@ -89,7 +89,7 @@ func (p *pruner) startAnalysis(s *session, stored []handlers.Message) bool {
 	if s.analysing {
 		return true
 	}
-	if s.frozen || s.journal.Paused() || s.view.Thinking && s.routeCannotBatch() || !suitsSideCalls(s.request.Route) && p.options.Model == "" {
+	if s.frozen || s.journal.Paused || s.view.Thinking && s.routeCannotBatch() || !suitsSideCalls(s.request.Route) && p.options.Model == "" {
 		return false
 	}
 	q := s.inquire(stored)
@@ -204,7 +204,7 @@ func (p *pruner) analyse(ctx context.Context, q inquiry) (named []string, asked 
 		asked = true
 		answer, err := p.env.Host.Generate(ctx, q.session, model.ModelRef, q.prompt)
 		if err != nil {
-			p.reportFailure(modelName(model), err.Error())
+			p.reportFailure(model.FullName(), err.Error())
 			continue
 		}
 		if answer.Usage == (handlers.Usage{}) {
@@ -213,7 +213,7 @@ func (p *pruner) analyse(ctx context.Context, q inquiry) (named []string, asked 
 		p.env.Report.Charge(q.session, model, answer.Usage)
 		named, err := parseAnswer(answer.Text, q.keys)
 		if err != nil {
-			p.reportFailure(modelName(model), err.Error()+", so it was paid for and marked nothing.")
+			p.reportFailure(model.FullName(), err.Error()+", so it was paid for and marked nothing.")
 		}
 		return named, true
 	}
@@ -232,7 +232,7 @@ func (p *pruner) reportFailure(model, reason string) {
 // models as its own, so sharing the session's provider is no consent.
 func (p *pruner) analysts(q inquiry, listed []handlers.Model) (models []handlers.Model) {
 	find := func(name string) int {
-		return slices.IndexFunc(listed, func(m handlers.Model) bool { return modelName(m) == name })
+		return slices.IndexFunc(listed, func(m handlers.Model) bool { return m.FullName() == name })
 	}
 	add := func(model handlers.Model) {
 		if !slices.ContainsFunc(models, func(earlier handlers.Model) bool { return earlier.ModelRef == model.ModelRef }) {

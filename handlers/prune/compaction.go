@@ -45,20 +45,24 @@ func compactedAt(messages []handlers.Message) *handlers.Message {
 
 // withLaterMessages adds the later messages to the older ones that a summariser is shown.
 // The batches that concern the older ones have their anchors among the later.
-func (p *pruner) withLaterMessages(ctx context.Context, s *session, history handlers.History) conversation {
-	shown := conversation{history.Messages, len(history.Messages)}
+func (p *pruner) withLaterMessages(ctx context.Context, s *session, history handlers.History) []handlers.Message {
 	if history.Kind != handlers.Compaction {
-		return shown
+		return history.Messages
 	}
 	whole := s.messages
 	if stored, err := p.transcript(ctx, history.Session); err == nil {
 		whole = stored.Current
 	}
-	last := history.Messages[len(history.Messages)-1].ID
-	if at := slices.IndexFunc(whole, func(m handlers.Message) bool { return m.ID == last }); at >= 0 {
-		shown.messages = slices.Concat(history.Messages, whole[at+1:])
+	_, later := cutAfter(whole, history.Messages[len(history.Messages)-1].ID)
+	return slices.Concat(history.Messages, later)
+}
+
+// cutAfter splits messages after the one with the id, or else at their end.
+func cutAfter(messages []handlers.Message, id string) (upTo, later []handlers.Message) {
+	if at := slices.IndexFunc(messages, func(m handlers.Message) bool { return m.ID == id }); at >= 0 {
+		return messages[:at+1], messages[at+1:]
 	}
-	return shown
+	return messages, nil
 }
 
 // brief gives a summariser every index whole, since it gets each result cut short,

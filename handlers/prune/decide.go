@@ -18,7 +18,7 @@ const usualHeadTokens = 5000
 func (p *pruner) decide(s *session, headSaving int) {
 	// OpenCode 1 shows the head after the history, so the first request after a restart goes by the journal.
 	s.draft.HeadSaving = headSaving
-	situation := s.situation(max(headSaving, s.journal.HeadSaving()))
+	situation := s.situation(max(headSaving, s.journal.HeadSaving))
 	going, why := s.decide(situation)
 	if why == plan.WhyOrdered {
 		p.env.Report.Obeyed(s.request.Session)
@@ -40,9 +40,9 @@ func (s *session) decide(situation plan.Situation) (going []choose.Candidate, wh
 		return nil, "a change now would invalidate the model's thinking"
 	case s.hasOrders():
 		return s.obey(situation), plan.WhyOrdered
-	case s.journal.Paused():
+	case s.journal.Paused:
 		return nil, "pruning is paused"
-	case len(s.journal.Batches(s.view.Last().Anchors()...)) > 0:
+	case len(s.batchesAt(s.view.Last())) > 0:
 		return nil, "this request has been made before, with its batch"
 	}
 	if going, why = situation.Batch(); len(going) > 0 {
@@ -96,7 +96,7 @@ func (s *session) situation(headSaving int) plan.Situation {
 // has shrunk since.
 func (s *session) reportedFor(step int) int {
 	message, summary := s.messages[step], compactedAt(s.messages)
-	hasBatch := func(m *normal.Message) bool { return len(s.journal.Batches(m.Anchors()...)) > 0 }
+	hasBatch := func(m *normal.Message) bool { return len(s.batchesAt(m)) > 0 }
 	if summary != nil && message.Created <= summary.Created || slices.ContainsFunc(s.view.Messages[step:], hasBatch) {
 		return 0
 	}

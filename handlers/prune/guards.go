@@ -66,12 +66,7 @@ func (p *pruner) guardWrite(ctx context.Context, call handlers.Invocation) error
 	for _, edit := range args.Edits {
 		written = append(written, edit.NewString)
 	}
-	for _, text := range written {
-		if err := p.refusePlaceholder(ctx, call.Request, placeholderLine, text); err != nil {
-			return err
-		}
-	}
-	return nil
+	return p.refusePlaceholders(ctx, call.Request, placeholderLine, written)
 }
 
 // guardQuotation covers the tools whose arguments have no known form: commands, and
@@ -83,48 +78,54 @@ func (p *pruner) guardQuotation(ctx context.Context, call handlers.Invocation) e
 	if !mayWrite && !call.IsForeign(call.Tool) {
 		return nil
 	}
-	for _, text := range newTextsIn(call.Args) {
-		if err := p.refusePlaceholder(ctx, call.Request, placeholder, text); err != nil {
-			return err
-		}
-	}
-	return nil
+	var args any
+	_ = json.Unmarshal(call.Args, &args) // the host refuses what is malformed
+	return p.refusePlaceholders(ctx, call.Request, placeholder, newTextsIn(args))
 }
 
 // soughtField matches the name of an argument that says what to find or to take out.
 var soughtField = regexp.MustCompile(`(?i)^(?:old|search|find|needle|pattern|regex)`)
 
-// newTextsIn returns the strings in some JSON, at any depth, but for those that are sought.
-func newTextsIn(raw []byte) (found []string) {
-	var text string
-	var list []json.RawMessage
-	var fields map[string]json.RawMessage
-	switch {
-	case json.Unmarshal(raw, &fields) == nil:
-		for name, value := range fields {
+// newTextsIn returns the strings in decoded JSON, at any depth, but for those that are sought.
+func newTextsIn(value any) (found []string) {
+	switch value := value.(type) {
+	case string:
+		return []string{value}
+	case []any:
+		for _, item := range value {
+			found = append(found, newTextsIn(item)...)
+		}
+	case map[string]any:
+		for name, field := range value {
 			if !soughtField.MatchString(name) {
-				list = append(list, value)
+				found = append(found, newTextsIn(field)...)
 			}
 		}
-	case json.Unmarshal(raw, &list) == nil:
-	case json.Unmarshal(raw, &text) == nil:
-		return []string{text}
-	}
-	for _, value := range list {
-		found = append(found, newTextsIn(value)...)
 	}
 	return found
 }
 
-// refusePlaceholder lets a text pass that only quotes one, with an id that is not this session's.
-func (p *pruner) refusePlaceholder(ctx context.Context, request handlers.Request, form *regexp.Regexp, text string) error {
-	for _, match := range form.FindAllStringSubmatch(text, -1) {
-		id := cmp.Or(match[1], match[2])
-		if _, _, unknown := p.open(ctx, request, id); unknown == nil || strings.TrimSpace(match[0]) == strings.TrimSpace(text) {
-			return errors.New(texts.Fill("placeholder refused", texts.Facts{"Recall": request.NameOf(recallTool), "ID": id}))
+// refusePlaceholders lets a text pass that only quotes one, with an id that is not this session's.
+func (p *pruner) refusePlaceholders(ctx context.Context, request handlers.Request, form *regexp.Regexp, written []string) error {
+	for _, text := range written {
+		for _, match := range form.FindAllStringSubmatch(text, -1) {
+			id := cmp.Or(match[1], match[2])
+			if strings.TrimSpace(match[0]) == strings.TrimSpace(text) || p.canOpen(ctx, request, id) {
+				return errors.New(texts.Fill("placeholder refused", texts.Facts{"Recall": request.NameOf(recallTool), "ID": id}))
+			}
 		}
 	}
 	return nil
+}
+
+func (p *pruner) canOpen(ctx context.Context, request handlers.Request, id string) bool {
+	s, err := p.lockLoaded(ctx, request)
+	if err != nil {
+		return false
+	}
+	defer s.mu.Unlock()
+	_, err = p.find(ctx, s, request, id, true)
+	return err == nil
 }
 
 // addedBy returns the text that a patch adds to each of its files.
@@ -151,7 +152,7 @@ func (p *pruner) guardCommand(ctx context.Context, call handlers.Invocation) err
 	if match == nil {
 		return nil
 	}
-	s, err := p.loaded(ctx, call.Request)
+	s, err := p.lockLoaded(ctx, call.Request)
 	if err != nil {
 		return nil // in doubt the call runs, as it would without Tare
 	}

@@ -61,8 +61,8 @@ func Inspect(place handlers.Place, options *Options, next handlers.Request, hist
 	in := &Inspector{setup: p.setupFor(next), shown: &session{options: p.options, request: next}, history: history, showsHistory: true}
 	if in.file, _ = p.folder.Open(next.Session); in.file != nil {
 		in.records, in.Damage = in.file.Read()
-		in.shown.journal.Add(in.records...)
 	}
+	in.shown.journal = journal.Of(in.records...)
 	var counts, beforeTare []count
 	summary := compactedAt(history)
 	in.show(nil, 0)
@@ -92,7 +92,7 @@ func (in *Inspector) Enabled() bool { return in.shown.options.Enabled }
 func (in *Inspector) Served() bool { return !in.shown.journal.Empty() }
 
 // Paused reports whether the user has stopped pruning in the session.
-func (in *Inspector) Paused() bool { return in.shown.journal.Paused() }
+func (in *Inspector) Paused() bool { return in.shown.journal.Paused }
 
 // Now returns the sight of the session as it stands.
 func (in *Inspector) Now() Sight {
@@ -128,9 +128,8 @@ func (in *Inspector) sight() Sight {
 	if len(s.messages) == 0 {
 		return sight
 	}
-	for _, made := range s.journal.Batches(s.view.Last().Anchors()...) {
-		// An order that changes nothing, such as a pause, is noted in an empty batch.
-		if len(made.Hidden)+len(made.Folds)+len(made.Restored)+len(made.Unfolded) > 0 {
+	for _, made := range s.batchesAt(s.view.Last()) {
+		if made.Changes() {
 			sight.Why = made.Why
 		}
 	}
@@ -197,7 +196,7 @@ func (s Sight) Open(item Item) (content, standIn string) {
 	} else if item.Cause != "" {
 		standIn = view.Form(first).Stub.Text
 	}
-	document, _, _ := recall.Open(view.History, item.ID)
+	document, _ := recall.Open(view.History, item.ID)
 	return document.Text, standIn
 }
 

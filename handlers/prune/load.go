@@ -26,13 +26,6 @@ import (
 // B has no entry, yet C follows it. So the model has seen B, in a request that the
 // binary missed, and changing it now would break the cache.
 
-// A conversation is the messages to load.
-type conversation struct {
-	messages []handlers.Message
-	// inRequest counts the leading ones that the request carries.
-	inRequest int
-}
-
 func (p *pruner) setupFor(request handlers.Request) normal.Setup {
 	return normal.Setup{
 		Directory: p.env.Directory, ForeignTools: request.Foreign,
@@ -57,26 +50,26 @@ func (p *pruner) loadFromHost(ctx context.Context, s *session, request handlers.
 	if len(stored.Current) == 0 {
 		return errors.New("the session is empty")
 	}
-	p.load(ctx, s, request, conversation{messages: stored.Current})
-	s.needsLoading = true // its newest results have not entered, so the next request loads it again
+	p.load(ctx, s, request, stored.Current, 0)
 	return nil
 }
 
-func (p *pruner) load(ctx context.Context, s *session, request handlers.Request, c conversation) {
+// load takes messages of which the request carries the first inRequest. The session still
+// needs loading until a request has gone through, since its newest results may not have entered.
+func (p *pruner) load(ctx context.Context, s *session, request handlers.Request, messages []handlers.Message, inRequest int) {
 	s.needsLoading, s.request = true, request
 	if s.file == nil {
-		s.file = p.openJournal(ctx, request, c.messages)
+		s.file = p.openJournal(ctx, request, messages)
 	}
 	records, err := s.file.Read()
 	p.warnUnread(err)
-	s.journal = journal.Journal{}
-	s.journal.Add(records...)
+	s.journal = journal.Of(records...)
 
 	firstNew := 0 // in a session that Tare has never seen, every result enters
 	if !s.journal.Empty() {
-		firstNew = lastAnswerIn(c.messages)
+		firstNew = lastAnswerIn(messages)
 	}
-	s.replay(p.setupFor(request), c.messages, firstNew, c.inRequest)
+	s.replay(p.setupFor(request), messages, firstNew, inRequest)
 }
 
 // lastAnswerIn returns the index of the assistant's newest message, or zero. All

@@ -3,23 +3,20 @@ package prune
 import (
 	"slices"
 
-	"github.com/opencode-tare/tare/handlers"
 	"github.com/opencode-tare/tare/handlers/prune/internal/batch"
 	"github.com/opencode-tare/tare/handlers/prune/internal/choose"
 	"github.com/opencode-tare/tare/handlers/prune/internal/enter"
 	"github.com/opencode-tare/tare/handlers/prune/internal/journal"
 	"github.com/opencode-tare/tare/handlers/prune/internal/normal"
 	"github.com/opencode-tare/tare/handlers/prune/internal/plan"
-	"github.com/opencode-tare/tare/handlers/prune/internal/recall"
-	"github.com/opencode-tare/tare/handlers/prune/internal/render"
 )
 
 // This file carries out the user's orders, which another process has put in the journal.
 
-// pinnedIn returns the results that the user has pinned, and those that they refer to.
-func pinnedIn(view *render.View, records *journal.Journal) map[*normal.Result]bool {
-	pinned := map[*normal.Result]bool{}
-	for _, id := range records.Pinned() {
+// pinnedResults returns those that the user has pinned, and those that they refer to.
+func (s *session) pinnedResults() map[*normal.Result]bool {
+	view, pinned := s.view, map[*normal.Result]bool{}
+	for _, id := range s.journal.Pinned() {
 		named := batch.Named(view, id)
 		if len(named) == 0 {
 			named = slices.DeleteFunc(slices.Clone(view.Results), func(r *normal.Result) bool { return !view.Form(r).NamesPins })
@@ -41,11 +38,7 @@ func (s *session) lostPins(r *normal.Result) []enter.Pin {
 	if len(pins) == 0 {
 		return nil
 	}
-	var messages []handlers.Message
-	for _, m := range s.view.Messages {
-		messages = append(messages, m.Message)
-	}
-	compacted := compactionTime(messages)
+	compacted := compactionTime(messagesOf(s.view.History))
 	namesThem := func(earlier *normal.Result) bool {
 		return s.view.Form(earlier).NamesPins && earlier.Message.Created > compacted
 	}
@@ -71,8 +64,8 @@ func (s *session) textOfPin(id string) string {
 	if err != nil {
 		return ""
 	}
-	document, media, err := s.open(normal.Of(s.view.Setup, stored.All), id, true)
-	if text := document.Warning + document.Text; err == nil && len(media) == 0 && recall.FitsHost(text) {
+	document, err := s.open(normal.Of(s.view.Setup, stored.All), id, true)
+	if text, fits := document.Whole(); err == nil && fits && len(document.Media) == 0 {
 		return text
 	}
 	return ""

@@ -25,17 +25,17 @@ type Order struct {
 }
 
 // A Verb is what an Order asks for.
-type Verb string
+type Verb = journal.Verb
 
 // The verbs.
 const (
-	Pause      = Verb(journal.Pause)
-	Resume     = Verb(journal.Resume)
-	RestoreAll = Verb(journal.RestoreAll)
-	PruneNow   = Verb(journal.PruneNow)
-	Restore    = Verb(journal.Restore)
-	Pin        = Verb(journal.Pin)
-	Unpin      = Verb(journal.Unpin)
+	Pause      = journal.Pause
+	Resume     = journal.Resume
+	RestoreAll = journal.RestoreAll
+	PruneNow   = journal.PruneNow
+	Restore    = journal.Restore
+	Pin        = journal.Pin
+	Unpin      = journal.Unpin
 )
 
 // A Forecast is what an Order adds to those that are waiting already. Its sizes
@@ -64,7 +64,7 @@ func (in *Inspector) Waiting() (orders []Order) {
 		}
 	}
 	if sweep := sweepOf(waiting); sweep != "" {
-		orders = append(orders, Order{Verb: Verb(sweep)})
+		orders = append(orders, Order{Verb: sweep})
 	}
 	return orders
 }
@@ -107,7 +107,7 @@ func (s Sight) Foresee(order Order, cache handlers.Cache) Forecast {
 func (in *Inspector) NextSize(cache handlers.Cache) (whole, head int) {
 	s := in.next(cache)
 	if len(s.messages) > 0 && in.Enabled() {
-		s.decide(s.situation(s.journal.HeadSaving()))
+		s.decide(s.situation(s.journal.HeadSaving))
 	}
 	return in.gauge.head + in.gauge.tokens(s.view.Size), in.gauge.head
 }
@@ -123,8 +123,7 @@ func (in *Inspector) obeying(more ...journal.Record) *render.View {
 
 // next returns a copy of the session as its next request will find it.
 func (in *Inspector) next(cache handlers.Cache, more ...journal.Record) *session {
-	s := &session{options: in.shown.options, request: in.shown.request, cache: cache}
-	s.journal.Add(slices.Concat(in.records, more)...)
+	s := &session{options: in.shown.options, request: in.shown.request, cache: cache, journal: journal.Of(slices.Concat(in.records, more)...)}
 	// After an answer it starts a new turn, which makes all that came before older.
 	messages := in.history
 	if last := len(messages) - 1; last >= 0 && isAssistant(messages[last]) && len(messages[last].Calls) == 0 {
@@ -167,5 +166,5 @@ func (in *Inspector) Give(order Order) error {
 }
 
 func recordOf(order Order) journal.Record {
-	return journal.Record{Order: &journal.Order{Name: rand.Text(), Verb: journal.Verb(order.Verb), ID: order.ID}}
+	return journal.Record{Order: &journal.Order{Name: rand.Text(), Verb: order.Verb, ID: order.ID}}
 }

@@ -17,12 +17,14 @@ package prune
 
 import (
 	"context"
+	"errors"
 	"sync"
 
 	"github.com/rs/zerolog"
 
 	"github.com/opencode-tare/tare/handlers"
 	"github.com/opencode-tare/tare/handlers/lib/recent"
+	"github.com/opencode-tare/tare/handlers/prune/internal/dcp"
 	"github.com/opencode-tare/tare/handlers/prune/internal/journal"
 	"github.com/opencode-tare/tare/handlers/prune/internal/texts"
 )
@@ -31,8 +33,8 @@ import (
 var Feature = handlers.Declare(handlers.Spec[Options]{
 	Name:        "prune",
 	Defaults:    defaults,
-	LegacyFiles: dcpFiles,
-	Translate:   translateDCP,
+	LegacyFiles: dcp.Files,
+	Translate:   dcp.Translate,
 	Start:       start,
 })
 
@@ -63,7 +65,7 @@ func start(env handlers.Env, options *Options) (handlers.Hooks, error) {
 	p := newPruner(env, options)
 	env.Go(func(context.Context) { p.folder.Sweep() })
 
-	hooks := handlers.Hooks{
+	return handlers.Hooks{
 		Configure: p.configure,
 		Define:    p.describeNumbering,
 		History:   p.history,
@@ -77,8 +79,7 @@ func start(env handlers.Env, options *Options) (handlers.Hooks, error) {
 			handlers.Idle:    p.idle,
 			handlers.Deleted: p.forget,
 		},
-	}
-	return hooks, nil
+	}, nil
 }
 
 func (p *pruner) configure(_ context.Context, setup *handlers.Setup) error {
@@ -137,7 +138,7 @@ func (p *pruner) history(ctx context.Context, history handlers.History) ([]handl
 	s.frozen = !prunes
 	s.transcript = func() (handlers.Transcript, error) { return p.transcript(ctx, history.Session) }
 	if s.needsLoading || !s.isContinuedBy(history) || s.file.Changed() {
-		p.load(ctx, s, history.Request, p.withLaterMessages(ctx, s, history))
+		p.load(ctx, s, history.Request, p.withLaterMessages(ctx, s, history), len(history.Messages))
 	}
 	s.needsLoading = true // until the end, in case a panic leaves the session half changed
 	s.request, s.cache = history.Request, history.Cache
@@ -176,8 +177,32 @@ func (p *pruner) lockIfLoaded(id string) *session {
 	return s
 }
 
+// lockLoaded returns a session with its view, which it loads if need be, and with its lock held.
+func (p *pruner) lockLoaded(ctx context.Context, request handlers.Request) (*session, error) {
+	s := p.lock(request.Session)
+	ready := false
+	defer func() {
+		if !ready {
+			s.mu.Unlock()
+		}
+	}()
+	if s.view == nil {
+		if err := p.loadFromHost(ctx, s, request); err != nil {
+			return nil, errors.New(texts.Fill("unreadable", err))
+		}
+	}
+	ready = true
+	return s, nil
+}
+
 func (p *pruner) idle(_ context.Context, event handlers.Event) {
-	p.copyWhenIdle(event.Session)
+	// The copies are made after each turn, since a compaction may find the binary down.
+	p.env.Go(func(ctx context.Context) {
+		if s := p.lockIfLoaded(event.Session); s != nil {
+			defer s.mu.Unlock()
+			p.keepCopies(ctx, s)
+		}
+	})
 	if len(p.options.Strategies.OnIdle) > 0 {
 		p.analyseWhenIdle(event.Session)
 	}

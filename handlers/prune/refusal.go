@@ -17,10 +17,8 @@ func (s *session) routeCannotBatch() bool {
 }
 
 func (s *session) batchWasRefused() bool {
-	return s.request.Route.Lacks(handlers.Batches) || s.journal.RefusedBy(modelName(s.request.Model))
+	return s.request.Route.Lacks(handlers.Batches) || s.journal.RefusedBy[s.request.Model.FullName()]
 }
-
-func modelName(model handlers.Model) string { return model.FullName() }
 
 // mustKeepThinking reports whether a batch now could make the provider refuse the
 // request, or cost the model the thinking of the turn that it is in.

@@ -40,7 +40,7 @@ func (s *session) asSentWhole(history *normal.History) *normal.History {
 
 func (s *session) reworded(history *normal.History, trustUntracked bool) *normal.History {
 	seesAllThatIsSent := history == s.view.History && s.inRequest == len(history.Messages) && !s.request.Neighbours.MayFollow()
-	if seesAllThatIsSent || trustUntracked && !s.journal.TracksSent() {
+	if seesAllThatIsSent || trustUntracked && len(s.journal.Sent) == 0 {
 		return history
 	}
 	seen := map[string]*normal.Message{}
@@ -56,7 +56,7 @@ func (s *session) reworded(history *normal.History, trustUntracked bool) *normal
 func (s *session) wentOut(m, seen *normal.Message, trustUntracked bool) (handlers.Message, bool) {
 	sameResults := func(a, b handlers.Call) bool { return a.Fixed == b.Fixed }
 	isSeen := seen != nil && slices.EqualFunc(seen.Calls, m.Calls, sameResults)
-	sent, tracked := s.journal.Sent(m.Name)
+	sent, tracked := s.journal.Sent[m.Name]
 	switch {
 	case isSeen && (!s.request.Neighbours.MayFollow() || sumOf(seen.Message) == sent.Sum):
 		return seen.Message, true
@@ -74,11 +74,10 @@ func (s *session) doubts() batch.Doubts {
 	neighbours := s.request.Neighbours
 	return batch.Doubts{
 		Quoting: func(m *normal.Message) bool {
-			sent, _ := s.journal.Sent(m.Name)
-			return neighbours.MayFollow() || neighbours == handlers.NeighboursBefore && sent.Copy != nil
+			return neighbours.MayFollow() || neighbours == handlers.NeighboursBefore && s.journal.Sent[m.Name].Copy != nil
 		},
 		Reshaping: func(m *normal.Message) bool {
-			_, tracked := s.journal.Sent(m.Name)
+			_, tracked := s.journal.Sent[m.Name]
 			return neighbours == handlers.NeighboursAfter || neighbours.MayFollow() && !tracked
 		},
 	}
@@ -105,14 +104,13 @@ func (p *pruner) withdraw(ctx context.Context, s *session) bool {
 
 // noteSeen tracks a message of a request that no plugin changes after Tare.
 func (s *session) noteSeen(m *normal.Message) {
-	earlier, _ := s.journal.Sent(m.Name)
-	s.noteSent(m, m.Message, earlier.Copy != nil)
+	s.noteSent(m, m.Message, s.journal.Sent[m.Name].Copy != nil)
 }
 
 // noteSent drafts the record of how a message went out, unless that is on record.
 func (s *session) noteSent(m *normal.Message, out handlers.Message, withCopy bool) {
 	sent := journal.Sent{Sum: sumOf(out)}
-	earlier, tracked := s.journal.Sent(m.Name)
+	earlier, tracked := s.journal.Sent[m.Name]
 	// What the host has cleared is still in its store, and can be recalled as it went out before.
 	wasCleared := tracked && slices.ContainsFunc(out.Calls, isCleared)
 	if wasCleared || sent.Sum == earlier.Sum && (earlier.Copy != nil || !withCopy) {
@@ -153,7 +151,7 @@ func (p *pruner) readBack(ctx context.Context, back handlers.ReadBack) {
 	}
 	for _, id := range back.Dropped {
 		if m := seen[id]; m != nil {
-			if _, wentOutBefore := s.journal.Sent(m.Name); !wentOutBefore {
+			if _, wentOutBefore := s.journal.Sent[m.Name]; !wentOutBefore {
 				s.unsaved[m.Name] = journal.Sent{}
 			}
 		}
@@ -188,21 +186,10 @@ func (s *session) withoutEdits(m *normal.Message, out handlers.Message) (handler
 	return own, true
 }
 
-// copyWhenIdle runs keepCopies after each turn, since a compaction may find the binary down.
-func (p *pruner) copyWhenIdle(session string) {
-	if s, loaded := p.sessions.Peek(session); loaded {
-		p.env.Go(func(ctx context.Context) {
-			s.mu.Lock()
-			defer s.mu.Unlock()
-			p.keepCopies(ctx, s)
-		})
-	}
-}
-
 // keepCopies records the messages of the latest request that an earlier plugin has
 // changed. Only the host's store shows which those are.
 func (p *pruner) keepCopies(ctx context.Context, s *session) {
-	if s.view == nil || s.request.Neighbours == handlers.NoNeighbours {
+	if s.request.Neighbours == handlers.NoNeighbours {
 		return
 	}
 	stored, err := p.transcript(ctx, s.request.Session)

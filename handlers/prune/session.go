@@ -41,7 +41,7 @@ type session struct {
 	needsLoading bool
 
 	file    *journal.File
-	journal journal.Journal
+	journal *journal.Journal
 	// draft is the record of the request that is being made.
 	draft journal.Record
 	// compared says that a request has been compared with the host's store since the start.
@@ -98,7 +98,7 @@ func (s *session) replay(setup normal.Setup, messages []handlers.Message, firstN
 	for i, message := range messages {
 		s.add(message, firstNew <= i && i < end)
 	}
-	s.messages, s.pinned = messages, pinnedIn(s.view, &s.journal)
+	s.messages, s.pinned = messages, s.pinnedResults()
 }
 
 // takeIn adds the messages that the view lacks.
@@ -108,7 +108,7 @@ func (s *session) takeIn(messages []handlers.Message) {
 		for _, message := range messages[known:] {
 			s.add(message, true)
 		}
-		s.messages, s.pinned = messages, pinnedIn(s.view, &s.journal)
+		s.messages, s.pinned = messages, s.pinnedResults()
 	}
 }
 
@@ -132,7 +132,7 @@ func (s *session) add(message handlers.Message, isNew bool) {
 		anchors = []string{m.Former.Anchor} // it shares the other with a message that has had its turn
 	}
 	for _, anchor := range anchors {
-		s.uses.Name(s.journal.Named(anchor))
+		s.uses.Name(s.journal.Named[anchor])
 	}
 	for _, batch := range s.journal.Batches(anchors...) {
 		s.view.Apply(batch)
@@ -140,12 +140,17 @@ func (s *session) add(message handlers.Message, isNew bool) {
 	}
 }
 
+// batchesAt returns the batches of the request that ended with a message.
+func (s *session) batchesAt(m *normal.Message) []*journal.Batch {
+	return s.journal.Batches(m.Anchors()...)
+}
+
 // entryOf returns how a result was first sent. An old one that is not on record
 // went out as the host has it, which the zero Entry says.
 func (s *session) entryOf(r *normal.Result, isNew bool) journal.Entry {
-	entry, recorded := s.journal.Entry(r.Key)
+	entry, recorded := s.journal.Entries[r.Key]
 	if !recorded {
-		if entry, recorded = s.journal.Entry(r.Former.Key); recorded {
+		if entry, recorded = s.journal.Entries[r.Former.Key]; recorded {
 			r.ID = r.Former.ID // the one that the model has seen
 		}
 	}
@@ -162,7 +167,7 @@ func (s *session) entryOf(r *normal.Result, isNew bool) journal.Entry {
 
 // enter decides how a new result is sent, and drafts the record of that.
 func (s *session) enter(r *normal.Result) (entry journal.Entry) {
-	if !r.Missed && !s.frozen && !s.journal.Paused() {
+	if !r.Missed && !s.frozen && !s.journal.Paused {
 		entry = enter.Shape(r, s.view, enter.Options{
 			EveryTenth: s.options.LineNumbers.everyTenth(), KeepNewest: s.options.immediate(), Remind: s.reminderIsDue(r),
 			OnlyAppend: s.request.Neighbours.MayFollow(), LostPins: s.lostPins(r),

@@ -36,7 +36,7 @@ func (p *pruner) prune(ctx context.Context, call handlers.Invocation) (handlers.
 	if !ok {
 		return handlers.Result{}, errors.New(texts.Fill("bad ids", nil))
 	}
-	s, err := p.loaded(ctx, call.Request)
+	s, err := p.lockLoaded(ctx, call.Request)
 	if err != nil {
 		return handlers.Result{}, err
 	}

@@ -10,6 +10,8 @@ import (
 	"github.com/opencode-tare/tare/handlers/prune/internal/texts"
 )
 
+// This file picks the words that an index quotes: of a result, of a commit, and of the assistant.
+
 const (
 	// wholeLength is the most that is quoted whole, and lineLength the most of one line.
 	wholeLength = 160
@@ -28,9 +30,9 @@ var (
 	filler = regexp.MustCompile(`^[^\pL\d]*$|^</?\w+>$|^\x60{3}\w*$|^### \w+(?: \w+){0,2}$|(?i)^(?:\w+ )?exit(?:ed with)? code \d+\.?$`)
 )
 
-// Gist returns the words in which a result says how things went. It only ever
+// gistOf returns the words in which a result says how things went. It only ever
 // quotes, since a verdict of our own could be wrong.
-func Gist(r *normal.Result) string {
+func gistOf(r *normal.Result) string {
 	gist := outline(r)
 	if r.Reach() != normal.Outside {
 		return gist
@@ -82,4 +84,56 @@ func linesOf(r *normal.Result) []string {
 		lines[i] = line[strings.LastIndexByte(line, '\r')+1:]
 	}
 	return slices.DeleteFunc(lines, filler.MatchString)
+}
+
+// commitLine is how git reports a commit: "[main 12c48f6] Apply the limit once".
+var commitLine = regexp.MustCompile(`(?m)^\[[^\]\n]* ([0-9a-f]{7,})\] (.+)$`)
+
+func commitIn(r *normal.Result) string {
+	const subjectLength = 100
+	if r.Kind != normal.Running || r.Command.Looks {
+		return ""
+	}
+	var commits []string
+	for line := range strings.Lines(r.Output) {
+		if line[0] != '[' {
+			continue
+		}
+		if match := commitLine.FindStringSubmatch(line); match != nil {
+			commits = append(commits, texts.Fill("committed", texts.Facts{"Hash": match[1], "Subject": texts.FirstLine(match[2], subjectLength)}))
+		}
+	}
+	return strings.Join(commits, ". ")
+}
+
+var (
+	sentenceEnd = regexp.MustCompile(`[.!?:]\s+|\n+`)
+	// intention matches a sentence that only announces the next call. In another
+	// language such sentences stay, which costs tokens and misleads nobody.
+	intention = regexp.MustCompile(`(?i)^(?:(?:good|great|perfect|ok|okay|so|and|then|next|first|now|finally)\b[\s,—-]*)*` +
+		`(?:let me|let['’]s|i['’]ll|i will|i need to|i['’]m (?:now |also )?(?:going to|\w+ing))\b|^(?:now|next)\b.*:$|` +
+		`^(?:now|next),? (?:add|check|create|fix|remove|replace|run|update|verify|write)\b`)
+	// heading matches a line of Markdown that only names what comes next.
+	heading = regexp.MustCompile(`(?m)^#{2,6} .*$`)
+)
+
+// findingIn returns what the assistant said beside its calls, without the announcements.
+func findingIn(text string) string {
+	const shortest, longest = 30, 320
+	var kept []string
+	for rest := strings.TrimSpace(heading.ReplaceAllString(text, "")); rest != ""; {
+		end := len(rest)
+		if found := sentenceEnd.FindStringIndex(rest); found != nil {
+			end = found[1]
+		}
+		if sentence := strings.TrimSpace(rest[:end]); !intention.MatchString(sentence) {
+			kept = append(kept, sentence)
+		}
+		rest = rest[end:]
+	}
+	finding := texts.Opening(strings.Join(kept, " "), longest)
+	if len(finding) < shortest {
+		return ""
+	}
+	return texts.Fill("said", finding)
 }

@@ -7,9 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"hash/crc32"
-	"io/fs"
 	"os"
-	"path/filepath"
 	"slices"
 	"sort"
 
@@ -172,11 +170,7 @@ func (f *File) Append(records ...Record) error {
 }
 
 func appendTo(path string, text []byte) (int, error) {
-	open := func() (*os.File, error) { return os.OpenFile(path, os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600) }
-	file, err := open()
-	if errors.Is(err, fs.ErrNotExist) && os.MkdirAll(filepath.Dir(path), 0o700) == nil {
-		file, err = open()
-	}
+	file, err := store.OpenToAppend(path)
 	if err != nil {
 		return 0, err
 	}

@@ -49,25 +49,19 @@ func (f Folder) Find(prefix, suffix string) []string {
 	return paths
 }
 
-// journals lists those whose names start and end as given, even if only a twin is left.
-func (f Folder) journals(prefix, suffix string) []*File {
-	var paths []string
-	for _, path := range f.Find(prefix, "") {
-		if path = strings.TrimSuffix(path, twinSuffix); strings.HasSuffix(path, suffix+extension) {
-			paths = append(paths, path)
-		}
+// FindKept is Find for files with a twin, and also finds those of which only that is left.
+func (f Folder) FindKept(prefix, suffix string) []string {
+	paths := f.Find(prefix, "")
+	for i, path := range paths {
+		paths[i] = strings.TrimSuffix(path, twinSuffix)
 	}
-	var files []*File
-	for _, path := range slices.Compact(paths) {
-		files = append(files, &File{path: path})
-	}
-	return files
+	return slices.Compact(slices.DeleteFunc(paths, func(path string) bool { return !strings.HasSuffix(path, suffix) }))
 }
 
 // Open returns a session's journal, if it has one.
 func (f Folder) Open(session string) (*File, bool) {
-	if files := f.journals(store.Key(session), ""); len(files) > 0 {
-		return files[0], true
+	if paths := f.FindKept(store.Key(session), extension); len(paths) > 0 {
+		return &File{path: paths[0]}, true
 	}
 	return nil, false
 }
@@ -81,7 +75,12 @@ func (f Folder) New(session, root string) *File {
 }
 
 // Relatives returns the journals with a root: those of a session and its forks.
-func (f Folder) Relatives(root string) []*File { return f.journals("", "."+root) }
+func (f Folder) Relatives(root string) (files []*File) {
+	for _, path := range f.FindKept("", "."+root+extension) {
+		files = append(files, &File{path: path})
+	}
+	return files
+}
 
 // Remove deletes all that a session has stored.
 func (f Folder) Remove(session string) {

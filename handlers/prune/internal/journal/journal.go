@@ -6,46 +6,57 @@ import (
 	"slices"
 )
 
-// A Journal is one session's records, arranged for looking up. The zero value is empty.
+// A Journal is one session's records, arranged for looking up. Only Add changes its fields.
 type Journal struct {
-	entries map[string]Entry
+	// Entries holds by key how each result was first sent, and Named by anchor the
+	// keys that analyses chose.
+	Entries map[string]Entry
+	Named   map[string][]string
+	// Sent holds by name how messages went out. It is empty unless the session has
+	// run beside another plugin.
+	Sent map[string]Sent
+	// RefusedBy holds the models that have refused a request after a batch.
+	RefusedBy map[string]bool
+	// HeadSaving is that of the last request with new results.
+	HeadSaving int
+	// Paused says that the user has stopped pruning in this session.
+	Paused bool
+
 	batches map[string][]*Batch
-	named   map[string][]string
-	sent    map[string]Sent
-	refused map[string]bool
+	pinned  map[string]bool
 	orders  []Order
 	// obeyed counts the orders that the history's batches have carried out.
-	obeyed  int
-	paused  bool
-	pinned  map[string]bool
-	records int
-	// headSaving is that of the last request with new results.
-	headSaving int
+	obeyed, records int
+}
+
+// Of returns the journal of the records.
+func Of(records ...Record) *Journal {
+	j := &Journal{
+		Entries: map[string]Entry{}, Named: map[string][]string{}, Sent: map[string]Sent{}, RefusedBy: map[string]bool{},
+		batches: map[string][]*Batch{}, pinned: map[string]bool{},
+	}
+	j.Add(records...)
+	return j
 }
 
 // Add takes in records, in the order that they were written.
 func (j *Journal) Add(records ...Record) {
-	if j.entries == nil {
-		j.sent = map[string]Sent{}
-		j.entries, j.batches, j.named = map[string]Entry{}, map[string][]*Batch{}, map[string][]string{}
-		j.refused, j.pinned = map[string]bool{}, map[string]bool{}
-	}
 	for _, record := range records {
 		j.records++
-		maps.Copy(j.entries, record.Entries)
-		maps.Copy(j.sent, record.Sent)
+		maps.Copy(j.Entries, record.Entries)
+		maps.Copy(j.Sent, record.Sent)
 		if len(record.Entries) > 0 {
-			j.headSaving = record.HeadSaving
+			j.HeadSaving = record.HeadSaving
 		}
 		if batch := record.Batch; batch != nil {
 			j.batches[record.At] = append(j.batches[record.At], batch)
 			j.Pass(batch)
 		}
 		if len(record.Named) > 0 {
-			j.named[record.At] = append(j.named[record.At], record.Named...)
+			j.Named[record.At] = append(j.Named[record.At], record.Named...)
 		}
 		if record.RefusedBy != "" {
-			j.refused[record.RefusedBy] = true
+			j.RefusedBy[record.RefusedBy] = true
 		}
 		if record.Lifts || record.RefusedBy != "" {
 			delete(j.batches, record.At)
@@ -59,9 +70,9 @@ func (j *Journal) Add(records ...Record) {
 func (j *Journal) addOrder(order Order) {
 	switch order.Verb {
 	case Pause, RestoreAll:
-		j.paused = true
+		j.Paused = true
 	case Resume:
-		j.paused = false
+		j.Paused = false
 	case Pin:
 		j.pinned[order.ID] = true
 	case Unpin:
@@ -74,24 +85,6 @@ func (j *Journal) addOrder(order Order) {
 // Empty reports whether Tare has never made a request of the session.
 func (j *Journal) Empty() bool { return j.records == len(j.orders) }
 
-// Entry returns how the result with this key was first sent, if that is on record.
-func (j *Journal) Entry(key string) (Entry, bool) {
-	entry, found := j.entries[key]
-	return entry, found
-}
-
-// HeadSaving returns the tokens that Tare last took off the system prompt and the tools.
-func (j *Journal) HeadSaving() int { return j.headSaving }
-
-// Sent returns how the message with this name went out, if that is on record.
-func (j *Journal) Sent(name string) (Sent, bool) {
-	sent, found := j.sent[name]
-	return sent, found
-}
-
-// TracksSent reports whether the session has ever run beside another plugin.
-func (j *Journal) TracksSent() bool { return len(j.sent) > 0 }
-
 // Batches returns the batches that were made at the anchors.
 func (j *Journal) Batches(anchors ...string) (batches []*Batch) {
 	for _, anchor := range anchors {
@@ -99,12 +92,6 @@ func (j *Journal) Batches(anchors ...string) (batches []*Batch) {
 	}
 	return batches
 }
-
-// Named returns the keys that analyses chose at an anchor.
-func (j *Journal) Named(anchor string) []string { return j.named[anchor] }
-
-// RefusedBy reports whether the model has refused a request after a batch.
-func (j *Journal) RefusedBy(model string) bool { return j.refused[model] }
 
 // Rewind prepares for a pass through a history, which an undo may have cut short.
 // Orders wait again unless the pass meets their batch, or a compaction at the given
@@ -129,9 +116,6 @@ func (j *Journal) ordersUpTo(name string) int {
 
 // Waiting returns the orders that no request has carried out yet.
 func (j *Journal) Waiting() []Order { return j.orders[j.obeyed:] }
-
-// Paused reports whether the user has stopped pruning in this session.
-func (j *Journal) Paused() bool { return j.paused }
 
 // Pinned lists the ids that the user has pinned.
 func (j *Journal) Pinned() []string { return slices.Sorted(maps.Keys(j.pinned)) }

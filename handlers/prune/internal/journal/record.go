@@ -117,6 +117,10 @@ type Batch struct {
 	ObeyedAt int64  `json:"obeyedAt,omitempty"`
 }
 
+// Changes reports whether the batch does anything to the history. An order that does
+// not, such as a pause, is noted in an empty one.
+func (b *Batch) Changes() bool { return len(b.Hidden)+len(b.Folds)+len(b.Restored)+len(b.Unfolded) > 0 }
+
 // A Stub stands in for a hidden result.
 type Stub struct {
 	Cause string `json:"cause"`

@@ -10,7 +10,6 @@ import (
 	"errors"
 	"maps"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/opencode-tare/tare/handlers"
@@ -42,26 +41,17 @@ type decision struct {
 	Named     []string          `json:"named"`
 }
 
-// pathsOf lists the files whose names start and end as given, even if only a twin is left.
-func pathsOf(folder journal.Folder, prefix, suffix string) []string {
-	paths := folder.Find(prefix, "")
-	for i, path := range paths {
-		paths[i] = strings.TrimSuffix(path, ".copy")
-	}
-	return slices.Compact(slices.DeleteFunc(paths, func(path string) bool { return !strings.HasSuffix(path, suffix) }))
-}
-
 // HasOwn reports whether that release stored decisions for this very session.
 func HasOwn(folder journal.Folder, session string) bool {
-	return len(pathsOf(folder, store.Key(session), decisionsExt)) > 0
+	return len(folder.FindKept(store.Key(session), decisionsExt)) > 0
 }
 
 // Load returns the decisions of a session, or for a fork those of the sessions
 // with its root. The error names the files that could not be read.
 func Load(folder journal.Folder, session, root string) (all Decisions, found bool, err error) {
-	paths := pathsOf(folder, store.Key(session), decisionsExt)
-	if len(paths) == 0 && root != "" {
-		paths = pathsOf(folder, "", "."+root+decisionsExt)
+	paths := folder.FindKept(store.Key(session), decisionsExt)
+	if len(paths) == 0 {
+		paths = folder.FindKept("", "."+root+decisionsExt)
 	}
 	all = Decisions{At: map[string]decision{}, Unedited: map[string]bool{}}
 	for _, path := range paths {

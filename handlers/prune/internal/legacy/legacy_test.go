@@ -29,15 +29,11 @@ func resent(decisions Decisions, options Options, calls ...handlers.Call) string
 	for _, call := range calls {
 		messages = append(messages, handlers.Message{Role: handlers.Assistant, Calls: []handlers.Call{call}})
 	}
-	var records journal.Journal
-	records.Add(Migrate(normal.Of(setup, messages), decisions, options)...)
+	records := journal.Of(Migrate(normal.Of(setup, messages), decisions, options)...)
 	view := render.New(normal.New(setup))
 	for _, message := range messages {
 		m := view.Add(message)
-		view.Enter(m, func(r *normal.Result) journal.Entry {
-			entry, _ := records.Entry(r.Former.Key)
-			return entry
-		})
+		view.Enter(m, func(r *normal.Result) journal.Entry { return records.Entries[r.Former.Key] })
 		for _, batch := range records.Batches(m.Former.Anchor) {
 			view.Apply(batch)
 		}

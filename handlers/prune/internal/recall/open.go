@@ -5,22 +5,23 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
+	"os"
+	"path"
 	"slices"
 	"strings"
 
-	"github.com/opencode-tare/tare/handlers"
 	"github.com/opencode-tare/tare/handlers/prune/internal/normal"
 	"github.com/opencode-tare/tare/handlers/prune/internal/texts"
 )
 
 // Open returns what an id stands for in a history: a result or a run of steps.
-func Open(history *normal.History, id string) (document Document, media []handlers.Media, found bool) {
+func Open(history *normal.History, id string) (document Document, found bool) {
 	if r := history.ByID[id]; r != nil {
 		// A recall of a whole result may hold only its first page, and an old warning.
 		for r.Whole && targetOf(history, r) != nil {
 			r = targetOf(history, r)
 		}
-		return documentOf(history, r), r.Media, true
+		return documentOf(history, r), true
 	}
 	steps := history.StepsOf(id)
 	var text strings.Builder
@@ -36,11 +37,11 @@ func Open(history *normal.History, id string) (document Document, media []handle
 			}))
 		}
 	}
-	return Document{Text: text.String()}, nil, len(steps) > 0
+	return Document{Text: text.String()}, len(steps) > 0
 }
 
 func documentOf(history *normal.History, r *normal.Result) Document {
-	document := Document{Text: withoutWarning(r), Warning: warningFor(history, r)}
+	document := Document{Text: withoutWarning(r), Warning: warningFor(history, r), Media: r.Media}
 	// The matches of a pattern skip lines, so they cannot be counted on from the first.
 	if r.Kind != normal.Recalling || normal.RecallOf(r.Input).Pattern == "" {
 		document.Numbered = originOf(history, r).Numbered.First > 0
@@ -108,4 +109,51 @@ func linesOf(name string, value any) (lines []string) {
 		lines = []string{name + ": " + string(plain)}
 	}
 	return lines
+}
+
+// warningFor returns the line that warns the model of a read whose file has changed since, or "".
+func warningFor(history *normal.History, r *normal.Result) string {
+	if r.Kind == normal.Recalling && WarningIn(r.Output) != "" {
+		return WarningIn(r.Output)
+	}
+	r = originOf(history, r)
+	for _, read := range r.Reads {
+		if changedLater(history, r, read.File) || savedSince(read.File, r.Ended) {
+			return texts.Fill("stale", texts.FirstLine(path.Base(read.File), 100)) + "\n"
+		}
+	}
+	return ""
+}
+
+// withoutWarning sets aside the warning of an earlier recall, which goes before
+// every page of it and is none of its lines.
+func withoutWarning(r *normal.Result) string {
+	if r.Kind != normal.Recalling {
+		return r.Output
+	}
+	return strings.TrimPrefix(r.Output, WarningIn(r.Output))
+}
+
+// WarningIn returns the warning that an answer of recall starts with, or "".
+func WarningIn(answer string) string {
+	opening, _, _ := strings.Cut(texts.Fill("stale", "\x00"), "\x00")
+	if line, _, _ := strings.Cut(answer, "\n"); strings.HasPrefix(line, opening) {
+		return line + "\n"
+	}
+	return ""
+}
+
+func changedLater(history *normal.History, r *normal.Result, file string) bool {
+	concernsFile := func(change normal.Change) bool {
+		return change.File == file || change.Verb == normal.Deleted && strings.HasPrefix(file, change.File+"/")
+	}
+	return slices.ContainsFunc(history.Results[r.Index+1:], func(later *normal.Result) bool {
+		return slices.ContainsFunc(later.Changes, concernsFile)
+	})
+}
+
+// savedSince catches what the history does not show: a formatter, a checkout, the user's editor.
+func savedSince(file string, ended int64) bool {
+	info, err := os.Stat(file)
+	return err == nil && ended > 0 && !info.IsDir() && info.ModTime().UnixMilli() > ended
 }

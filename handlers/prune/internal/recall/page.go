@@ -11,6 +11,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/opencode-tare/tare/handlers"
 	"github.com/opencode-tare/tare/handlers/prune/internal/normal"
 	"github.com/opencode-tare/tare/handlers/prune/internal/texts"
 )
@@ -31,7 +32,8 @@ func FitsHost(text string) bool {
 
 // A Document is a text that can be asked for by its lines.
 type Document struct {
-	Text string
+	Text  string
+	Media []handlers.Media
 	// Warning goes before every page.
 	Warning string
 	// Numbered says that it is a read, whose lines go by their numbers in the file.
@@ -40,11 +42,17 @@ type Document struct {
 	Skipped int
 }
 
+// Whole returns all that a recall of the document says, and whether one answer can hold it.
+func (d Document) Whole() (text string, fits bool) {
+	text = d.Warning + d.Text
+	return text, FitsHost(text)
+}
+
 // Page returns the lines asked for, as far as the host will pass them on. A page
 // that is cut names the tool with which to go on, and where: "2198-" is from that
 // line, and "7+50176-" from that byte of a line that no page can hold.
 func (d Document) Page(args normal.Recall, tool string) (string, error) {
-	if whole := d.Warning + d.Text; args.Whole() && FitsHost(whole) {
+	if whole, fits := d.Whole(); args.Whole() && fits {
 		return whole, nil
 	}
 	pattern, err := compile(string(args.Pattern))

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/opencode-tare/tare/handlers/prune/internal/normal"
+	"github.com/opencode-tare/tare/handlers/prune/internal/render"
 	"github.com/opencode-tare/tare/handlers/prune/internal/texts"
 )
 
@@ -24,12 +25,6 @@ const (
 	reach = 250
 )
 
-// Seen says what the model has in view, and so need not be searched.
-type Seen interface {
-	Message(*normal.Message) bool
-	Result(*normal.Result) bool
-}
-
 // A source is one text that can match.
 type source struct {
 	message *normal.Message
@@ -38,8 +33,9 @@ type source struct {
 	isCall bool
 }
 
-// Search returns what matches a pattern among all that the model does not see, newest first.
-func Search(history *normal.History, seen Seen, given string) (string, error) {
+// Search returns what matches a pattern among all of a history that the view does not show,
+// newest first. The history may be another than the view's, such as all that the host has stored.
+func Search(history *normal.History, view *render.View, given string) (string, error) {
 	pattern, err := compile(given)
 	if err != nil {
 		return "", err
@@ -47,7 +43,7 @@ func Search(history *normal.History, seen Seen, given string) (string, error) {
 	var hits []string
 	size, more := 0, 0
 	shown := map[string]bool{}
-	for _, s := range unseen(history, seen) {
+	for _, s := range unseen(history, view) {
 		if more == maxCounted {
 			break
 		}
@@ -66,15 +62,20 @@ func Search(history *normal.History, seen Seen, given string) (string, error) {
 	return texts.Fill("hits", texts.Facts{"Hits": hits, "More": more, "Many": more == maxCounted}), nil
 }
 
-func unseen(history *normal.History, seen Seen) []source {
+func unseen(history *normal.History, view *render.View) []source {
+	sent := map[string]*normal.Message{}
+	for m := range view.Unfolded {
+		sent[m.ID] = m
+	}
 	var sources []source
 	for _, m := range slices.Backward(history.Messages) {
-		gone := !seen.Message(m)
+		own := sent[m.ID]
+		gone := own == nil
 		for _, r := range slices.Backward(m.Results) {
 			if r.Kind == normal.Recalling {
 				continue // it only repeats another
 			}
-			if !r.Fixed && !seen.Result(r) {
+			if shown := !gone && r.Place < len(own.Results) && view.Shows(own.Results[r.Place]); !shown && !r.Fixed {
 				sources = append(sources, source{message: m, result: r})
 			}
 			if gone {

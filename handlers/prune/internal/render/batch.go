@@ -15,7 +15,6 @@ import (
 // carried an index, the steps stay, and a pointer among them can find its base
 // gone. So it is here, and not when a batch is made, that no pointer is left to dangle.
 func (v *View) Apply(batch *journal.Batch) {
-	v.edits, v.edited = slices.Delete(v.edits, 0, len(v.edits)), 0
 	var gone []*normal.Result
 	for _, key := range batch.Unfolded {
 		if r := v.ByKey[key]; r != nil && v.Form(r).Gap != nil {
@@ -78,6 +77,18 @@ func (v *View) standAlone(r *normal.Result) {
 	v.reshape(r, func(form *Form) { form.Entry, form.Base = journal.Entry{}, nil })
 }
 
+// reshape changes a result's form, and keeps the size in step.
+func (v *View) reshape(r *normal.Result, change func(*Form)) {
+	form := v.Form(r)
+	before := form.Tokens
+	change(form)
+	form.text, form.Tokens = "", r.Tokens-form.Saved
+	if form.Stub != nil {
+		form.Tokens = tokens.Estimate(form.Stub.Text)
+	}
+	v.resize(r.Message, form.Tokens-before)
+}
+
 // fold returns the steps that it has left out. A fold names its steps by their
 // count after the carrier, and takes in any earlier gap among them:
 //
@@ -111,7 +122,7 @@ func (v *View) fold(fold journal.Fold, checked bool) []*normal.Message {
 		}
 	}
 	v.Form(carrier).Gap, v.Form(carrier).text = gap, ""
-	v.grow(carrier.Message, gap.Tokens)
+	v.resize(carrier.Message, gap.Tokens)
 	return steps
 }
 
@@ -140,7 +151,7 @@ func (v *View) unfold(gap *Gap) {
 		v.Size += v.TokensOf(m)
 	}
 	v.Form(gap.Carrier).Gap, v.Form(gap.Carrier).text = nil, ""
-	v.grow(gap.Carrier.Message, -gap.Tokens)
+	v.resize(gap.Carrier.Message, -gap.Tokens)
 }
 
 // bringBack unfolds a gap for good.

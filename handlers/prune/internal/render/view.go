@@ -8,9 +8,9 @@ package render
 import (
 	"cmp"
 	"slices"
+	"sort"
 
 	"github.com/opencode-tare/tare/handlers"
-	"github.com/opencode-tare/tare/handlers/lib/tokens"
 	"github.com/opencode-tare/tare/handlers/prune/internal/journal"
 	"github.com/opencode-tare/tare/handlers/prune/internal/normal"
 )
@@ -29,7 +29,7 @@ type View struct {
 	forms []Form // by Result.Index
 	gaps  []*Gap // by Message.Index
 	sizes []int  // the same
-	// edits are those of the first so many messages. Only a batch changes them.
+	// edits are those of the last request, and still hold for the first edited messages.
 	edits  []handlers.Edit
 	edited int
 }
@@ -112,8 +112,9 @@ func (v *View) Unfolded(yield func(*normal.Message) bool) {
 // TokensOf returns the size of a message when it is sent, with any index that it carries.
 func (v *View) TokensOf(m *normal.Message) int { return v.sizes[m.Index] }
 
-// grow adds to the size of a message, and to that of the view unless it is folded.
-func (v *View) grow(m *normal.Message, by int) {
+// resize notes any change to a message, or to the gap after it.
+func (v *View) resize(m *normal.Message, by int) {
+	v.edited = min(v.edited, m.Index)
 	if v.sizes[m.Index] += by; v.GapOf(m) == nil {
 		v.Size += by
 	}
@@ -128,7 +129,7 @@ func (v *View) Enter(m *normal.Message, entryOf func(*normal.Result) journal.Ent
 	}
 	v.gaps, v.sizes = append(v.gaps, nil), append(v.sizes, 0)
 	v.Stock += m.Tokens
-	v.grow(m, m.Tokens)
+	v.resize(m, m.Tokens)
 	for _, r := range m.Results {
 		entry := entryOf(r)
 		r.Keep(entry.Foreign...)
@@ -141,7 +142,7 @@ func (v *View) Enter(m *normal.Message, entryOf func(*normal.Result) journal.Ent
 		}
 		v.forms = append(v.forms, form)
 		v.Stock, v.SavedOnEntry = v.Stock+r.Tokens, v.SavedOnEntry+entry.Saved
-		v.grow(m, form.Tokens)
+		v.resize(m, form.Tokens)
 	}
 }
 
@@ -186,14 +187,51 @@ func (v *View) sourceOf(r *normal.Result, entry journal.Entry) *normal.Result {
 	return r
 }
 
-// reshape changes a result's form, and keeps the size in step.
-func (v *View) reshape(r *normal.Result, change func(*Form)) {
-	form := v.Form(r)
-	before := form.Tokens
-	change(form)
-	form.text, form.Tokens = "", r.Tokens-form.Saved
-	if form.Stub != nil {
-		form.Tokens = tokens.Estimate(form.Stub.Text)
+// Edits returns every edit of a request that carries the first count messages.
+func (v *View) Edits(count int) []handlers.Edit {
+	before := func(message int) []handlers.Edit {
+		return v.edits[:sort.Search(len(v.edits), func(i int) bool { return v.edits[i].Message >= message })]
 	}
-	v.grow(r.Message, form.Tokens-before)
+	for v.edits = before(v.edited); v.edited < count; v.edited++ {
+		v.edits = v.appendEdits(v.edits, v.Messages[v.edited])
+	}
+	return slices.Clone(before(count))
+}
+
+func (v *View) appendEdits(edits []handlers.Edit, m *normal.Message) []handlers.Edit {
+	if v.GapOf(m) != nil {
+		return append(edits, handlers.Edit{Message: m.Index, Fold: true, Cause: journal.CauseFolded})
+	}
+	for _, r := range m.Results {
+		form := v.Form(r)
+		edit := handlers.Edit{Message: m.Index, Call: r.Place, Cause: form.Cause, DropMedia: form.DropMedia}
+		switch {
+		case form.Stub != nil:
+			edit.Cause, edit.Hidden, edit.DropMedia = form.Stub.Cause, true, len(r.Media) > 0
+		case form.Gap != nil:
+			edit.Cause = journal.CauseFolded
+		case form.Patch == nil && form.CopyOf == "":
+			continue
+		}
+		edit.Text = v.Text(r)
+		edits = append(edits, edit)
+	}
+	return edits
+}
+
+// Text returns what the model is sent for a result.
+func (v *View) Text(r *normal.Result) string {
+	form := v.Form(r)
+	if form.text != "" {
+		return form.text
+	}
+	if form.Stub != nil {
+		form.text = form.Stub.Text
+	} else {
+		form.text = form.Patch.Apply(v.sourceOf(r, form.Entry).Output)
+	}
+	if form.Gap != nil {
+		form.text += "\n\n" + form.Gap.Index
+	}
+	return form.text
 }
