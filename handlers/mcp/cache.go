@@ -57,13 +57,6 @@ func (c cache) load() record {
 	return kept
 }
 
-func (c cache) save(kept record) error {
-	if _, err := store.Load[struct{}](string(c), cacheVersion); errors.Is(err, store.ErrNewer) {
-		return nil
-	}
-	return store.Save(string(c), cacheVersion, kept)
-}
-
 func touch(path string) {
 	_ = os.Chtimes(path, time.Time{}, time.Now()) // at worst it is swept and made anew
 }
@@ -79,7 +72,10 @@ func sweep(place handlers.Place) {
 // remember replaces what is kept of the server.
 func (s *server) remember(kept record) {
 	kept.Manifest = manifest{Server: s.name, Written: time.Now().UTC().Truncate(time.Second), Tare: s.pool.env.Version}
-	if err := s.cache.save(kept); err != nil {
+	if _, err := store.Load[struct{}](string(s.cache), cacheVersion); errors.Is(err, store.ErrNewer) {
+		return
+	}
+	if err := store.Save(string(s.cache), cacheVersion, kept); err != nil {
 		s.pool.env.Report.Warn(fmt.Sprintf("MCP servers will be started every time to list their tools, because %s cannot be written.", folderOf(s.pool.env.Place)))
 	}
 }

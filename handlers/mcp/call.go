@@ -19,7 +19,7 @@ import (
 func (c *call) run(ctx context.Context) (handlers.Result, error) {
 	if c.isDenied() {
 		// The host's own refusal, before anything is started or revealed.
-		refusal := c.approve(ctx, c.toolApproval(c.permission(), params{}), params{})
+		refusal := c.approve(ctx, toolApproval(c.permission(), params{}), params{})
 		return handlers.Result{}, cmp.Or(refusal, fmt.Errorf("the user's rules deny %s", c.permission()))
 	}
 	c.noteCall(c.Request)
@@ -99,7 +99,7 @@ func (c *call) sendOver(ctx context.Context, conn connection) (client.Reply, err
 	if lent, isLent := conn.(*loan); isLent {
 		return lent.call(ctx, c.Handle, tool.Name, given.raw)
 	}
-	if err := c.approve(ctx, c.toolApproval(c.permission(), given), given); err != nil {
+	if err := c.approve(ctx, toolApproval(c.permission(), given), given); err != nil {
 		return client.Reply{}, err
 	}
 	var meta map[string]any

@@ -91,23 +91,14 @@ func (p *pool) configureOnce(ctx context.Context, setup *handlers.Setup) handler
 // warmUpBriefly waits for the servers that have no catalog, and hands back those
 // that fail within coldWait.
 func (p *pool) warmUpBriefly(ctx context.Context, servers []*server) {
-	ctx, giveUp := context.WithTimeout(ctx, p.coldWait)
-	defer giveUp()
 	var waiting sync.WaitGroup
 	for _, s := range servers {
-		warm := make(chan struct{})
-		if s.snapshot().catalog == nil {
-			waiting.Go(func() {
-				select {
-				case <-warm:
-					s.handBackIfBroken()
-				case <-ctx.Done():
-				}
-			})
-		}
-		p.env.Go(func(ctx context.Context) {
-			defer close(warm)
-			s.warmUp(ctx)
+		isCold := s.snapshot().catalog == nil
+		warm := p.inBackground(s.warmUp)
+		waiting.Go(func() {
+			if isCold && await(ctx, warm, p.coldWait) {
+				s.handBackIfBroken()
+			}
 		})
 	}
 	waiting.Wait()

@@ -31,6 +31,8 @@ const relistPause = 250 * time.Millisecond
 // A connection is Tare's own, or one that the host lends.
 type connection interface {
 	Catalog(context.Context) (*catalog.Catalog, error)
+	// Changes has a notice when the catalog has changed.
+	Changes() <-chan struct{}
 	// Wait blocks until the connection has ended, and says how it did.
 	Wait() error
 	// Retire takes no more requests, and closes once those under way have ended.
@@ -56,11 +58,6 @@ const (
 	atStart occasion = iota
 	forCall
 )
-
-// connect starts the server, which also lists its tools.
-func (s *server) connect(ctx context.Context) error {
-	return s.withConnection(ctx, atStart, func(connection) error { return nil })
-}
 
 // withConnection runs work, and keeps the server from being stopped meanwhile.
 func (s *server) withConnection(ctx context.Context, why occasion, work func(connection) error) error {
@@ -185,16 +182,14 @@ func (s *server) open(dialing *attempt, why occasion) {
 	defer s.leave()
 	defer s.update(func() { s.dialing = nil })
 	began := time.Now()
-	// Each connection has its own notices, or one that is still closing would take those of the next.
-	toolsChanged := make(chan struct{}, 1)
 	dialing.err = s.withLogin(s.life, why, func() (err error) {
-		dialing.conn, err = s.dialAndList(s.life, toolsChanged)
+		dialing.conn, err = s.dialAndList(s.life)
 		return err
 	})
 	switch {
 	case dialing.err == nil:
 		s.update(func() { s.conn, s.state, s.detail = dialing.conn, connected, "" })
-		s.pool.env.Go(func(context.Context) { s.watch(dialing.conn, toolsChanged) })
+		s.pool.env.Go(func(context.Context) { s.watch(dialing.conn) })
 	case s.life.Err() != nil, errors.Is(dialing.err, errRenewLater), errors.Is(dialing.err, errRenewalFailed):
 		// None is the server's fault.
 	default:
@@ -202,8 +197,15 @@ func (s *server) open(dialing *attempt, why occasion) {
 	}
 }
 
-func (s *server) dialAndList(ctx context.Context, toolsChanged chan<- struct{}) (connection, error) {
-	conn, err := s.dial(ctx, toolsChanged)
+func (s *server) dialAndList(ctx context.Context) (conn connection, err error) {
+	switch {
+	case s.fault != "":
+		err = errors.New(s.fault)
+	case s.mustBorrow(ctx):
+		conn, err = s.borrow(ctx)
+	default:
+		conn, err = client.Dial(ctx, s.target, s.clientOptions())
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -214,23 +216,13 @@ func (s *server) dialAndList(ctx context.Context, toolsChanged chan<- struct{}) 
 	return conn, nil
 }
 
-func (s *server) dial(ctx context.Context, toolsChanged chan<- struct{}) (connection, error) {
-	if s.fault != "" {
-		return nil, errors.New(s.fault)
-	}
-	if s.mustBorrow(ctx) {
-		return s.borrow(ctx)
-	}
-	return client.Dial(ctx, s.target, s.clientOptions(toolsChanged))
-}
-
 // watch follows a connection until it ends.
-func (s *server) watch(conn connection, toolsChanged <-chan struct{}) {
+func (s *server) watch(conn connection) {
 	ended := make(chan error, 1)
 	go func() { ended <- conn.Wait() }()
 	for {
 		select {
-		case <-toolsChanged:
+		case <-conn.Changes():
 			_ = s.list(s.life, conn) // the old list stays, and a call will show what is wrong
 			time.Sleep(relistPause)
 		case err := <-ended:

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"reflect"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
@@ -53,15 +52,15 @@ func (p *pool) surroundings(agents []handlers.Agent, specs []string) surrounding
 			for _, spec := range specs {
 				loaded = append(loaded, hostconfig.PluginOf(spec, p.env.Directory))
 			}
-			return p.options.inTheWay(loaded)
+			return PluginsInTheWay(p.options, loaded)
 		}),
 	}
 }
 
-// inTheWay names those of the loaded plugins that keep every server from being slim.
-func (o *Options) inTheWay(loaded []hostconfig.Plugin) (names []string) {
+// PluginsInTheWay names those of the loaded plugins that keep every server from being slim.
+func PluginsInTheWay(chosen *Options, loaded []hostconfig.Plugin) (names []string) {
 	for _, plugin := range hostconfig.BeforeTare(loaded) {
-		if !o.IgnorePlugins.includes(plugin.Name(), nil) && !o.IgnorePlugins.includes(plugin.Spec, nil) {
+		if !chosen.IgnorePlugins.includes(plugin.Name(), nil) && !chosen.IgnorePlugins.includes(plugin.Spec, nil) {
 			names = append(names, plugin.Name())
 		}
 	}
@@ -180,19 +179,10 @@ const reviewWait = 3 * time.Second
 
 // reviewOnce runs as the first request's tools are put together. By then the plugins after
 // Tare have had their turn with the configuration, and may have changed an entry or added an agent.
-func (p *pool) reviewOnce(context.Context, handlers.Request, *handlers.Definition) error {
+func (p *pool) reviewOnce(ctx context.Context, _ handlers.Request, _ *handlers.Definition) error {
 	p.reviewing.Do(func() {
-		if len(proxiedNames(p.servers())) == 0 {
-			return
-		}
-		done := make(chan struct{})
-		p.env.Go(func(ctx context.Context) {
-			defer close(done)
-			p.review(ctx)
-		})
-		select {
-		case <-done:
-		case <-time.After(reviewWait):
+		if len(proxiedNames(p.servers())) > 0 {
+			await(context.WithoutCancel(ctx), p.inBackground(p.review), reviewWait)
 		}
 	})
 	return nil
@@ -272,46 +262,4 @@ func (p *pool) noticeHostsSuccess(ctx context.Context) {
 			}
 		})
 	}
-}
-
-// restricted lists the agents to which the hosts deny every tool that they do not name.
-var restricted = []string{"explore", "title", "summary", "compaction"}
-
-// agentWithoutProxy returns an agent that may use the server but not the proxy, or "".
-func agentWithoutProxy(server string, agents []handlers.Agent, policies handlers.Rules) string {
-	var common handlers.Rules
-	if at := slices.IndexFunc(agents, func(agent handlers.Agent) bool { return agent.Name == "build" }); at >= 0 {
-		common = agents[at].Rules
-	}
-	for _, agent := range agents {
-		rules := agent.Rules
-		if slices.Contains(restricted, agent.Name) {
-			// These inherit the rules for all agents. If that counted, one rule that
-			// asks before a risky tool would keep its server from ever being slim.
-			rules = slices.DeleteFunc(slices.Clone(rules), func(rule handlers.Rule) bool {
-				return rule.Action != handlers.Deny && slices.Contains(common, rule)
-			})
-		}
-		rules = slices.Concat(rules, policies)
-		if rules.Hide(proxyName) && allowsSomeTool(rules, handlers.MCPToolName(server, "")) {
-			return agent.Name
-		}
-	}
-	return ""
-}
-
-// allowsSomeTool tries a name made to fit each rule, since the server's real
-// tools may not be known yet.
-func allowsSomeTool(rules handlers.Rules, prefix string) bool {
-	return slices.ContainsFunc(rules, func(rule handlers.Rule) bool {
-		pattern := rule.Permission
-		if pattern == handlers.ToolPolicy {
-			pattern, _, _ = strings.Cut(rule.Pattern, ":")
-		}
-		name := strings.NewReplacer("*", "x", "?", "x").Replace(pattern)
-		if !strings.HasPrefix(name, prefix) {
-			name = prefix + name
-		}
-		return !denies(rules, name)
-	})
 }

@@ -12,8 +12,9 @@
 //	configure.go, pool.go     taking them from the host
 //	server.go, connection.go  listing, starting and stopping one
 //	proxy.go, call.go         a call, from the model's arguments to the result
+//	login.go                  a server that wants a login
 //	handback.go               when the host gets a server back
-//	cost.go                   what a server costs, and whether it should be slim
+//	cost.go, inventory.go     what a server costs, and whether it should be slim
 package mcp
 
 import (

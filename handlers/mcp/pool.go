@@ -85,7 +85,7 @@ func (p *pool) prepare(entries map[string]entry) []*server {
 func (p *pool) adopt(entries map[string]entry, around surroundings) (added []*server) {
 	before, after := p.servers(), p.prepare(entries)
 	for i, s := range after {
-		if old := p.find(s.name); old != nil && old.isConfiguredAs(s) {
+		if old := p.find(s.name); old != nil && old.skill == s.skill && reflect.DeepEqual(old.entry, s.entry) {
 			after[i] = old
 			continue
 		}
@@ -107,10 +107,6 @@ func (p *pool) adopt(entries map[string]entry, around surroundings) (added []*se
 		p.report()
 	}
 	return added
-}
-
-func (s *server) isConfiguredAs(other *server) bool {
-	return s.skill == other.skill && reflect.DeepEqual(s.entry, other.entry)
 }
 
 // arrangementFor returns what the host must do with the servers' entries.
@@ -150,4 +146,25 @@ func (p *pool) close() {
 		closing.Go(s.close)
 	}
 	closing.Wait()
+}
+
+// inBackground starts work, and returns a channel that is closed at its end.
+func (p *pool) inBackground(work func(context.Context)) <-chan struct{} {
+	done := make(chan struct{})
+	p.env.Go(func(ctx context.Context) {
+		defer close(done)
+		work(ctx)
+	})
+	return done
+}
+
+// await reports whether done was closed in time.
+func await(ctx context.Context, done <-chan struct{}, limit time.Duration) bool {
+	select {
+	case <-done:
+		return true
+	case <-ctx.Done():
+	case <-time.After(limit):
+	}
+	return false
 }

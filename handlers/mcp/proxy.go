@@ -59,7 +59,7 @@ func (p *pool) runProxy(ctx context.Context, invocation handlers.Invocation) (ha
 	}
 	if name := c.NameOf(proxyName); asksByName(c.Rules, name) {
 		given, _ := c.params() // malformed ones are refused below
-		if err := c.ask(ctx, c.toolApproval(name, given), given); err != nil {
+		if err := c.ask(ctx, toolApproval(name, given), given); err != nil {
 			return handlers.Result{}, err
 		}
 	}

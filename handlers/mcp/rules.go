@@ -31,7 +31,7 @@ const (
 // A denial is the host's refusal of a call.
 type denial struct{ error }
 
-func (c *call) toolApproval(permission string, given params) handlers.Approval {
+func toolApproval(permission string, given params) handlers.Approval {
 	return handlers.Approval{Permission: permission, Resource: "*", Always: "*", Metadata: map[string]any{"input": given.raw}}
 }
 
@@ -106,4 +106,46 @@ func visibleTo(server string, listed *catalog.Catalog, rules handlers.Rules) *ca
 		kept.Instructions = ""
 	}
 	return &kept
+}
+
+// restricted lists the agents to which the hosts deny every tool that they do not name.
+var restricted = []string{"explore", "title", "summary", "compaction"}
+
+// agentWithoutProxy returns an agent that may use the server but not the proxy, or "".
+func agentWithoutProxy(server string, agents []handlers.Agent, policies handlers.Rules) string {
+	var common handlers.Rules
+	if at := slices.IndexFunc(agents, func(agent handlers.Agent) bool { return agent.Name == "build" }); at >= 0 {
+		common = agents[at].Rules
+	}
+	for _, agent := range agents {
+		rules := agent.Rules
+		if slices.Contains(restricted, agent.Name) {
+			// These inherit the rules for all agents. If that counted, one rule that
+			// asks before a risky tool would keep its server from ever being slim.
+			rules = slices.DeleteFunc(slices.Clone(rules), func(rule handlers.Rule) bool {
+				return rule.Action != handlers.Deny && slices.Contains(common, rule)
+			})
+		}
+		rules = slices.Concat(rules, policies)
+		if rules.Hide(proxyName) && allowsSomeTool(rules, handlers.MCPToolName(server, "")) {
+			return agent.Name
+		}
+	}
+	return ""
+}
+
+// allowsSomeTool tries a name made to fit each rule, since the server's real
+// tools may not be known yet.
+func allowsSomeTool(rules handlers.Rules, prefix string) bool {
+	return slices.ContainsFunc(rules, func(rule handlers.Rule) bool {
+		pattern := rule.Permission
+		if pattern == handlers.ToolPolicy {
+			pattern, _, _ = strings.Cut(rule.Pattern, ":")
+		}
+		name := strings.NewReplacer("*", "x", "?", "x").Replace(pattern)
+		if !strings.HasPrefix(name, prefix) {
+			name = prefix + name
+		}
+		return !denies(rules, name)
+	})
 }

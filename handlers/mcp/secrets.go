@@ -3,6 +3,7 @@ package mcp
 import (
 	"cmp"
 	"encoding/json"
+	"errors"
 	"net/url"
 	"os"
 	"regexp"
@@ -132,4 +133,28 @@ func redactValues(value any, replacer *strings.Replacer) any {
 		}
 	}
 	return value
+}
+
+const (
+	maxCause  = 500
+	maxStderr = 600
+)
+
+var colourCode = regexp.MustCompile("\x1b\\[[0-9;]*m")
+
+func (s *server) secrets() secrets {
+	login := s.login()
+	return secretsOf(s.target, login.Access, login.Refresh)
+}
+
+// describe turns a failure into one line that is safe to show and to store.
+func (s *server) describe(err error) string {
+	secrets := s.secrets()
+	clean := func(text string) string { return catalog.OneLine(catalog.Inert(secrets.fromMessage(text))) }
+	detail := catalog.Shorten(clean(err.Error()), maxCause)
+	if exit, ok := errors.AsType[*client.Exit](err); ok && strings.TrimSpace(exit.Stderr) != "" {
+		stderr := clean(colourCode.ReplaceAllString(exit.Stderr, ""))
+		detail += "; stderr ends: " + stderr[catalog.Boundary(stderr, max(0, len(stderr)-maxStderr)):]
+	}
+	return detail
 }

@@ -133,7 +133,7 @@ func (s *server) isRemovedInHost(ctx context.Context) bool {
 // was only needed for its catalog is stopped again.
 func (s *server) warmUp(ctx context.Context) {
 	if s.snapshot().catalog == nil || !s.pool.options.Lazy {
-		_ = s.connect(ctx) // its state says how that went
+		_ = s.withConnection(ctx, atStart, func(connection) error { return nil }) // its state says how that went
 	}
 	if s.pool.options.Lazy && !s.wasCalled.Load() {
 		s.pool.env.Go(func(context.Context) { s.stopIfUnused() })
@@ -171,27 +171,17 @@ func (s *server) awaitListing(ctx context.Context) {
 	dialing, listed := s.dialing, s.catalog != nil
 	s.mu.Unlock()
 	if dialing != nil && !listed {
-		select {
-		case <-dialing.done:
-		case <-ctx.Done():
-		case <-time.After(listingWait):
-		}
+		await(ctx, dialing.done, listingWait)
 	}
 }
 
 // clientOptions offers a server what the host would.
-func (s *server) clientOptions(toolsChanged chan<- struct{}) client.Options {
+func (s *server) clientOptions() client.Options {
 	options := client.Options{
 		Timeouts: s.timeouts,
 		Version:  s.pool.env.Version,
 		Root:     s.pool.env.Directory,
 		Token:    func() string { return s.login().Access },
-		Changed: func() {
-			select {
-			case toolsChanged <- struct{}{}:
-			default: // one notice covers any number of changes
-			}
-		},
 	}
 	if s.pool.can.Elicit {
 		options.Asker = form.NewRelay(s.connectHostTo)

@@ -94,15 +94,14 @@ func (s *server) guide(request handlers.Request) string {
 func (p *pool) filterSkill(ctx context.Context, call handlers.Invocation, output string) (string, error) {
 	var args struct{ Name, ID string }
 	_ = json.Unmarshal(call.Args, &args) // then it names no skill of ours
-	servers := p.servers()
-	at := slices.IndexFunc(servers, func(s *server) bool { return s.skill == cmp.Or(args.ID, args.Name) })
+	s := p.first(func(s *server) bool { return s.skill == cmp.Or(args.ID, args.Name) })
 	before, rest, found := strings.Cut(output, guideOpens)
-	if at < 0 || !found {
+	if s == nil || !found {
 		return output, nil
 	}
-	servers[at].awaitListing(ctx)
+	s.awaitListing(ctx)
 	_, after, _ := strings.Cut(rest, guideCloses)
-	return before + guideOpens + servers[at].guide(call.Request) + guideCloses + after, nil
+	return before + guideOpens + s.guide(call.Request) + guideCloses + after, nil
 }
 
 // topics returns the passages that lead a search to the server, one for each tool.

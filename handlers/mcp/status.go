@@ -2,14 +2,11 @@ package mcp
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"regexp"
 	"strings"
 
 	"github.com/opencode-tare/tare/handlers"
 	"github.com/opencode-tare/tare/handlers/mcp/internal/catalog"
-	"github.com/opencode-tare/tare/handlers/mcp/internal/client"
 )
 
 type serverStatus struct {
@@ -24,8 +21,6 @@ type serverStatus struct {
 type status struct {
 	Servers []serverStatus `json:"servers"`
 }
-
-var colourCode = regexp.MustCompile("\x1b\\[[0-9;]*m")
 
 // plain makes a name safe for one line of a message to the user. The model is shown
 // a name's [catalog.Alias], which it can also call.
@@ -72,26 +67,4 @@ func (p *pool) runStatus(ctx context.Context, call handlers.Invocation) (handler
 		lines = append(lines, strings.TrimSuffix(line+": "+s.Detail, ": "))
 	}
 	return handlers.Result{Title: "MCP servers", Text: strings.Join(lines, "\n")}, nil
-}
-
-const (
-	maxCause  = 500
-	maxStderr = 600
-)
-
-func (s *server) secrets() secrets {
-	login := s.login()
-	return secretsOf(s.target, login.Access, login.Refresh)
-}
-
-// describe turns a failure into one line that is safe to show and to store.
-func (s *server) describe(err error) string {
-	secrets := s.secrets()
-	clean := func(text string) string { return catalog.OneLine(catalog.Inert(secrets.fromMessage(text))) }
-	detail := catalog.Shorten(clean(err.Error()), maxCause)
-	if exit, ok := errors.AsType[*client.Exit](err); ok && strings.TrimSpace(exit.Stderr) != "" {
-		stderr := clean(colourCode.ReplaceAllString(exit.Stderr, ""))
-		detail += "; stderr ends: " + stderr[catalog.Boundary(stderr, max(0, len(stderr)-maxStderr)):]
-	}
-	return detail
 }

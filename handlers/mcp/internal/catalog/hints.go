@@ -24,7 +24,7 @@ var (
 	// marksOfAForm are digits, examples and their punctuation, an abbreviation such
 	// as UTC, and letters that English lacks.
 	marksOfAForm = regexp.MustCompile(`[^A-Za-z .,;'()-]|[A-Z]{3}|[ (]['.-]|e\.g\.|i\.e\.`)
-	wordsOfAForm = regexp.MustCompile(`(?i)\b(in \w+|as|example|like|one of|either|between|without|not the|never|must|should|` +
+	wordsOfAForm = lazily(`(?i)\b(in \w+|as|example|like|one of|either|between|without|not the|never|must|should|` +
 		`format\w*|form|syntax|notation|pattern|regex\w*|glob|markdown|separated|delimited|encoded|escaped|quoted|\w*case|prefix\w*|suffix\w*|leading|trailing|` +
 		`absolute|relative|full\w*|exact\w*|numeric|digits?|letters?|code|slug|units?|\w*seconds?|ms|minutes?|hours?|days?|cents?|\w*bytes?|percent\w*|` +
 		`\w+-(based|indexed)|\w+clusive|max|maximum|min|minimum|at least|at most|epoch|unix|timestamp)\b`)
@@ -105,7 +105,7 @@ func constraining(description, name string, n node) string {
 		return strings.Join(sentences, " ")
 	}
 	return strings.Join(slices.DeleteFunc(sentences, func(sentence string) bool {
-		return !marksOfAForm.MatchString(sentence) && !wordsOfAForm.MatchString(placeWords.ReplaceAllString(sentence, ""))
+		return !marksOfAForm.MatchString(sentence) && !wordsOfAForm().MatchString(placeWords.ReplaceAllString(sentence, ""))
 	}), " ")
 }
 

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"regexp"
 	"strings"
+	"sync"
 	"unicode"
 	"unicode/utf8"
 )
@@ -78,18 +79,27 @@ func Literal(compact string) string {
 
 const maxAlias = 48
 
-var (
-	// plainName matches words that can stand in a list or a signature as they are.
-	plainName = regexp.MustCompile(`^[\pL\pM\pN_.:/@+$#-]+( [\pL\pM\pN_.:/@+$#-]+)*$`)
-	notInWord = regexp.MustCompile(`[^\pL\pN_-]+`)
-)
+var notInWord = lazily(`[^\pL\pN_-]+`)
+
+// lazily compiles a large expression at its first use, which most starts never come to.
+func lazily(pattern string) func() *regexp.Regexp {
+	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
+}
+
+// isPlain holds for words that can stand in a list or a signature as they are.
+func isPlain(name string) bool {
+	isOdd := func(r rune) bool {
+		return !unicode.In(r, unicode.L, unicode.M, unicode.N) && !strings.ContainsRune("_.:/@+$#- ", r)
+	}
+	return name != "" && name == OneLine(name) && !strings.ContainsFunc(name, isOdd)
+}
 
 // Alias returns the name by which the model is shown a server or a tool, and may
 // call it. That is its own, unless it is odd: "a\n</b>" is shown as "a_b_-5e6f".
 func Alias(name string) string {
-	if len(name) <= maxLine/4 && plainName.MatchString(name) {
+	if len(name) <= maxLine/4 && isPlain(name) {
 		return name
 	}
 	hash := sha256.Sum256([]byte(name))
-	return fmt.Sprintf("%s-%x", notInWord.ReplaceAllString(Shorten(name, maxAlias), "_"), hash[:2])
+	return fmt.Sprintf("%s-%x", notInWord().ReplaceAllString(Shorten(name, maxAlias), "_"), hash[:2])
 }

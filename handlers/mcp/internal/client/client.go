@@ -49,8 +49,6 @@ type Options struct {
 	Version, Root string
 	// Token returns the bearer token of each HTTP request, or "".
 	Token func() string
-	// Changed is called when the server's tools have changed. It must not block.
-	Changed func()
 	// Asker is nil if the server may not ask the user anything.
 	Asker Asker
 	// Save keeps data that no model can be shown, and returns its path. It may be nil.
@@ -72,20 +70,21 @@ type Conn struct {
 	// pipes is nil for a remote server.
 	pipes     *pipes
 	stateless bool
+	changes   chan struct{}
 	calls     atomic.Int64
-	progress  sync.Map // of func(), by progress token
+	progress  sync.Map // of *record, by progress token
 	// cancel ends the requests in flight, which the session would wait for.
 	life   context.Context
 	cancel context.CancelFunc
 
 	mu       sync.Mutex
-	underWay int
 	retired  bool
+	underWay sync.WaitGroup
 }
 
 // Dial starts or contacts a server. The context limits only that.
 func Dial(ctx context.Context, target Target, options Options) (*Conn, error) {
-	c := &Conn{timeouts: options.Timeouts, save: options.Save}
+	c := &Conn{timeouts: options.Timeouts, save: options.Save, changes: make(chan struct{}, 1)}
 	client := c.newClient(options)
 	protocol := &mcp.ClientSessionOptions{ProtocolVersion: handshakeVersion}
 	if target.Negotiate {
@@ -93,7 +92,7 @@ func Dial(ctx context.Context, target Target, options Options) (*Conn, error) {
 	}
 	c.life, c.cancel = context.WithCancel(context.Background())
 	connect := func(transport mcp.Transport) error {
-		return c.request(ctx, terms{limit: options.Start, harmless: true}, func(ctx context.Context, _ string) (err error) {
+		return c.request(ctx, terms{limit: options.Start, harmless: true}, func(ctx context.Context) (err error) {
 			c.session, err = client.Connect(ctx, transport, protocol)
 			_, isStreamable := transport.(*mcp.StreamableClientTransport)
 			c.stateless = err == nil && isStreamable && c.session.ID() == ""
@@ -119,11 +118,15 @@ func Dial(ctx context.Context, target Target, options Options) (*Conn, error) {
 // newClient offers a server what the hosts do.
 func (c *Conn) newClient(options Options) *mcp.Client {
 	offered := &mcp.ClientOptions{
-		ToolListChangedHandler: func(context.Context, *mcp.ToolListChangedRequest) { options.Changed() },
+		ToolListChangedHandler: func(context.Context, *mcp.ToolListChangedRequest) {
+			select {
+			case c.changes <- struct{}{}:
+			default: // one notice covers any number of changes
+			}
+		},
 		ProgressNotificationHandler: func(_ context.Context, note *mcp.ProgressNotificationClientRequest) {
-			stored, _ := c.progress.Load(fmt.Sprint(note.Params.ProgressToken))
-			if renew, ok := stored.(func()); ok {
-				renew()
+			if call, found := c.progress.Load(fmt.Sprint(note.Params.ProgressToken)); found {
+				call.(*record).renew()
 			}
 		},
 	}
@@ -145,6 +148,9 @@ func (c *Conn) newClient(options Options) *mcp.Client {
 	client.AddRoots(&mcp.Root{URI: root.String()}) //nolint:staticcheck // the hosts offer it, and servers rely on it
 	return client
 }
+
+// Changes has a notice when the server's tools have changed.
+func (c *Conn) Changes() <-chan struct{} { return c.changes }
 
 // Wait waits until the connection has ended, and says how it did.
 func (c *Conn) Wait() error {
@@ -169,12 +175,12 @@ func (c *Conn) IsStateless() bool { return c.stateless }
 // Retire takes no more requests, and closes the connection once those under way have ended.
 func (c *Conn) Retire() {
 	c.mu.Lock()
+	defer c.mu.Unlock()
 	c.retired = true
-	isLast := c.underWay == 0
-	c.mu.Unlock()
-	if isLast {
+	go func() {
+		c.underWay.Wait()
 		c.Close()
-	}
+	}()
 }
 
 // enter counts a request as under way, unless the connection is retired.
@@ -182,19 +188,9 @@ func (c *Conn) enter() bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if !c.retired {
-		c.underWay++
+		c.underWay.Add(1)
 	}
 	return !c.retired
-}
-
-func (c *Conn) leave() {
-	c.mu.Lock()
-	c.underWay--
-	isLast := c.retired && c.underWay == 0
-	c.mu.Unlock()
-	if isLast {
-		c.Close()
-	}
 }
 
 // Close ends the connection, and the server if it was started for it.

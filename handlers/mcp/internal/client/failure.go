@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"strconv"
 	"sync/atomic"
 	"time"
 
@@ -72,10 +71,14 @@ type terms struct {
 // A record goes with a request to its transport.
 type record struct {
 	terms
+	timer *time.Timer
 	// posted says that it was handed to the network.
 	posted  atomic.Bool
 	failure atomic.Pointer[error]
 }
+
+// renew starts the request's time afresh.
+func (r *record) renew() { r.timer.Reset(r.limit) }
 
 type recordKey struct{}
 
@@ -95,14 +98,12 @@ func noteFailure(ctx context.Context, err error) {
 	}
 }
 
-type send = func(ctx context.Context, progressToken string) error
-
 // request runs send under its terms, and returns one of the errors above.
-func (c *Conn) request(ctx context.Context, terms terms, send send) error {
+func (c *Conn) request(ctx context.Context, terms terms, send func(context.Context) error) error {
 	if !c.enter() {
 		return ErrUnsent
 	}
-	defer c.leave()
+	defer c.underWay.Done()
 	err := c.attempt(ctx, terms, send)
 	if isBadRequest(err) && c.sessionIsGone(ctx) {
 		return fmt.Errorf("%w (%s)", ErrUnsent, err.Error())
@@ -117,24 +118,19 @@ func (c *Conn) sessionIsGone(ctx context.Context) bool {
 	if c.session == nil || c.session.ID() == "" {
 		return false
 	}
-	err := c.attempt(ctx, c.toList(), func(ctx context.Context, _ string) error { return c.session.Ping(ctx, nil) })
+	err := c.attempt(ctx, c.toList(), func(ctx context.Context) error { return c.session.Ping(ctx, nil) })
 	return isBadRequest(err) || errors.Is(err, ErrUnsent)
 }
 
-func (c *Conn) attempt(caller context.Context, terms terms, send send) error {
+func (c *Conn) attempt(caller context.Context, terms terms, send func(context.Context) error) error {
 	seen := &record{terms: terms}
 	ctx, cancel := context.WithCancelCause(context.WithValue(caller, recordKey{}, seen))
 	defer cancel(nil)
 	defer context.AfterFunc(c.life, func() { cancel(ErrBroken) })()
-	timer := time.AfterFunc(terms.limit, func() { cancel(fmt.Errorf("%w of %s", errTimeout, terms.limit)) })
-	defer timer.Stop()
-	token := strconv.FormatInt(c.calls.Add(1), 10)
-	if c.timeouts.Progress {
-		c.progress.Store(token, func() { timer.Reset(terms.limit) })
-		defer c.progress.Delete(token)
-	}
+	seen.timer = time.AfterFunc(terms.limit, func() { cancel(fmt.Errorf("%w of %s", errTimeout, terms.limit)) })
+	defer seen.timer.Stop()
 
-	err := send(ctx, token)
+	err := send(ctx)
 	noted, stopped := seen.failure.Load(), context.Cause(ctx)
 	switch {
 	case err == nil:
@@ -152,6 +148,7 @@ func (c *Conn) attempt(caller context.Context, terms terms, send send) error {
 }
 
 // classify tells the server's answers from the SDK's own errors, which have the same type.
+// The SDK exports neither of the two, and a server may use their codes, so only their words are left.
 func classify(err error) error {
 	answer, ok := errors.AsType[*jsonrpc.Error](err)
 	switch {

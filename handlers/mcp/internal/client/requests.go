@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"strconv"
 	"strings"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
@@ -54,7 +55,7 @@ func (c *Conn) CountPrompts(ctx context.Context) (count int, err error) {
 	if offered := c.session.InitializeResult().Capabilities; offered == nil || offered.Prompts == nil {
 		return 0, nil
 	}
-	err = c.request(ctx, c.toList(), func(ctx context.Context, _ string) error {
+	err = c.request(ctx, c.toList(), func(ctx context.Context) error {
 		page, err := c.session.ListPrompts(ctx, nil)
 		if err == nil {
 			count = len(page.Prompts)
@@ -72,7 +73,7 @@ func (c *Conn) pages(ctx context.Context, read func(ctx context.Context, cursor 
 	seen := map[string]bool{}
 	for cursor, total := "", 0; !seen[cursor]; {
 		seen[cursor] = true
-		err := c.request(ctx, c.toList(), func(ctx context.Context, _ string) (err error) {
+		err := c.request(ctx, c.toList(), func(ctx context.Context) (err error) {
 			cursor, total, err = read(ctx, cursor)
 			return err
 		})
@@ -88,10 +89,15 @@ func (c *Conn) pages(ctx context.Context, read func(ctx context.Context, cursor 
 
 // Call calls a tool, once.
 func (c *Conn) Call(ctx context.Context, tool string, args json.RawMessage, meta map[string]any) (Reply, error) {
+	token := strconv.FormatInt(c.calls.Add(1), 10)
+	params := &mcp.CallToolParams{Meta: meta, Name: tool, Arguments: args}
+	params.SetProgressToken(token)
 	var result *mcp.CallToolResult
-	err := c.request(ctx, terms{limit: c.timeouts.Call}, func(ctx context.Context, progressToken string) (err error) {
-		params := &mcp.CallToolParams{Meta: meta, Name: tool, Arguments: args}
-		params.SetProgressToken(progressToken)
+	err := c.request(ctx, terms{limit: c.timeouts.Call}, func(ctx context.Context) (err error) {
+		if c.timeouts.Progress {
+			c.progress.Store(token, recordOf(ctx))
+			defer c.progress.Delete(token)
+		}
 		result, err = c.session.CallTool(ctx, params)
 		return err
 	})
@@ -135,18 +141,17 @@ func (c *Conn) ListResources(ctx context.Context) (Reply, error) {
 
 // ReadResource reads one resource.
 func (c *Conn) ReadResource(ctx context.Context, uri string) (Reply, error) {
-	var reply Reply
-	err := c.request(ctx, terms{limit: c.timeouts.Call, harmless: true}, func(ctx context.Context, _ string) error {
-		result, err := c.session.ReadResource(ctx, &mcp.ReadResourceParams{URI: uri})
-		if err != nil {
-			return err
-		}
-		var content []mcp.Content
-		for _, resource := range result.Contents {
-			content = append(content, &mcp.EmbeddedResource{Resource: resource})
-		}
-		reply = ReplyOf(&mcp.CallToolResult{Content: content}, c.save)
-		return nil
+	var result *mcp.ReadResourceResult
+	err := c.request(ctx, terms{limit: c.timeouts.Call, harmless: true}, func(ctx context.Context) (err error) {
+		result, err = c.session.ReadResource(ctx, &mcp.ReadResourceParams{URI: uri})
+		return err
 	})
-	return reply, err
+	if err != nil {
+		return Reply{}, err
+	}
+	var content []mcp.Content
+	for _, resource := range result.Contents {
+		content = append(content, &mcp.EmbeddedResource{Resource: resource})
+	}
+	return ReplyOf(&mcp.CallToolResult{Content: content}, c.save), nil
 }
