@@ -102,11 +102,16 @@ func parseEntries(text string) (skills []handlers.Skill, length int) {
 	}
 }
 
-// pathOf reads a location, which OpenCode 1.15 gives as a URL.
+// pathOf reads a location, which is escaped as HTML unless it is a URL.
 func pathOf(location string) string {
-	address, err := url.Parse(location)
+	return cmp.Or(pathInURL(location), html.UnescapeString(location))
+}
+
+// pathInURL returns the path in a file URL, which OpenCode 1.15 gives for one, or "".
+func pathInURL(text string) string {
+	address, err := url.Parse(text)
 	if err != nil || address.Scheme != "file" {
-		return html.UnescapeString(location)
+		return ""
 	}
 	if onDrive := strings.TrimPrefix(address.Path, "/"); filepath.VolumeName(onDrive) != "" {
 		return filepath.FromSlash(onDrive)

@@ -60,12 +60,8 @@ func (f *feature) genuine(ctx context.Context, lists []catalog) []catalog {
 		return lists
 	}
 	known, _ := f.library.list(ctx) // without it no list passes, and the text stays
-	invented := func(skill handlers.Skill) bool {
-		_, found := lookUp(known, skill.Name)
-		return !found
-	}
 	for _, list := range slices.Backward(lists) {
-		if !slices.ContainsFunc(list.skills, invented) {
+		if hasAll(known, namesOf(list.skills)) {
 			return []catalog{list}
 		}
 	}

@@ -3,13 +3,12 @@ package skills
 import (
 	"cmp"
 	"context"
-	"encoding/json"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
-	"strings"
 	"sync"
 	"sync/atomic"
 
@@ -39,7 +38,10 @@ func (l *library) list(ctx context.Context) ([]handlers.Skill, error) {
 	}
 	skills, err := l.env.Host.Skills(ctx)
 	if olderThan(l.env, firstWithSkills) {
-		skills, err = l.ownSkills(), nil
+		skills, err = nil, nil
+		for _, own := range l.own() {
+			skills = append(skills, own.Skill)
+		}
 	}
 	if err != nil {
 		return nil, fmt.Errorf("OpenCode did not list its skills: %w", err)
@@ -55,10 +57,7 @@ func (l *library) forget() { l.cached.Store(nil) }
 
 // listWith is list, but asks again rather than miss one of the names.
 func (l *library) listWith(ctx context.Context, names ...string) ([]handlers.Skill, error) {
-	if cached := l.cached.Load(); cached != nil && slices.ContainsFunc(names, func(name string) bool {
-		_, found := lookUp(*cached, name)
-		return !found
-	}) {
+	if cached := l.cached.Load(); cached != nil && !hasAll(*cached, names) {
 		l.forget()
 	}
 	return l.list(ctx)
@@ -69,14 +68,6 @@ func (l *library) own() map[string]ownSkill {
 		return *found
 	}
 	return nil
-}
-
-func (l *library) ownSkills() []handlers.Skill {
-	var skills []handlers.Skill
-	for _, own := range l.own() {
-		skills = append(skills, own.Skill)
-	}
-	return skills
 }
 
 // amend corrects the host's entries in place.
@@ -148,51 +139,35 @@ func lookUp(skills []handlers.Skill, name string) (handlers.Skill, bool) {
 	return skills[at], true
 }
 
+func hasAll(skills []handlers.Skill, names []string) bool {
+	return !slices.ContainsFunc(names, func(name string) bool {
+		_, found := lookUp(skills, name)
+		return !found
+	})
+}
+
 func within(folder, path string) bool {
 	relative, err := filepath.Rel(folder, path)
 	return err == nil && filepath.IsLocal(relative)
 }
 
+// pick finds a skill for an agent. A denied skill is like one that does not exist.
+func pick(skills []handlers.Skill, name string, rules handlers.Rules) (handlers.Skill, bool) {
+	skill, found := lookUp(skills, name)
+	return skill, found && !denied(name, rules)
+}
+
 const maxNearest = 5
 
-// listItem matches one name of several, as the note and a search write them.
-var listItem = regexp.MustCompile(`"(?:[^"\\]|\\.)*"|[^,\s][^,\n]*`)
-
-// namesIn splits `tea, "cocoa, hot"` into its two names.
-func namesIn(list string) []string {
-	names := listItem.FindAllString(list, -1)
-	for i, item := range names {
-		if json.Unmarshal([]byte(item), &names[i]) != nil {
-			names[i] = strings.TrimSpace(item)
-		}
-	}
-	return names
+// unknownSkill answers a name that pick did not find, and suggests others.
+func unknownSkill(skills []handlers.Skill, name string, request handlers.Request) error {
+	nearest := search.Nearest(name, namesOf(offered(skills, request.Rules)), maxNearest)
+	return errors.New(say("unknown", map[string]any{"Name": name, "Nearest": showNames(nearest), "ForeignLoader": request.IsForeign(loadTool)}))
 }
 
-// pick finds a skill for an agent. A denied skill gets the answer of one that
-// does not exist.
-func pick(skills []handlers.Skill, name string, request handlers.Request) (handlers.Skill, error) {
-	if skill, found := lookUp(skills, name); found && !denied(name, request.Rules) {
-		return skill, nil
-	}
-	return handlers.Skill{}, unknownSkill{name, skills, request}
-}
-
-// An unknownSkill is an error that suggests other names.
-type unknownSkill struct {
-	name    string
-	skills  []handlers.Skill
-	request handlers.Request
-}
-
-func (e unknownSkill) Error() string {
-	var names []string
-	for _, skill := range offered(e.skills, e.request.Rules) {
+func namesOf(skills []handlers.Skill) (names []string) {
+	for _, skill := range skills {
 		names = append(names, skill.Name)
 	}
-	return say("unknown", map[string]any{
-		"Name":          e.name,
-		"Nearest":       showNames(search.Nearest(e.name, names, maxNearest)),
-		"ForeignLoader": e.request.IsForeign(loadTool),
-	})
+	return names
 }

@@ -41,11 +41,10 @@ func requested(call handlers.Invocation) string {
 func (f *feature) guard(ctx context.Context, call handlers.Invocation) error {
 	name := requested(call)
 	skills, err := f.library.listWith(ctx, name)
-	if err != nil || name == "" {
+	if _, found := pick(skills, name, call.Rules); found || err != nil || name == "" {
 		return nil // the host decides
 	}
-	_, err = pick(skills, name, call.Request)
-	return err
+	return unknownSkill(skills, name, call.Request)
 }
 
 // filter corrects a result that has the host's own form. Any other is the work of
@@ -62,11 +61,12 @@ func (f *feature) filter(ctx context.Context, call handlers.Invocation, output s
 	return output, nil
 }
 
-// preferOwn gives the right file where the host loaded another for that name.
+// preferOwn gives the right file where the host loaded another for that name. Only the
+// result tells which it loaded: of two skills with one name, its list may show the other.
 func (f *feature) preferOwn(ctx context.Context, call handlers.Invocation, output string) string {
 	own, isOwn := f.library.own()[requested(call)]
-	loaded, found := loadedFile(output)
-	if !isOwn || !found || !f.library.overrides(own, loaded) {
+	base := hostBase.FindStringSubmatch(output)
+	if !isOwn || base == nil || !f.library.overrides(own, filepath.Join(cmp.Or(pathInURL(base[1]), base[1]), skillFile)) {
 		return output
 	}
 	text, err := f.render(ctx, own.Skill)
@@ -76,23 +76,6 @@ func (f *feature) preferOwn(ctx context.Context, call handlers.Invocation, outpu
 	return hostResult.ReplaceAllLiteralString(output, text)
 }
 
-// loadedFile returns the file that the host's result came from. The host's list is no
-// proof of that: of two skills with one name, it may show one and the tool load the other.
-func loadedFile(output string) (path string, found bool) {
-	match := hostBase.FindStringSubmatch(output)
-	if match == nil {
-		return "", false
-	}
-	folder := match[1]
-	if address, err := url.Parse(folder); err == nil && address.Scheme == "file" { // see baseOf
-		folder = address.Path
-		if rest := strings.TrimPrefix(folder, "/"); filepath.VolumeName(rest) != "" {
-			folder = rest
-		}
-	}
-	return filepath.Join(folder, skillFile), true
-}
-
 // load is the polyfill.
 func (f *feature) load(ctx context.Context, call handlers.Invocation) (handlers.Result, error) {
 	name := requested(call)
@@ -100,9 +83,9 @@ func (f *feature) load(ctx context.Context, call handlers.Invocation) (handlers.
 	if err != nil {
 		return handlers.Result{}, err
 	}
-	skill, err := pick(skills, name, call.Request)
-	if err != nil {
-		return handlers.Result{}, err
+	skill, found := pick(skills, name, call.Rules)
+	if !found {
+		return handlers.Result{}, unknownSkill(skills, name, call.Request)
 	}
 	if err := f.env.Host.Permit(ctx, call, loadTool, skill.Name); err != nil {
 		return handlers.Result{}, err
@@ -113,31 +96,26 @@ func (f *feature) load(ctx context.Context, call handlers.Invocation) (handlers.
 
 // render writes a skill as the host's tool does.
 func (f *feature) render(ctx context.Context, skill handlers.Skill) (string, error) {
-	var page struct {
-		Title, Content, Base string
-		Files                []string
-		// Major picks the layout of an empty list of files.
-		Major int
+	text, err := f.textOf(ctx, skill)
+	if err != nil {
+		return "", err
 	}
-	page.Major = f.env.Major
-	if own := f.library.own()[skill.Name]; own.Path == skill.Path {
-		parsed, err := readSkill(skill.Path, f.env.Can())
-		if err != nil {
-			return "", err
-		}
-		page.Title, page.Content = parsed.title, parsed.Content
-	} else {
-		text, err := f.env.Host.SkillText(ctx, skill.Name)
-		if err != nil {
-			return "", err
-		}
-		page.Title, page.Content = text.Title, text.Content
-	}
-	page.Content, page.Base = strings.TrimSpace(page.Content), f.baseOf(skill.Path)
+	var files []string
 	if filepath.Base(skill.Path) == skillFile {
-		page.Files = sample(filepath.Dir(skill.Path))
+		files = sample(filepath.Dir(skill.Path))
 	}
-	return say("content", page), nil
+	return say("content", map[string]any{
+		"Title": text.Title, "Content": strings.TrimSpace(text.Content), "Base": f.baseOf(skill.Path), "Files": files,
+		"Major": f.env.Major, // it picks the layout of an empty list of files
+	}), nil
+}
+
+func (f *feature) textOf(ctx context.Context, skill handlers.Skill) (handlers.SkillText, error) {
+	if f.library.own()[skill.Name].Path != skill.Path {
+		return f.env.Host.SkillText(ctx, skill.Name)
+	}
+	parsed, err := readSkill(skill.Path, f.env.Can())
+	return handlers.SkillText{Title: parsed.title, Content: parsed.Content}, err
 }
 
 // baseOf returns a skill's folder, which OpenCode 1.15 gives as a URL.

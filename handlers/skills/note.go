@@ -27,17 +27,11 @@ const (
 
 // A note is what the templates are given. Its texts are ready to be shown.
 type note struct {
-	toolNames
-	Skills        []handlers.Skill
-	Names, Topics []string
-	UserLoads     bool
-}
-
-// toolNames are the names under which a request offers the three tools.
-type toolNames struct{ Load, Search, Info string }
-
-func toolNamesIn(request handlers.Request) toolNames {
-	return toolNames{request.NameOf(loadTool), request.NameOf(searchTool), request.NameOf(infoTool)}
+	// Load, Search and Info are the names under which the request offers the three tools.
+	Load, Search, Info string
+	Skills             []handlers.Skill
+	Names, Topics      []string
+	UserLoads          bool
 }
 
 // shorten returns the text for a catalog, and whether that hides its descriptions.
@@ -45,15 +39,16 @@ func shorten(list catalog, request handlers.Request) (text string, hidden bool) 
 	if len(list.skills) == 0 {
 		return say("none", nil), false
 	}
-	data := note{toolNames: toolNamesIn(request), UserLoads: list.userLoads}
-	var names []string
+	data := note{
+		Load: request.NameOf(loadTool), Search: request.NameOf(searchTool), Info: request.NameOf(infoTool),
+		UserLoads: list.userLoads,
+	}
 	for _, skill := range slices.SortedStableFunc(slices.Values(list.skills), byName) {
-		names = append(names, skill.Name)
 		data.Names = append(data.Names, showName(skill.Name))
 		data.Skills = append(data.Skills, handlers.Skill{Name: showName(skill.Name), Description: showDescription(skill.Description)})
 	}
 	if tokens.Estimate(strings.Join(data.Names, ", ")) > nameBudget {
-		data.Names, data.Topics = nil, topics(names)
+		data.Names, data.Topics = nil, topics(namesOf(list.skills))
 	}
 
 	long, short := say("listed", data), say("note", data)

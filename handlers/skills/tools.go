@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -84,7 +85,7 @@ func (f *feature) describe(ctx context.Context, call handlers.Invocation) (handl
 	}
 	var names []string
 	for _, text := range given {
-		if _, err := pick(skills, text, call.Request); err == nil {
+		if _, found := pick(skills, text, call.Rules); found {
 			names = append(names, text)
 		} else {
 			names = append(names, namesIn(text)...)
@@ -96,8 +97,8 @@ func (f *feature) describe(ctx context.Context, call handlers.Invocation) (handl
 	var lines []string
 	allKnown := true
 	for _, name := range names {
-		if skill, err := pick(skills, name, call.Request); err != nil {
-			lines, allKnown = append(lines, err.Error()), false
+		if skill, found := pick(skills, name, call.Rules); !found {
+			lines, allKnown = append(lines, unknownSkill(skills, name, call.Request).Error()), false
 		} else {
 			lines = append(lines, showName(skill.Name)+": "+cmp.Or(oneLine(skill.Description), say("no description", nil)))
 		}
@@ -190,4 +191,18 @@ func (c *indexes) of(documents []search.Document) *search.Index {
 	built := builtIndex{documents, search.New(documents)}
 	c.latest = append([]builtIndex{built}, c.latest[:min(len(c.latest), maxIndexes-1)]...)
 	return built.index
+}
+
+// listItem matches one name of several, as the note and a search write them.
+var listItem = regexp.MustCompile(`"(?:[^"\\]|\\.)*"|[^,\s][^,\n]*`)
+
+// namesIn splits `tea, "cocoa, hot"` into its two names.
+func namesIn(list string) []string {
+	names := listItem.FindAllString(list, -1)
+	for i, item := range names {
+		if json.Unmarshal([]byte(item), &names[i]) != nil {
+			names[i] = strings.TrimSpace(item)
+		}
+	}
+	return names
 }

@@ -19,6 +19,7 @@ const (
 	catalogHeading = "# Code Mode\n"
 	catalogUpdate  = "The Code Mode tool catalog has changed."
 	ownTool        = "  - tools.opencode."
+	moveSignature  = ownTool + "session_move("
 )
 
 var (
@@ -36,7 +37,8 @@ func slimCodeMode(prompt *handlers.Prompt) {
 	for i, entry := range prompt.Entries {
 		if strings.HasPrefix(entry, catalogHeading) {
 			prompt.Entries[i] = slimCatalog(entry)
-			hinted = prompt.Entries[i] != entry && strings.Contains(prompt.Entries[i], ownTool+"session_move //")
+			// The line that replaces this signature holds the host's hint on worktrees.
+			hinted = strings.Count(prompt.Entries[i], moveSignature) < strings.Count(entry, moveSignature)
 		} else if hinted && stock.IsExactly(2, stock.Worktree, entry) {
 			prompt.Entries[i] = ""
 		}

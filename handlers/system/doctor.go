@@ -44,9 +44,6 @@ func (s *skipped) add(subject, reason string) {
 	s.env.Go(func(context.Context) {
 		s.mu.Lock()
 		defer s.mu.Unlock()
-		if s.reasons == nil {
-			s.reasons = map[string]string{}
-		}
 		s.reasons[subject] = reason
 		if err := store.Save(skippedPath(s.env.Place, s.env.Major), skippedVersion, s.reasons); err != nil {
 			s.env.Log.Warn().Err(err).Msg("could not note what was left alone")

@@ -45,14 +45,18 @@ type slimmer struct {
 	// library is read once, so that no text changes within a session.
 	library func() library
 	values  values
-	skipped *skipped
+	skipped skipped
 }
 
 func start(env handlers.Env, options *Options) (handlers.Hooks, error) {
 	if !options.Enabled {
 		return handlers.Hooks{}, nil
 	}
-	s := &slimmer{env: env, exclude: options.Exclude, skipped: &skipped{env: env}}
+	s := &slimmer{
+		env: env, exclude: options.Exclude,
+		values:  values{directory: env.Directory, known: map[string]string{}},
+		skipped: skipped{env: env, reasons: map[string]string{}},
+	}
 	s.library = sync.OnceValue(func() library {
 		s.skipped.forgetEarlierRuns()
 		if options.Reset {
@@ -120,7 +124,7 @@ func (s *slimmer) define(_ context.Context, request handlers.Request, tool *hand
 func (s *slimmer) slimSchema(tool *handlers.Definition) {
 	descriptions := maps.Clone(seeds.Parameters(s.env.Major, tool.Name))
 	for path, description := range descriptions {
-		filled, missing := s.values.fill(description, s.env.Directory)
+		filled, missing := s.values.fill(description)
 		if missing != "" {
 			return
 		}
@@ -174,7 +178,7 @@ func (s *slimmer) slimPrompt(prompt *handlers.Prompt) {
 // firstUsable returns the first text whose placeholders all have a value.
 func (s *slimmer) firstUsable(texts []text) (string, bool) {
 	for _, text := range texts {
-		filled, missing := s.values.fill(strings.TrimSpace(text.body), s.env.Directory)
+		filled, missing := s.values.fill(strings.TrimSpace(text.body))
 		if missing == "" {
 			return filled, true
 		}

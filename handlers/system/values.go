@@ -39,6 +39,8 @@ func fillCallOrder(prompt string, inOrder bool) string {
 
 // values holds what the host's own texts have said about this machine.
 type values struct {
+	directory string
+
 	mu    sync.Mutex
 	known map[string]string
 }
@@ -46,9 +48,6 @@ type values struct {
 func (v *values) learn(hostText string) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	if v.known == nil {
-		v.known = map[string]string{}
-	}
 	maps.Copy(v.known, stock.Values(hostText))
 }
 
@@ -60,11 +59,11 @@ func (v *values) learnEnvironment(system string) {
 }
 
 // fill fills in the placeholders of a text, or names the first that has no value.
-func (v *values) fill(text, directory string) (filled, missing string) {
+func (v *values) fill(text string) (filled, missing string) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	filled = placeholder.ReplaceAllStringFunc(text, func(written string) string {
-		value := v.value(strings.Trim(written, "${}"), directory)
+		value := v.value(strings.Trim(written, "${}"))
 		if value == "" {
 			missing = cmp.Or(missing, written)
 		}
@@ -73,10 +72,10 @@ func (v *values) fill(text, directory string) (filled, missing string) {
 	return filled, missing
 }
 
-func (v *values) value(name, directory string) string {
+func (v *values) value(name string) string {
 	switch name {
 	case "directory":
-		return directory
+		return v.directory
 	case "os":
 		return cmp.Or(v.known[name], runtime.GOOS)
 	case "year":

@@ -6,10 +6,10 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"sync/atomic"
 	"time"
 
 	"github.com/rs/zerolog"
+	"golang.org/x/time/rate"
 
 	"github.com/opencode-tare/tare/handlers"
 	"github.com/opencode-tare/tare/handlers/lib/recent"
@@ -41,8 +41,8 @@ var Feature = handlers.Declare(handlers.Spec[Options]{
 type filter struct {
 	env     handlers.Env
 	options Options
-	// toasts holds the time of each session's latest toast.
-	toasts *recent.Map[*atomic.Pointer[time.Time]]
+	// toasts spaces each session's toasts.
+	toasts *recent.Map[*rate.Sometimes]
 	routes *route.Memory
 	// awaited holds each session's title call, until its outcome is known.
 	awaited *recent.Map[*call]
@@ -51,7 +51,7 @@ type filter struct {
 // start returns a hook even when the filter is off, since the other features
 // need to know which requests are title calls.
 func start(env handlers.Env, options *Options) (handlers.Hooks, error) {
-	f := &filter{env, *options, recent.New[*atomic.Pointer[time.Time]](maxSessions), route.Open(env.Place), recent.New[*call](maxSessions)}
+	f := &filter{env, *options, recent.New[*rate.Sometimes](maxSessions), route.Open(env.Place), recent.New[*call](maxSessions)}
 	if f.options.Debug {
 		f.env.Log = env.Log.Level(zerolog.DebugLevel)
 	}
@@ -167,17 +167,13 @@ func (f *filter) announce(ctx context.Context, request handlers.Request, before,
 	saved := tokens.CountFor(request.Model.ID, before) - tokens.CountFor(request.Model.ID, after)
 	f.env.Log.Debug().Str("session", request.Session).Str("model", request.Model.ID).
 		Int("tokensAdded", saved).Bool("filtered", filtered).Msg("title call with other plugins' text")
-	if saved <= 0 || !filtered || !f.options.Notify || !f.toastIsDue(request.Session) {
+	if saved <= 0 || !filtered || !f.options.Notify {
 		return
 	}
-	toast := handlers.Toast{Title: "Tare", Message: fmt.Sprintf("Saved %d tokens on the title", saved), Variant: "success"}
-	if err := f.env.Host.Toast(ctx, toast); err != nil {
-		f.env.Log.Debug().Err(err).Msg("could not show the toast")
-	}
-}
-
-func (f *filter) toastIsDue(session string) bool {
-	latest := f.toasts.Use(session, func() *atomic.Pointer[time.Time] { return new(atomic.Pointer[time.Time]) })
-	previous := latest.Load()
-	return (previous == nil || time.Since(*previous) >= toastGap) && latest.CompareAndSwap(previous, new(time.Now()))
+	f.toasts.Use(request.Session, func() *rate.Sometimes { return &rate.Sometimes{Interval: toastGap} }).Do(func() {
+		toast := handlers.Toast{Title: "Tare", Message: fmt.Sprintf("Saved %d tokens on the title", saved), Variant: "success"}
+		if err := f.env.Host.Toast(ctx, toast); err != nil {
+			f.env.Log.Debug().Err(err).Msg("could not show the toast")
+		}
+	})
 }

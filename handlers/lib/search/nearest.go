@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 	"unicode"
+	"unicode/utf8"
 
 	"github.com/hbollon/go-edlib"
 )
@@ -45,14 +46,11 @@ type spelling struct {
 
 func spell(name string) spelling {
 	name = name[:min(len(name), maxName)]
-	var s spelling
+	s := spelling{stems: stemsOf(name)}
 	for _, r := range strings.ToLower(name) {
 		if unicode.IsLetter(r) || unicode.IsDigit(r) {
 			s.letters = append(s.letters, r)
 		}
-	}
-	for _, word := range words(name) {
-		s.stems = append(s.stems, stem(word))
 	}
 	return s
 }
@@ -62,7 +60,7 @@ func (s spelling) likeness(other spelling) float64 {
 	if len(s.letters) == 0 || len(other.letters) == 0 {
 		return 0
 	}
-	byLetters := 1 - float64(distance(s.letters, other.letters))/float64(max(len(s.letters), len(other.letters)))
+	byLetters := 1 - float64(distance(string(s.letters), string(other.letters)))/float64(max(len(s.letters), len(other.letters)))
 	shared := 0
 	for _, word := range s.stems {
 		if slices.Contains(other.stems, word) {
@@ -79,4 +77,29 @@ func (s spelling) likeness(other spelling) float64 {
 }
 
 // distance counts the letters to insert, delete, replace or swap with their neighbour.
-func distance(a, b []rune) int { return edlib.OSADamerauLevenshteinDistance(string(a), string(b)) }
+func distance(a, b string) int { return edlib.OSADamerauLevenshteinDistance(a, b) }
+
+// Misspelt returns the candidate that name is most likely a slip of the fingers
+// for, or "". It is stricter than Nearest, for when a name that is merely alike
+// may well be right: "Bash" and "bassh" are slips for "bash", "bash_jobs" is not.
+func Misspelt(name string, candidates []string) string {
+	for _, near := range Nearest(name, candidates, 1) {
+		if near != name && isTypo(string(spell(name).letters), string(spell(near).letters)) {
+			return near
+		}
+	}
+	return ""
+}
+
+// twoTypos is the length from which a word may have two.
+const twoTypos = 9
+
+// isTypo reports whether a word is a slip of the fingers away from another.
+func isTypo(written, meant string) bool {
+	length, allowed := utf8.RuneCountInString(written), 1
+	if length >= twoTypos {
+		allowed = 2
+	}
+	longer := utf8.RuneCountInString(meant) - length
+	return max(longer, -longer) <= allowed && distance(written, meant) <= allowed
+}

@@ -4,9 +4,9 @@ import (
 	"cmp"
 	"maps"
 	"math"
+	"regexp"
 	"slices"
 	"strings"
-	"unicode/utf8"
 )
 
 const (
@@ -19,8 +19,6 @@ const (
 	// Shorter words are like too many others.
 	minPartial = 4
 	minTypo    = 4
-	// twoTypos is the length from which a word may have two.
-	twoTypos = 9
 )
 
 // Search returns the names of the documents that fit a query, the best first.
@@ -127,7 +125,10 @@ func (index *Index) score(q query) []float64 {
 			}
 		}
 		if strings.Trim(pattern, "*") != "" {
-			add(index.matching(pattern, matches))
+			prefix, _, _ := strings.Cut(pattern, "*")
+			terms := map[string]float64{}
+			index.guess(terms, index.startingWith(prefix), matches)
+			add(terms)
 		}
 	}
 	return scores
@@ -139,50 +140,70 @@ func (index *Index) meanings(word, term string) map[string]float64 {
 		return map[string]float64{term: askingWeight}
 	}
 	terms := map[string]float64{}
-	length := utf8.RuneCountInString(word)
-	if length >= minPartial {
-		for _, longer := range index.startingWith(word) {
-			terms[index.words[longer].stem()] = guessWeight
-		}
-		for _, compound := range index.nameWords {
-			if strings.Contains(compound, word) {
-				terms[index.words[compound].stem()] = guessWeight
-			}
-		}
+	letters := []rune(word)
+	if len(letters) >= minPartial {
+		holdsWord := func(other string) bool { return strings.Contains(other, word) }
+		index.guess(terms, index.startingWith(word), holdsWord)
+		index.guess(terms, index.nameWords, holdsWord)
 	}
-	if length >= minTypo && length <= maxStemmed && len(index.formsOf(term)) == 0 {
-		for _, meant := range index.corrections([]rune(word)) {
-			terms[index.words[meant].stem()] = guessWeight
-		}
+	if len(letters) >= minTypo && len(letters) <= maxStemmed && len(index.formsOf(term)) == 0 {
+		// The first letter is seldom the wrong one, and changing it mostly gives an unrelated word.
+		index.guess(terms, index.startingWith(string(letters[0])), func(other string) bool { return isTypo(word, other) })
 	}
 	terms[term] = 1
 	return terms
 }
 
-// corrections returns the words that are a typo away from word. The first letter is
-// seldom the wrong one, and changing it mostly gives an unrelated word.
-func (index *Index) corrections(word []rune) []string {
-	allowed := 1
-	if len(word) >= twoTypos {
-		allowed = 2
-	}
-	var found []string
-	for _, other := range index.startingWith(string(word[0])) {
-		longer := utf8.RuneCountInString(other) - len(word)
-		if max(longer, -longer) <= allowed && distance(word, []rune(other)) <= allowed {
-			found = append(found, other)
-		}
-	}
-	return found
-}
-
-func (index *Index) matching(pattern string, matches func(string) bool) map[string]float64 {
-	terms := map[string]float64{}
-	prefix, _, _ := strings.Cut(pattern, "*")
-	for _, word := range index.startingWith(prefix) {
-		if matches(word) {
+// guess adds the terms of those words that fit, as ones that may have been meant.
+func (index *Index) guess(terms map[string]float64, words []string, fits func(word string) bool) {
+	for _, word := range words {
+		if fits(word) {
 			terms[index.words[word].stem()] = guessWeight
 		}
 	}
-	return terms
+}
+
+// A query is what the user asked for, taken apart.
+type query struct {
+	// text is what ranks: everything but the exclusions and the patterns.
+	text string
+	// phrases and excluded hold sequences of stems.
+	phrases, excluded [][]string
+	// patterns are the words with a *, in lower case.
+	patterns []string
+}
+
+var (
+	// A quotation mark that is never closed is punctuation.
+	queryPart = regexp.MustCompile(`-?["“][^"“”]*["”]|[^\s\x{3000}]+`)
+	// A dash on its own and a flag such as --force exclude nothing.
+	exclusion = regexp.MustCompile(`^-["“\pL]`)
+	quoted    = regexp.MustCompile(`^["“].*["”]$`)
+)
+
+func parse(text string) query {
+	var q query
+	var ranked []string
+	for _, part := range queryPart.FindAllString(text, -1) {
+		sequence := stemsOf(part)
+		switch {
+		case exclusion.MatchString(part):
+			if len(sequence) > 0 {
+				q.excluded = append(q.excluded, sequence)
+			}
+		case quoted.MatchString(part) && len(sequence) > 0:
+			q.phrases, ranked = append(q.phrases, sequence), append(ranked, part)
+		case strings.Contains(part, "*") && !strings.HasPrefix(part, "**"): // ** is Markdown
+			q.patterns = append(q.patterns, strings.ToLower(fold(strings.Trim(part, `,;"`))))
+		default:
+			ranked = append(ranked, part)
+		}
+	}
+	q.text = strings.Join(ranked, " ")
+	return q
+}
+
+// matcher returns the test for a pattern, in which * stands for any text.
+func matcher(pattern string) func(string) bool {
+	return regexp.MustCompile("^" + strings.ReplaceAll(regexp.QuoteMeta(strings.ToValidUTF8(pattern, "")), `\*`, ".*") + "$").MatchString
 }

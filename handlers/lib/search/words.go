@@ -19,14 +19,14 @@ var asking = stemsOf(`please kindly thanks hi hello hey help assist need want wi
 	would could may might must shall let try give tell show provide get know find look use able possible
 	way something anything thing also really m d ll re ve`)
 
-// words splits text into lower-case words without accents, in order. A script
-// that is written without spaces yields each character as a word.
-func words(text string) []string {
-	var found []string
-	for _, run := range runs(text) {
-		found = append(found, strings.ToLower(run))
+// stemsOf returns the stem of each word of text, in lower case and without accents.
+// A script that is written without spaces yields each character as a word.
+func stemsOf(text string) []string {
+	stems := runs(text)
+	for i, run := range stems {
+		stems[i] = stem(strings.ToLower(run))
 	}
-	return found
+	return stems
 }
 
 // keywords returns what text can be found by: its words without the stop words,

@@ -35,15 +35,13 @@ type sample struct {
 	schema     json.RawMessage
 }
 
-var (
+func (c Capture) samples() []sample {
 	// kept finds the sections that are never recorded, and so reach the model as
 	// the host wrote them: a Windows shell's rules, and GPT's rule on subagents.
-	kept          = regexp.MustCompile(`(?m)^(# .* shell notes\n(- .*\n)+|# Delegation\n\n.*\n)`)
-	codeModeIntro = regexp.MustCompile(`(?ms)^# Code Mode\n.*?^## [^\n]*`)
-	worktreeHint  = regexp.MustCompile(`(?m)^.*worktree.*session_move.*\z`)
-)
+	kept := regexp.MustCompile(`(?m)^(# .* shell notes\n(- .*\n)+|# Delegation\n\n.*\n)`)
+	codeModeIntro := regexp.MustCompile(`(?ms)^# Code Mode\n.*?^## [^\n]*`)
+	worktreeHint := regexp.MustCompile(`(?m)^.*worktree.*session_move.*\z`)
 
-func (c Capture) samples() []sample {
 	samples := []sample{{kind: Title, text: c.Title}}
 	for i, model := range slices.Sorted(maps.Keys(c.Prompts)) {
 		prompt := c.Prompts[model]
