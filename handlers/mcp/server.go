@@ -184,7 +184,7 @@ func (s *server) clientOptions() client.Options {
 		Token:    func() string { return s.login().Access },
 	}
 	if s.pool.can.Elicit {
-		options.Asker = form.NewRelay(s.connectHostTo)
+		options.Questions = form.NewRelay(s.connectHostTo)
 	}
 	if s.pool.conventions.savesData {
 		options.Save = s.pool.saveData

@@ -13,6 +13,8 @@ import (
 	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/opencode-tare/tare/handlers/mcp/internal/form"
 )
 
 const (
@@ -49,17 +51,10 @@ type Options struct {
 	Version, Root string
 	// Token returns the bearer token of each HTTP request, or "".
 	Token func() string
-	// Asker is nil if the server may not ask the user anything.
-	Asker Asker
+	// Questions is nil if the server may not ask the user anything.
+	Questions *form.Relay
 	// Save keeps data that no model can be shown, and returns its path. It may be nil.
 	Save Saver
-}
-
-// An Asker puts a server's questions to the user.
-type Asker interface {
-	Ask(context.Context, *mcp.ElicitParams) (*mcp.ElicitResult, error)
-	// Complete passes on that the user has done what a question sent them to a web page for.
-	Complete(*mcp.ElicitationCompleteParams)
 }
 
 // A Conn is a connection. It is safe for concurrent use.
@@ -130,7 +125,7 @@ func (c *Conn) newClient(options Options) *mcp.Client {
 			}
 		},
 	}
-	if asker := options.Asker; asker != nil {
+	if relay := options.Questions; relay != nil {
 		offered.Capabilities = &mcp.ClientCapabilities{
 			RootsV2:     &mcp.RootCapabilities{}, //nolint:staticcheck // as below
 			Elicitation: &mcp.ElicitationCapabilities{Form: &mcp.FormElicitationCapabilities{}, URL: &mcp.URLElicitationCapabilities{}},
@@ -139,9 +134,9 @@ func (c *Conn) newClient(options Options) *mcp.Client {
 			ctx, cancel := context.WithCancel(ctx)
 			defer cancel()
 			defer context.AfterFunc(c.life, cancel)() // closing the session would wait for the user
-			return asker.Ask(ctx, question.Params)
+			return relay.Ask(ctx, question.Params)
 		}
-		offered.ElicitationCompleteHandler = func(_ context.Context, note *mcp.ElicitationCompleteNotificationRequest) { asker.Complete(note.Params) }
+		offered.ElicitationCompleteHandler = func(_ context.Context, note *mcp.ElicitationCompleteNotificationRequest) { relay.Complete(note.Params) }
 	}
 	client := mcp.NewClient(&mcp.Implementation{Name: "opencode-tare", Version: options.Version}, offered)
 	root := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(options.Root), "/")}

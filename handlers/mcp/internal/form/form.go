@@ -2,9 +2,10 @@
 // form.
 //
 // The host shows that form for a server that it is connected to, and for a caller of
-// its HTTP API. A plugin is given neither the API's address nor a method for forms. So
-// for the length of a question the host is connected to a stand-in, under the server's
-// name. The stand-in has no tools, and does nothing but ask:
+// its HTTP API. A plugin is given neither the API's address nor a method for forms, and
+// the panel, which can call the API, runs only in a terminal. So for the length of a
+// question the host is connected to a stand-in, under the server's name. The stand-in
+// has no tools, and does nothing but ask:
 //
 //	server ── question ──▶ Tare ── "connect to this address" ──▶ host
 //	                       stand-in ── the same question ──────▶ host ──▶ user
