@@ -223,7 +223,8 @@ func TestHistoryCrossesOnceAndOnlyChangedEditsReturn(t *testing.T) {
 	l.expect("history", step(3, "four"), `error: the f0 feature failed`)
 
 	l.write(`{"jsonrpc":"2.0","method":"event","params":{"kind":"deleted","session":"s"}}`)
-	for !strings.Contains(l.call("history", fmt.Sprintf(`{%s,"base":4,"keep":4}`, request)), "resend") {
+	// Each call makes a revision, so only a forgotten history is asked for again.
+	for base := 4; !strings.Contains(l.call("history", fmt.Sprintf(`{%s,"base":%d,"keep":4}`, request, base)), "resend"); base++ {
 		time.Sleep(time.Millisecond) // the event has a queue of its own
 	}
 }

@@ -5,14 +5,14 @@
 // loader that its answer is coming. plugin.go starts the features at the handshake,
 // and passes events on. The other calls have a file for each kind:
 //
-//	configure.go  what to change as the host starts, with names.go for tools whose name is taken
+//	configure.go  what to change as the host starts, and the tools whose name is taken
 //	head.go       the tool definitions and the system prompt
 //	history.go    the messages, with mirror.go for the copy that lets only new ones cross
 //	tools.go      Tare's own tools, and the guards and filters around the host's
 //	refusal.go    what to take back when a provider refuses a request
 //
 // session.go has all that is kept of a session. facts.go completes a request with
-// what only the host knows, which host.go asks for. An edit goes back as a splice
+// what only the host knows, through host.go. An edit goes back as a splice
 // (splice.go), and standby.go writes it down for a start without the binary.
 //
 // The server runs inside OpenCode's turns. It knows the contract in package

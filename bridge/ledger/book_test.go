@@ -204,3 +204,14 @@ func TestAModelThatNeverHitsGetsOneWarning(t *testing.T) {
 		t.Errorf("after a restart: listed %q, shown %q", listed, c.shown)
 	}
 }
+
+func TestThePromptsSizeIsThatOfTheHeadAsItWasSent(t *testing.T) {
+	c := newChat(t)
+	// The features are asked again, and the head that leaves stays the same.
+	c.book("s").Prompted(c.request.Request, nil)
+	c.book("s").Requested(c.request)
+	c.book("s").Answered("next", handlers.Usage{CacheRead: c.prompt})
+	if got := c.published(t).Sessions["s"]; got.Requests != 3 || got.Context.System != tokens.Estimate(c.head.System[0]) {
+		t.Errorf("%+v", got)
+	}
+}

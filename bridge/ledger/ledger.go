@@ -7,15 +7,16 @@
 // request.
 //
 // book.go follows one request from top to bottom. It calls on the other files for
-// one thing each, and none calls it back:
+// one thing each:
 //
 //	head.go, history.go    its size, and what each feature took off
 //	price.go, twin.go      what that saved, against a stock OpenCode that compacts
-//	miss.go, outline.go    why it missed the cache, if it did
+//	miss.go                why it missed the cache, if it did
 //
 // The accounts are written to three places: the status file for the sidebar
-// (status.go, context.go), a session's own files (stored.go), and the
-// day's totals for `tare stats` (totals.go).
+// (status.go), a session's own files (stored.go), and the day's totals for
+// `tare stats` (totals.go). account.go has the sums that all three hold, and outgrown.go
+// the sessions that fit their window only with Tare.
 package ledger
 
 import (

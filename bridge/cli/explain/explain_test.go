@@ -397,3 +397,12 @@ func TestAnOrderIsPricedByTheCacheThatItWillMeet(t *testing.T) {
 		expect(t, page.String(), c.want)
 	}
 }
+
+func TestEachColourOfAPageHasItsTone(t *testing.T) {
+	p := report.NewPage(true, 80)
+	p.Line("%s", "most\t"+p.Bold("m")+p.Dim("b")+p.Dim("")+" "+p.Good("c")+p.Warn("d")+p.Bad("e")+"1m")
+	want := [][][2]string{{{"text", "most    "}, {"heading", "m"}, {"muted", "b"}, {"text", " "}, {"success", "c"}, {"warning", "d"}, {"error", "e"}, {"text", "1m"}}}
+	if diff := cmp.Diff(want, linesOf(p)); diff != "" {
+		t.Error(diff)
+	}
+}

@@ -1,7 +1,6 @@
 package explain
 
 import (
-	"regexp"
 	"strings"
 
 	"github.com/opencode-tare/tare/bridge/ledger"
@@ -87,21 +86,12 @@ func (w Window) sessionStatus() ledger.SessionStatus {
 // maxLines and maxBytes keep the host's screen quick, which lays out all text at once.
 const maxLines, maxBytes = 1500, 200_000
 
-// painted matches what report.Style writes. No other code is on a page, since a
-// session's text has lost its own.
-var painted = regexp.MustCompile("(\x1b\\[\\d+m)([^\x1b]*)\x1b\\[0m|[^\x1b]+")
+// escape starts each code that report.Style writes, and "m" ends it. No other code
+// is on a page, since a session's text has lost its own.
+const escape = "\x1b["
 
-// tones names the host's colour for each of the terminal's.
-var tones = func() map[string]string {
-	const style = report.Style(true)
-	tones := map[string]string{"": "text"}
-	for tone, paint := range map[string]func(string) string{
-		"heading": style.Bold, "muted": style.Dim, "success": style.Good, "warning": style.Warn, "error": style.Bad,
-	} {
-		tones[painted.FindStringSubmatch(paint(""))[1]] = tone
-	}
-	return tones
-}()
+// tones names the host's colour for each of those codes.
+var tones = map[string]string{"0": "text", "1": "heading", "2": "muted", "32": "success", "33": "warning", "31": "error"}
 
 // linesOf translates a page for the TUI, so that it can show whatever a command prints.
 func linesOf(p *report.Page) [][][2]string {
@@ -111,12 +101,8 @@ func linesOf(p *report.Page) [][][2]string {
 			return append(lines, [][2]string{{"warning", "The rest is too long for this window. `tare explain` in a terminal prints all of it."}})
 		}
 		spans := [][2]string{}
-		for _, match := range painted.FindAllStringSubmatch(strings.ReplaceAll(strings.TrimSuffix(line, "\n"), "\t", "    "), -1) {
-			code, text := match[1], match[2]
-			if code == "" {
-				text = match[0]
-			}
-			if text != "" {
+		for run := range strings.SplitSeq("0m"+strings.ReplaceAll(strings.TrimSuffix(line, "\n"), "\t", "    "), escape) { // a line starts plain
+			if code, text, _ := strings.Cut(run, "m"); text != "" {
 				spans = append(spans, [2]string{tones[code], text})
 			}
 		}

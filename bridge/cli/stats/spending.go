@@ -215,11 +215,7 @@ func (r *Report) readHost(place handlers.Place, query query, days []ledger.Day) 
 			w.spent = w.spent.Plus(spent)
 			w.byModel.add(charge.Model.FullName(), spent)
 			if session.Major == 2 && session.Parent == "" {
-				next := query.now
-				if later := slices.IndexFunc(own[i+1:], func(c sessions.Charge) bool { return !c.Unlisted }); later >= 0 {
-					next = time.UnixMilli(own[i+1+later].At)
-				}
-				w.warming = w.warming.Plus(prices.ofWarming(charge, next.Sub(time.UnixMilli(charge.At)), warming))
+				w.warming = w.warming.Plus(prices.ofWarming(charge, pauseAfter(charge, own[i+1:], query.now), warming))
 			}
 		}
 		for _, at := range session.Turns() {
@@ -362,6 +358,14 @@ func Warms(place handlers.Place) bool { return warmingIn(place).Duration > 0 }
 
 func warmingIn(place handlers.Place) route.Warming {
 	return route.WarmingOf(route.ReadSettings(place, 2, "").Warming)
+}
+
+// pauseAfter returns the time from a charge to the next request among the later ones, or else to now.
+func pauseAfter(charge sessions.Charge, later []sessions.Charge, now time.Time) time.Duration {
+	if next := slices.IndexFunc(later, func(c sessions.Charge) bool { return !c.Unlisted }); next >= 0 {
+		now = time.UnixMilli(later[next].At)
+	}
+	return now.Sub(time.UnixMilli(charge.At))
 }
 
 // ofWarming estimates the requests that kept a charge's prompt cached through the
