@@ -12,8 +12,8 @@ import (
 // owes an answer it sends a beat ten times a second, unasked:
 //
 //	no beats              the process is stopped or dead
-//	beats, not working    it is blocked: on a lock, a disk, or itself
-//	beats, working        it is slow, and will answer
+//	beats, not working    it has been blocked for too long: on a disk, or on itself
+//	beats, working        it is slow, or waits for a lock, and will answer
 //
 // A binary that owes nothing sends nothing, and uses no CPU.
 
@@ -23,35 +23,42 @@ const (
 	// several times what beating costs, and less than the slice that a starved
 	// process gets whenever it does run.
 	minWork = 2 * time.Millisecond
+	// grace is how long a binary that does nothing still counts as working, since a
+	// lock or a disk may let go in a moment. With the loader's 1.7 s that makes 4 s,
+	// and a lock is given up after 3.
+	grace = 2300 * time.Millisecond
 )
 
 // A beat is one sign of life.
 type beat struct {
-	// Working says that since the last beat the binary has computed, or that it
-	// waits for an answer from the host.
+	// Working says that within the grace the binary has been called, has computed,
+	// or has waited for an answer from the host.
 	Working bool `json:"working"`
 }
 
 // A pulse beats while any answer is owed.
 type pulse struct {
-	send func(beat)
+	send    func(beat)
+	cpuTime func() time.Duration
 
 	mu           sync.Mutex
 	owed         int
 	awaitingHost int
+	lastWork     time.Time
 	// scheduled says that a beat is due. It outlives a short call, so that a burst
 	// of them shares one timer.
 	scheduled bool
 }
 
 // newPulse returns a pulse that calls send from a goroutine of its own.
-func newPulse(send func(beat)) *pulse { return &pulse{send: send} }
+func newPulse(send func(beat)) *pulse { return &pulse{send: send, cpuTime: cpuTime} }
 
 // owe starts the beats, until done is called.
 func (p *pulse) owe() (done func()) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.owed++
+	p.lastWork = time.Now()
 	if !p.scheduled {
 		p.scheduled = true
 		go p.beatWhileOwing()
@@ -73,16 +80,19 @@ func (p *pulse) add(counter *int, change int) {
 
 func (p *pulse) beatWhileOwing() {
 	for {
-		before := cpuTime()
+		before := p.cpuTime()
 		time.Sleep(pulseInterval)
 
 		p.mu.Lock()
-		owing, awaitingHost := p.owed > 0, p.awaitingHost > 0
+		if p.awaitingHost > 0 || p.cpuTime()-before >= minWork {
+			p.lastWork = time.Now()
+		}
+		owing, working := p.owed > 0, time.Since(p.lastWork) < grace
 		p.scheduled = owing
 		p.mu.Unlock()
 		if !owing {
 			return
 		}
-		p.send(beat{Working: awaitingHost || cpuTime()-before >= minWork})
+		p.send(beat{Working: working})
 	}
 }

@@ -1,7 +1,7 @@
 package bridge
 
 import (
-	"context"
+	"runtime"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -28,28 +28,40 @@ func TestOnlyAnOwedAnswerMakesItBeat(t *testing.T) {
 }
 
 func TestABeatSaysWhetherTheProcessWorks(t *testing.T) {
-	beats := make(chan beat, 1000)
-	p := newPulse(func(sent beat) { beats <- sent })
-	defer p.owe()()
-	// await returns only if such a beat comes. The test's own time limit ends it otherwise.
-	await := func(working bool) {
-		for (<-beats).Working != working {
-			t.Logf("still waiting for a beat with working=%v", working)
+	synctest.Test(t, func(t *testing.T) {
+		var used time.Duration
+		beats := make(chan beat)
+		p := newPulse(func(sent beat) { beats <- sent })
+		p.cpuTime = func() time.Duration { return used }
+		// checkWorks fails unless the beats say so for the given time, and then stop saying it.
+		checkWorks := func(why string, want time.Duration) {
+			start := time.Now()
+			for sent := <-beats; sent.Working; {
+				sent = <-beats
+			}
+			if got := time.Since(start); got != want {
+				t.Errorf("%s counted as work for %v, want %v", why, got, want)
+			}
+			synctest.Wait()
 		}
+
+		done := p.owe()
+		checkWorks("being called", grace)
+
+		used += minWork
+		checkWorks("computing", pulseInterval+grace)
+
+		time.AfterFunc(time.Minute+pulseInterval/2, p.awaitHost())
+		checkWorks("waiting for the host", time.Minute+grace)
+
+		done()
+		time.Sleep(pulseInterval)
+	})
+}
+
+func TestComputingShowsInTheProcessorTime(t *testing.T) {
+	// The test's own time limit ends it otherwise.
+	for start := cpuTime(); cpuTime()-start < minWork; {
+		runtime.Gosched()
 	}
-
-	await(false)
-	answered := p.awaitHost()
-	await(true)
-	answered()
-
-	await(false)
-	computing, stop := context.WithCancel(t.Context())
-	defer stop()
-	go func() {
-		for computing.Err() == nil {
-			cpuTime()
-		}
-	}()
-	await(true)
 }

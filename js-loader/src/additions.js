@@ -9,32 +9,24 @@
 // its own, and otherwise left to the binary, which knows the shape of the host's results.
 import { Recent } from "./common.js";
 
-/**
- * @import { Call } from "./shown.js"
- * @typedef {{text: string, isOwn?: boolean}} Note
- */
+/** @import { Call } from "./shown.js" */
 
 const MAX_RESULTS = 256;
 /** So much of one end finds a text that the host has cut at the other. */
 const ANCHOR_LENGTH = 200;
 
 export class Additions {
-  /** The results that no request has carried yet, by session and call. @type {Recent<string, Note>} */
+  /** The results that no request has carried yet, by session and call. @type {Recent<string, {text: string, isOwn: boolean}>} */
   #noted = new Recent(MAX_RESULTS);
 
-  /** @param {string} session @param {string} call @param {string} text */
-  note(session, call, text) {
-    const earlier = this.#noted.get(`${session} ${call}`);
-    const wrapsOwn = earlier?.isOwn && text.includes(earlier.text);
-    if (text && !wrapsOwn) this.#noted.set(`${session} ${call}`, { text });
-  }
-
   /**
-   * Notes what one of Tare's tools returns, which is known before any plugin's turn.
+   * What one of Tare's own tools returns is known before any plugin's turn, so that note outlasts a later one.
    * @param {string} session @param {string} call @param {string} text
    */
-  noteOwn(session, call, text) {
-    if (text) this.#noted.set(`${session} ${call}`, { text, isOwn: true });
+  note(session, call, text, { isOwn = false } = {}) {
+    const earlier = this.#noted.get(`${session} ${call}`);
+    const wrapsOwn = !isOwn && earlier?.isOwn && text.includes(earlier.text);
+    if (text && !wrapsOwn) this.#noted.set(`${session} ${call}`, { text, isOwn });
   }
 
   /**
@@ -43,9 +35,8 @@ export class Additions {
    * @param {string} session @param {Call} call
    */
   take(session, { id, output, fixed }) {
-    const noted = this.#noted.get(`${session} ${id}`);
-    if (!noted || fixed) return;
-    this.#noted.delete(`${session} ${id}`);
+    const noted = !fixed && this.#noted.take(`${session} ${id}`);
+    if (!noted) return;
     const passages = addedTo(noted.text, output).filter((passage) => passage.trim());
     return passages.length > 0 ? passages : undefined;
   }

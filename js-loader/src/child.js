@@ -1,10 +1,11 @@
 // One run of the binary: the process, and the JSON-RPC connection to it.
 import { spawn } from "node:child_process";
-import { MEGABYTE, Watchdog } from "./watchdog.js";
+import { messageOf } from "./common.js";
+import { Down, MEGABYTE, Watchdog } from "./watchdog.js";
 
 /**
  * @import { Services } from "./protocol.js"
- * @import { Wait } from "./watchdog.js"
+ * @import { Call } from "./watchdog.js"
  */
 
 /** The binary's own limit on one message. */
@@ -15,15 +16,6 @@ const MAX_BYTES_PER_UNIT = 3;
 const LAST_WORDS_MS = 10;
 const SERVICE_FAILED = -32000;
 
-/** The binary is not there to answer, as opposed to answering with an error. */
-export class Down extends Error {
-  /** @param {string} reason completes "Tare's binary …" */
-  constructor(reason, { hung = false } = {}) {
-    super(reason);
-    this.hung = hung;
-  }
-}
-
 /** A call was not sent, and no other binary would take it either. */
 export class TooLarge extends RangeError {}
 
@@ -31,9 +23,7 @@ export class Child {
   #process;
   #services;
   #onEnd;
-  #watchdog = new Watchdog(() => this.#end(new Down("stopped answering", { hung: true })));
-  /** The calls that await an answer, by id. @type {Map<number, {resolve(result: any): void, reject(error: Error): void}>} */
-  #pending = new Map();
+  #watchdog = new Watchdog((cause) => this.end(cause));
   #nextID = 1;
   /** @type {Down | undefined} */
   #ended;
@@ -51,32 +41,35 @@ export class Child {
     this.#readLines();
   }
 
+  get isBehind() {
+    return this.#watchdog.isBehind;
+  }
+
   /**
-   * Resolves to the answer, however late. It is for the caller to stop waiting when told that the call is overdue.
-   * @template Result
    * @param {string} method
    * @param {unknown} params
-   * @param {Wait & {signal?: AbortSignal}} options
-   * @returns {Promise<Result>}
+   * @param {Pick<Call, "patience" | "slow"> & {signal?: AbortSignal, onAnswer?: () => void}} options An error of the
+   *   binary's own is an answer too, and so is one that comes too late.
+   * @returns {Promise<any>}
    */
-  async call(method, params, { signal, ...wait }) {
+  async call(method, params, { signal, onAnswer, ...wait }) {
     if (this.#ended) throw this.#ended;
     signal?.throwIfAborted();
     const id = this.#nextID++;
-    const size = this.#send({ id, method, params });
-    const unwatch = this.#watchdog.watch(wait, size);
+    const bytes = this.#send({ id, method, params });
     const abort = () => {
       this.notify("cancel", { id });
-      this.#pending.get(id)?.reject(new Error("The call was aborted."));
+      this.#watchdog.take(id)?.reject(new Error("The call was aborted."));
     };
     signal?.addEventListener("abort", abort);
-    try {
-      return await new Promise((resolve, reject) => this.#pending.set(id, { resolve, reject }));
-    } finally {
-      this.#pending.delete(id);
-      unwatch();
-      signal?.removeEventListener("abort", abort);
-    }
+    return new Promise((resolve, reject) => {
+      /** @type {Call["onReply"]} */
+      const onReply = ({ result, error }) => {
+        onAnswer?.();
+        return error ? reject(new Error(error.message)) : resolve(result);
+      };
+      this.#watchdog.watch(id, { ...wait, onReply, reject }, bytes);
+    }).finally(() => signal?.removeEventListener("abort", abort));
   }
 
   /** @param {string} method @param {unknown} params */
@@ -89,8 +82,14 @@ export class Child {
     this.#process.stdin.end();
   }
 
-  kill(reason = "was stopped") {
-    this.#end(new Down(reason));
+  /** Kills the binary. This is the one place where pending calls fail. @param {Down} cause */
+  end(cause) {
+    if (this.#ended) return;
+    this.#ended = cause;
+    this.#process.kill("SIGKILL");
+    for (const pipe of this.#process.stdio) pipe?.destroy();
+    this.#onEnd(cause);
+    this.#watchdog.rejectAll(cause);
   }
 
   /** @returns {Promise<void>} */
@@ -101,7 +100,7 @@ export class Child {
     });
     this.#process.stdin.on("error", () => {}); // the exit says more
     return new Promise((resolve) => {
-      const end = (/** @type {string} */ reason) => resolve(this.#end(new Down(reason)));
+      const end = (/** @type {string} */ reason) => resolve(this.end(new Down(reason)));
       this.#process.on("error", (error) => end(`could not be started (${error.message})`));
       this.#process.on("exit", (code, signal) => {
         setTimeout(() => end(`exited with ${signal ?? `code ${code}`}${lastWords}`), LAST_WORDS_MS);
@@ -112,12 +111,12 @@ export class Child {
   #readLines() {
     let unfinished = "";
     this.#process.stdout.setEncoding("utf8").on("data", (/** @type {string} */ text) => {
-      this.#watchdog.alive();
       const lines = text.split("\n");
       lines[0] = unfinished + lines[0];
       unfinished = lines.pop() ?? "";
+      this.#watchdog.heard(unfinished !== ""); // a long answer holds the pulses up
       for (const line of lines) this.#receive(line);
-      if (unfinished.length > MAX_MESSAGE) this.#end(new Down("sent a message that is too large"));
+      if (unfinished.length > MAX_MESSAGE) this.end(new Down("sent a message that is too large"));
     });
   }
 
@@ -139,12 +138,10 @@ export class Child {
     try {
       message = JSON.parse(line);
     } catch {}
-    if (message?.jsonrpc !== "2.0") this.#end(new Down("printed something that is not a JSON-RPC message"));
-    else if (message.method === "pulse") {
-      if (message.params?.working) this.#watchdog.working();
-    } else if (message.method) this.#serve(message);
-    else if (message.error) this.#pending.get(message.id)?.reject(new Error(message.error.message));
-    else this.#pending.get(message.id)?.resolve(message.result);
+    if (message?.jsonrpc !== "2.0") this.end(new Down("printed something that is not a JSON-RPC message"));
+    else if (message.method === "pulse") this.#watchdog.heard(message.params?.working);
+    else if (message.method) this.#serve(message);
+    else this.#watchdog.take(message.id)?.onReply(message);
   }
 
   /** @param {{id: number, method: string, params: unknown}} request */
@@ -158,19 +155,4 @@ export class Child {
       this.#send({ id, error: { code: SERVICE_FAILED, message: messageOf(error) } });
     }
   }
-
-  /** The one place where pending calls fail. @param {Down} cause */
-  #end(cause) {
-    if (this.#ended) return;
-    this.#ended = cause;
-    this.#process.kill("SIGKILL");
-    for (const pipe of this.#process.stdio) pipe?.destroy();
-    this.#onEnd(cause);
-    for (const call of this.#pending.values()) call.reject(cause);
-  }
-}
-
-/** The hosts reject with errors, tagged objects and plain data. @param {unknown} error */
-export function messageOf(error) {
-  return String(Object(error).message || JSON.stringify(error));
 }

@@ -3,6 +3,9 @@
 /** @param {string} text @param {import("./protocol.js").Splice} splice */
 export const spliced = (text, { at, remove, insert }) => text.slice(0, at) + insert + text.slice(at + remove);
 
+/** The hosts reject with errors, tagged objects and plain data. @param {unknown} error */
+export const messageOf = (error) => String(Object(error).message || JSON.stringify(error));
+
 /**
  * Waits for a promise, but resolves to undefined once the time is up.
  * @template T
@@ -46,5 +49,19 @@ export class Recent extends Map {
       this.#onDrop?.(oldest);
     }
     return this;
+  }
+
+  /** Returns a key's value, which is made if there is none, and makes it the newest. @param {Key} key @param {() => Value} make */
+  use(key, make) {
+    const value = this.get(key) ?? make();
+    this.set(key, value);
+    return value;
+  }
+
+  /** Removes a key's value, and returns it. @param {Key} key */
+  take(key) {
+    const value = this.get(key);
+    this.delete(key);
+    return value;
   }
 }

@@ -1,6 +1,6 @@
 // What is the same in both hosts.
 
-/** @import { Usage } from "./protocol.js" */
+/** @import { Skill, SkillText, Usage } from "./protocol.js" */
 
 /**
  * @param {{input: number, output: number, reasoning: number, cache: {read: number, write: number}} | undefined} tokens
@@ -51,6 +51,18 @@ export const cacheOptionsOf = (options) => Object.fromEntries(CACHE_OPTIONS.map(
 
 /** The host name alone, since the rest of an address may hold a key. @param {unknown} address */
 export const serverOf = (address) => (URL.canParse(String(address)) ? new URL(String(address)).hostname : "");
+
+/** @param {() => Promise<Partial<Skill & SkillText>[]>} list */
+export const skillServices = (list) => ({
+  skills: async () =>
+    (await list()).map(({ name, description, path, manual }) => ({ name, description, path, manual })),
+  /** @param {{name: string}} params */
+  async skillText({ name }) {
+    const skill = (await list()).find((other) => other.name === name);
+    if (!skill) throw new Error(`OpenCode no longer has the skill ${name}.`);
+    return { title: skill.title, content: skill.content };
+  },
+});
 
 /**
  * Removes items in place, because the hosts read their own array.

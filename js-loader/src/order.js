@@ -8,7 +8,7 @@
 import { Recent, within } from "./common.js";
 
 /**
- * @import { InnerCalls } from "./tools.js"
+ * @import { OwnTools } from "./tools.js"
  * @import { Relay } from "./relay.js"
  * @typedef {(session: string, tool: string, id?: string) => Effect} EffectOf
  * @typedef {"look" | "subagent" | "edit" | "command" | "other"} Effect What a call does, as far as others must wait for it.
@@ -39,56 +39,25 @@ const NOT_RUN = {
 const PLACE_MS = 5000;
 const MAX_REPLIES = 1024;
 
-/** The loader reads this option itself, as there may be no binary. @param {unknown} options */
-export const wantsSteps = (options) => Object(options).steps?.enabled !== false;
-
-/**
- * On OpenCode 1, GitLab's workflow models call the tools from within the provider, so there is no reply to take an
- * order from. handlers/steps promises them none.
- * @param {{id: string}} model
- */
-export const runsItsOwnCalls = ({ id }) => id.startsWith("duo-workflow");
-
 /**
  * Returns the function that says what a call does. Given the call's id once it is unwrapped, that looks inside it too.
- * @param {Relay} relay @param {InnerCalls} innerCalls
+ * @param {Relay} relay @param {OwnTools<any>} tools
  * @returns {EffectOf}
  */
-export const effectsIn = (relay, innerCalls) => (session, name, id) => {
-  const { renamed = {}, foreign = [] } = relay.requestOf(session);
+export const effectsIn = (relay, tools) => (session, name, id) => {
   const effect = HOST_TOOLS.find(([, names]) => names.includes(name))?.[0] ?? "other";
-  if (foreign.includes(name)) return effect === "look" ? "other" : effect;
-  const own = innerCalls.tools.find((tool) => name === (renamed[tool.name] ?? tool.name));
-  const onlyLooks = own?.wraps ? id !== undefined && innerCalls.changesNothing({ session, id }) : own?.readOnly;
-  return onlyLooks ? "look" : effect;
+  if (relay.requestOf(session).foreign?.includes(name)) return effect === "look" ? "other" : effect;
+  const own = tools.named(session, name);
+  // A call that could wrap another, and does not, only asks about them.
+  const called = own?.wraps && id !== undefined ? (tools.innerCall(session, id) ?? { readOnly: true }) : own;
+  return called?.readOnly ? "look" : effect;
 };
 
-/** The lines of the latest replies. @extends {Recent<string, Line>} */
-export class Lines extends Recent {
-  #patience;
-
-  /** @param {(call: Call) => number} [patience] for a host that can lose a call: how long its end is waited for, in ms */
-  constructor(patience) {
-    super(MAX_REPLIES, (line) => line.stop());
-    this.#patience = patience;
-  }
-
-  /** @param {string} key */
-  of(key) {
-    const line = this.get(key) ?? new Line(this.#patience);
-    this.set(key, line);
-    return line;
-  }
-
-  /** @param {string} key */
-  close(key) {
-    this.get(key)?.stop();
-    this.delete(key);
-  }
-}
+/** Returns a place for the lines of the latest replies. @returns {Recent<string, Line>} */
+export const newLines = () => new Recent(MAX_REPLIES, (line) => line.stop());
 
 /** The calls of one reply. */
-class Line {
+export class Line {
   #patience;
   /** @type {Map<string, Call>} */
   #calls = new Map();
@@ -102,21 +71,19 @@ class Line {
   /** @type {(() => void)[]} */
   #waiting = [];
 
-  /** @param {((call: Call) => number) | undefined} patience */
+  /** @param {(call: Call) => number} [patience] for a host that can lose a call: how long its end is waited for, in ms */
   constructor(patience) {
     this.#patience = patience;
   }
 
-  /** The host has read a call in the reply. @param {string} id @param {Effect} effect */
-  place(id, effect) {
-    this.#placed.add(this.#call(id, effect));
-    this.#wake();
-  }
-
-  /** The host has stored a call's result. @param {string} id @param {Call["end"]} end */
-  end(id, end) {
-    const call = this.#calls.get(id);
-    if (call) call.end ??= end;
+  /**
+   * The host has read a call in the reply, and with `end` it has stored the result too.
+   * @param {string} id @param {Effect} effect @param {Call["end"]} [end]
+   */
+  place(id, effect, end) {
+    const call = this.#call(id, effect);
+    this.#placed.add(call);
+    call.end ??= end;
     this.#wake();
   }
 

@@ -111,8 +111,4 @@ const MAX_SHARED = 128;
 const recentTexts = new Recent(MAX_SHARED);
 
 /** Sessions mostly have the same prompt. This returns one copy of it for them all to keep. @param {string} text */
-function shared(text) {
-  const kept = recentTexts.get(text) ?? text;
-  recentTexts.set(kept, kept);
-  return kept;
-}
+const shared = (text) => recentTexts.use(text, () => text);

@@ -1,7 +1,6 @@
 // What both adapters call: each method asks the binary, and has an answer for when the binary has none.
 import { createHash } from "node:crypto";
 import { Additions } from "./additions.js";
-import { Down } from "./child.js";
 import { Recent, spliced } from "./common.js";
 import { DefinitionMemos } from "./definitions.js";
 import { inFull, Mirror } from "./mirror.js";
@@ -11,7 +10,7 @@ import { standbyFiles } from "./standby.js";
 /**
  * @import { Link } from "./link.js"
  * @import { Definition, EventParams, ModelRef, Neighbours, Request } from "./protocol.js"
- * @import { Call, Message } from "./shown.js"
+ * @import { Message } from "./shown.js"
  */
 
 /**
@@ -37,7 +36,6 @@ const routeOf = ({ provider, id }) => `${provider}/${id}`;
 
 export class Relay {
   additions = new Additions();
-  #link;
   /** @type {Recent<string, Session>} */
   #sessions = new Recent(MAX_SESSIONS);
   /** @type {Recent<string, Mirror>} */
@@ -48,7 +46,7 @@ export class Relay {
 
   /** @param {Link} link */
   constructor(link) {
-    this.#link = link;
+    this.link = link;
   }
 
   /** The latest request of a session, as far as it is known. @param {string} session @returns {Request} */
@@ -57,15 +55,11 @@ export class Relay {
     return this.#sessions.get(session)?.request ?? { ...unknown, kind: "main" };
   }
 
-  /**
-   * Returns each tool's new definition, or null where it stays.
-   * @param {Request} request
-   * @param {Definition[]} tools
-   */
+  /** Returns each tool's new definition, or null where it stays. @param {Request} request @param {Definition[]} tools */
   async define(request, tools) {
     if (!this.#wants("define", request.session)) return tools.map(() => null);
     const missed = request.session === "" ? new Set() : this.#session(request.session).missed;
-    return this.#definitions.edit(this.#link, await this.#onRoute(request), tools, missed);
+    return this.#definitions.edit(this.link, await this.#onRoute(request), tools, missed);
   }
 
   /**
@@ -77,7 +71,7 @@ export class Relay {
   async system(request, entries, updates = []) {
     if (!this.#wants("system", request.session)) return { texts: [...entries, ...updates], final: false };
     const onRoute = await this.#onRoute(request);
-    return this.#session(request.session).prompts.edit(this.#link, onRoute, entries, updates);
+    return this.#session(request.session).prompts.edit(this.link, onRoute, entries, updates);
   }
 
   /**
@@ -88,13 +82,11 @@ export class Relay {
   async history(request, messages) {
     const session = this.#session(request.session);
     session.request = request;
-    if (session.untouched)
-      session.resumed ??= this.#link.standsBy && standbyFiles(request.session, messages).length > 0;
+    if (session.untouched) session.resumed ??= this.link.standsBy && standbyFiles(request.session, messages).length > 0;
     if (!this.#wants("history", request.session)) return;
-    const additionsTo = (/** @type {Call} */ call) => this.additions.take(request.session, call);
-    const mirror = this.#mirrors.get(request.session) ?? new Mirror(additionsTo);
-    this.#mirrors.set(request.session, mirror);
-    await mirror.edit(this.#link, await this.#onRoute(request), messages);
+    const id = request.session;
+    const mirror = this.#mirrors.use(id, () => new Mirror((call) => this.additions.take(id, call)));
+    await mirror.edit(this.link, await this.#onRoute(request), messages);
   }
 
   /**
@@ -110,7 +102,7 @@ export class Relay {
     const unread = new Set(handedOn.filter((id) => !readBack.has(id)));
     const messages = left.filter(({ id }) => unread.delete(id)).map((message) => inFull(message));
     try {
-      await this.#link.call("readBack", { session, neighbours, messages, dropped: [...unread] });
+      await this.link.call("readBack", { session, neighbours, messages, dropped: [...unread] });
       for (const { id } of messages) readBack.add(id);
     } catch {} // The next request tries again, and until then nothing is quoted from them.
   }
@@ -127,7 +119,7 @@ export class Relay {
    */
   async brief(request) {
     if (!this.#wants("history", request.session)) return "";
-    const brief = await this.#link.call("brief", request, { vital: true }).catch(() => {});
+    const brief = await this.link.call("brief", request, { vital: true }).catch(() => {});
     if (typeof brief === "string") return brief;
     // They were sent for other plugins to look at, and no plugin looks at the brief.
     return request.neighbours ? "" : (this.#mirrors.get(request.session)?.indexes ?? []).join("\n\n");
@@ -140,44 +132,10 @@ export class Relay {
   headSent(session, system, tools) {
     if (!this.#wants("history", session)) return;
     const known = this.#session(session);
-    const head = JSON.stringify([this.#link.generation, known.request?.agent, system, tools]);
+    const head = JSON.stringify([this.link.generation, known.request?.agent, system, tools]);
     const hash = createHash("sha256").update(head).digest("base64");
-    if (hash !== known.head) this.#link.notify("headSent", { session, system, tools });
+    if (hash !== known.head) this.link.notify("headSent", { session, system, tools });
     known.head = hash;
-  }
-
-  /**
-   * Runs one of Tare's tools.
-   * @param {{session: string, agent: string, tool: string, args: unknown, innerArgs?: unknown, handle: string}} call
-   * @param {AbortSignal} signal
-   */
-  tool({ session, agent, ...call }, signal) {
-    const request = { ...this.requestOf(session), agent };
-    return this.#explained(request, call.tool, this.#link.call("tool", { request, ...call }, { slow: true, signal }));
-  }
-
-  /** @param {{session: string, tool: string, args: unknown}} call */
-  unwrap({ session, ...call }) {
-    const request = this.requestOf(session);
-    return this.#explained(request, call.tool, this.#link.call("unwrap", { request, ...call }, { slow: true }));
-  }
-
-  /**
-   * Says in the model's terms why a call of one of Tare's tools got no answer.
-   * @template Result
-   * @param {Request} request @param {string} tool @param {Promise<Result>} answer
-   */
-  async #explained(request, tool, answer) {
-    try {
-      return await answer;
-    } catch (error) {
-      if (!(error instanceof Down)) throw error;
-      const name = request.renamed?.[tool] ?? tool;
-      throw new Error(
-        `${name} gave no result, because Tare's binary ${error.message}. It is being restarted: try again ` +
-          "shortly, or go on without it. If the call changes something, first check whether it did.",
-      );
-    }
   }
 
   /** Throws the reason if a call of one of the host's tools is refused. @param {string} session @param {string} tool @param {unknown} args */
@@ -185,8 +143,8 @@ export class Relay {
     // A key that starts with * is for any tool whose arguments hold the text after it.
     const covers = (/** @type {string} */ key) =>
       key === tool || (key.startsWith("*") && JSON.stringify(args ?? null).includes(key.slice(1)));
-    if (!this.#link.manifest?.guards.some(covers)) return;
-    const refusal = await this.#link.call("guard", { request: this.requestOf(session), tool, args }).catch(() => "");
+    if (!this.link.manifest?.guards.some(covers)) return;
+    const refusal = await this.link.call("guard", { request: this.requestOf(session), tool, args }).catch(() => "");
     if (refusal && typeof refusal === "string") throw new Error(refusal);
   }
 
@@ -196,9 +154,9 @@ export class Relay {
    * @param {{tool: string, args: unknown, output: string, failed?: boolean}} call
    */
   async filter(session, call) {
-    if (!this.#link.manifest?.filters.includes(call.tool)) return call.output;
+    if (!this.link.manifest?.filters.includes(call.tool)) return call.output;
     try {
-      return spliced(call.output, await this.#link.call("filter", { request: this.requestOf(session), ...call }));
+      return spliced(call.output, await this.link.call("filter", { request: this.requestOf(session), ...call }));
     } catch {
       return call.output;
     }
@@ -209,7 +167,7 @@ export class Relay {
     if (session === "" || !this.#wants("system", session)) return 0;
     await this.#verdict;
     const { without } = this.#session(session);
-    const ask = () => this.#link.call("without", { session, model }).catch(() => 0);
+    const ask = () => this.link.call("without", { session, model }).catch(() => 0);
     if (!without.has(routeOf(model))) without.set(routeOf(model), ask());
     return Number(await without.get(routeOf(model))) || 0;
   }
@@ -222,10 +180,11 @@ export class Relay {
     const known = this.#sessions.get(session);
     if (!known?.request || !this.#wants("history", session)) return false;
     const { model } = known.request;
-    const verdict = this.#link.call("refused", { session, ...failure }).then(({ retry, without }) => {
-      if (typeof without !== "number") return retry === true;
-      known.without.set(routeOf(model), Promise.resolve(without));
-      known.prompts = new Prompts();
+    const verdict = this.link.call("refused", { session, ...failure }).then(({ retry, without }) => {
+      if (typeof without === "number") {
+        known.without.set(routeOf(model), Promise.resolve(without));
+        known.prompts = new Prompts();
+      }
       return retry === true;
     });
     this.#verdict = verdict.catch(() => false);
@@ -244,26 +203,23 @@ export class Relay {
       this.#sessions.delete(event.session);
       this.#mirrors.delete(event.session);
     } else if (!this.#sessions.has(event.session)) return;
-    if (this.#link.manifest?.events.includes(event.kind)) this.#link.notify("event", event);
+    if (this.link.manifest?.events.includes(event.kind)) this.link.notify("event", event);
   }
 
   /** @param {string} hook @param {string} session */
   #wants(hook, session) {
     if (session !== "" && this.#session(session).untouched) return hook === "history" && !this.leavesAlone(session);
-    return Boolean(this.#link.manifest?.hooks.includes(hook));
+    return Boolean(this.link.manifest?.hooks.includes(hook));
   }
 
   /** @param {string} id */
   #session(id) {
-    /** @type {Session} */
-    const session = this.#sessions.get(id) ?? {
-      untouched: !this.#link.manifest,
+    return this.#sessions.use(id, () => ({
+      untouched: !this.link.manifest,
       missed: new Set(),
       readBack: new Set(),
       prompts: new Prompts(),
       without: new Map(),
-    };
-    this.#sessions.set(id, session);
-    return session;
+    }));
   }
 }

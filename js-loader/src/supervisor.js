@@ -1,10 +1,10 @@
 // Keeps a binary running: finds it, starts it, shakes hands, and starts another when it fails.
 import { existsSync } from "node:fs";
 import { findBinary } from "./binary.js";
-import { Child, Down, messageOf } from "./child.js";
-import { within } from "./common.js";
+import { Child } from "./child.js";
+import { messageOf, within } from "./common.js";
 import { manifest as npmPackage, statePath } from "./files.js";
-import { USUAL, VITAL } from "./watchdog.js";
+import { Down, USUAL, VITAL } from "./watchdog.js";
 
 /** @import { InitializeParams, Known, Manifest, Services, Setup } from "./protocol.js" */
 
@@ -15,13 +15,7 @@ const LAST_RETRY_MS = 60_000;
 const HEALTHY_MS = 10_000;
 const CLOSE_MS = 1500;
 
-/**
- * @typedef {object} Project
- * @property {{major: number, version: string}} host
- * @property {string} directory
- * @property {string} worktree
- * @property {unknown} options
- */
+/** @typedef {Pick<InitializeParams, "directory" | "worktree" | "options"> & {major: number, version: string}} Project */
 
 /**
  * A binary that misses the host's start has no tools, and so prunes nothing until the next one. Where Tare has run
@@ -42,8 +36,10 @@ export class Supervisor {
   setup;
 
   #project;
-  #services;
-  #warn;
+  /** @type {Services} */
+  #services = { toast() {} };
+  /** What the user has been warned of: the binary, or a session by its id. @type {Set<string>} */
+  #warnedOf = new Set();
   #path = "";
   /** The latest binary, which may still be shaking hands. @type {Child | undefined} */
   #latest;
@@ -54,23 +50,28 @@ export class Supervisor {
   #retry;
   #closed = false;
 
-  /** @param {Project} project @param {Services} services @param {(message: string) => void} warn */
-  constructor(project, services, warn) {
+  /** @param {Project} project */
+  constructor(project) {
     this.#project = project;
-    this.#services = services;
-    this.#warn = warn;
   }
 
-  /** Resolves when the binary is up, has failed, or is still being downloaded. */
-  async start() {
-    const found = findBinary(this.#project.directory).then(
+  /** The loader reads this option itself, as there may be no binary. @param {"prune" | "steps"} feature */
+  isEnabled(feature) {
+    return Object(this.#project.options)[feature]?.enabled !== false;
+  }
+
+  /** Resolves when the binary is up, has failed, or is still being downloaded. @param {Services} services */
+  async start(services) {
+    const { directory } = this.#project;
+    this.#services = { ...services, registry: async () => (await import("./registry.js")).findRegistry(directory) };
+    const found = findBinary(directory).then(
       (path) => {
         this.#path = path;
         this.#launch();
       },
-      (error) => this.#warn(`${messageOf(error)} OpenCode works as usual, without Tare's savings.`),
+      (error) => this.warnOnce("binary", `${messageOf(error)} OpenCode works as usual, without Tare's savings.`),
     );
-    await within(patienceAtStart().silent, found);
+    await within(patienceAtStart().stalled, found);
     await this.#launched;
   }
 
@@ -80,14 +81,23 @@ export class Supervisor {
     await this.#launched;
   }
 
-  /** @param {boolean} gracefully lets the binary finish its books, which one that hangs never would */
-  async close(gracefully) {
+  /** Lets the binary finish its books, unless it hangs and never would. */
+  async close() {
     this.#closed = true;
     this.ready = undefined;
     clearTimeout(this.#retry);
     this.#latest?.close();
-    if (gracefully && this.manifest) await within(CLOSE_MS, this.#latest?.exited);
-    else this.#latest?.kill();
+    if (this.manifest && !this.#latest?.isBehind) await within(CLOSE_MS, this.#latest?.exited);
+    else this.#latest?.end(new Down("was stopped"));
+  }
+
+  /** @param {string} subject @param {string} message */
+  async warnOnce(subject, message) {
+    if (this.#warnedOf.has(subject)) return;
+    this.#warnedOf.add(subject);
+    const printable = message.replace(/\p{Cc}/gu, " ");
+    const { log, toast } = this.#services;
+    await Promise.allSettled([log?.(printable), toast({ title: "Tare", message: printable, variant: "warning" })]);
   }
 
   #launch() {
@@ -99,19 +109,20 @@ export class Supervisor {
       this.#latest = new Child(this.#path, this.#services, (cause) => this.#retryLater(cause, started));
       this.#launched = this.#shakeHands(this.#latest);
     } catch (error) {
-      this.#retryLater(new Down(notStarted(error)), started);
+      this.#retryLater(notStarted(error), started);
     }
   }
 
   /** @param {Child} child */
   async #shakeHands(child) {
-    const host = { ...this.#project.host, pid: process.pid };
+    const { major, version, directory, worktree, options } = this.#project;
+    const host = { major, version, pid: process.pid };
+    // Outside a repository the host's worktree is the root of the file system.
+    const project = { directory, worktree: worktree === "/" ? directory : worktree, options };
     /** @type {InitializeParams} */
-    const greeting = { ...this.#project, host, protocol: PROTOCOL, loader: npmPackage.version };
-    const patience = patienceAtStart();
+    const greeting = { ...project, host, protocol: PROTOCOL, loader: npmPackage.version };
     try {
-      /** @type {Manifest} */
-      const manifest = await child.call("initialize", greeting, { patience });
+      const manifest = await child.call("initialize", greeting, { patience: patienceAtStart() });
       if (manifest?.protocol !== PROTOCOL) throw new Error("it is not a Tare of this version");
       if (this.setup) await child.call("configure", this.setup, { patience: USUAL, slow: true });
       if (this.#closed) return;
@@ -119,7 +130,7 @@ export class Supervisor {
       this.manifest = manifest;
       this.generation++;
     } catch (error) {
-      child.kill(notStarted(error));
+      child.end(notStarted(error));
     }
   }
 
@@ -128,7 +139,10 @@ export class Supervisor {
     this.ready = undefined;
     this.whyDown = cause.message;
     if (this.#closed) return;
-    this.#warn(`Tare's binary ${cause.message}. OpenCode keeps working, and Tare keeps trying. See: tare doctor`);
+    this.warnOnce(
+      "binary",
+      `Tare's binary ${cause.message}. OpenCode keeps working, and Tare keeps trying. See: tare doctor`,
+    );
     if (Date.now() - started > HEALTHY_MS) this.#retryMs = FIRST_RETRY_MS;
     this.#retry = setTimeout(() => this.#launch(), this.#retryMs).unref();
     this.#retryMs = Math.min(this.#retryMs * 2, LAST_RETRY_MS);
@@ -136,4 +150,4 @@ export class Supervisor {
 }
 
 /** @param {unknown} error */
-const notStarted = (error) => `could not be started (${messageOf(error)})`;
+const notStarted = (error) => (error instanceof Down ? error : new Down(`could not be started (${messageOf(error)})`));

@@ -1,11 +1,14 @@
 // What both adapters do for Tare's own tools: name them, run their calls, and show other plugins what those wrap.
+//
+// A tool may wrap another call, as `mcp` wraps `shop_empty`. The plugins after Tare are shown that inner call in their
+// hooks, so that they can refuse or change it as they would without Tare.
 import { Recent } from "./common.js";
+import { Down } from "./watchdog.js";
 
 /**
  * @import { Relay } from "./relay.js"
  * @import { InnerCall, Request, Tool } from "./protocol.js"
  * @typedef {Required<Pick<Request, "renamed" | "foreign">>} Owners A tool's name does not show who owns it.
- * @typedef {{session: string, id: string}} CallRef
  */
 
 /** The hosts do not say when a call has been refused, so the oldest are forgotten. */
@@ -13,47 +16,50 @@ const MAX_INNER_CALLS = 256;
 
 /**
  * Returns the name to offer one of Tare's tools under: `recall`, or `tare_recall` if that is taken.
- * @param {string} name
- * @param {(name: string) => boolean} isTaken
- * @returns {string}
+ * @param {string} name @param {string[]} taken @returns {string}
  */
-export const freeName = (name, isTaken) => (isTaken(name) ? freeName(`tare_${name}`, isTaken) : name);
+export const freeName = (name, taken) => (taken.includes(name) ? freeName(`tare_${name}`, taken) : name);
 
-/**
- * Returns the function that has the binary answer a call.
- * @template Context
- * @param {Relay} relay @param {Calls<Context>} calls @param {InnerCalls} innerCalls
- * @returns {(context: Context, call: CallRef & {agent: string, tool: string, args: unknown}, signal: AbortSignal) => ReturnType<Relay["tool"]>}
- */
-export const runnerOf =
-  (relay, calls, innerCalls) =>
-  (context, { id, ...call }, signal) =>
-    calls.run(context, async (handle) => {
-      const innerArgs = innerCalls.changedArgs({ session: call.session, id });
-      const result = await relay.tool({ ...call, innerArgs, handle }, signal);
-      relay.additions.noteOwn(call.session, id, result.text);
-      return result;
-    });
-
-/**
- * The calls that are running now, for the services that act on their behalf.
- * @template Context the host's own object for a running call
- */
-export class Calls {
-  /** @type {Map<string, {context: Context, refusal?: unknown}>} */
+/** @template Context the host's own object for a running call */
+export class OwnTools {
+  /** As the binary gave them at the start. @type {Tool[]} */
+  all = [];
+  #relay;
+  /** By handle, for the services that act on their behalf. @type {Map<string, {context: Context, refusal?: unknown}>} */
   #running = new Map();
   #count = 0;
+  /** By session and call. @type {Recent<string, InnerCall & {written: string}>} */
+  #inner = new Recent(MAX_INNER_CALLS);
+
+  /** @param {Relay} relay */
+  constructor(relay) {
+    this.#relay = relay;
+  }
+
+  /** Returns the tool that a session is offered under a name, if it is Tare's. @param {string} session @param {string} name */
+  named(session, name) {
+    const { renamed = {} } = this.#relay.requestOf(session);
+    return this.all.find((tool) => name === (renamed[tool.name] ?? tool.name));
+  }
 
   /**
-   * @template Result
+   * Has the binary answer a call.
    * @param {Context} context
-   * @param {(handle: string) => Promise<Result>} work
+   * @param {{session: string, id: string, agent: string, tool: string, args: unknown}} call
+   * @param {AbortSignal} signal
    */
-  async run(context, work) {
+  async run(context, { session, id, agent, tool, args }, signal) {
+    const request = { ...this.#relay.requestOf(session), agent };
+    const inner = this.innerCall(session, id);
+    // The inner arguments cross only if a plugin has changed them.
+    const innerArgs = inner && JSON.stringify(inner.args) !== inner.written ? inner.args : undefined;
     const handle = String(++this.#count);
     this.#running.set(handle, { context });
     try {
-      return await work(handle);
+      const params = { request, tool, args, innerArgs, handle };
+      const result = await this.#relay.link.call("tool", params, { slow: true, signal }).catch(explain(request, tool));
+      this.#relay.additions.note(session, id, result.text, { isOwn: true });
+      return result;
     } catch (error) {
       // The hosts know the user's refusal by its class, so the very same error must reach them.
       throw this.#running.get(handle)?.refusal ?? error;
@@ -65,8 +71,7 @@ export class Calls {
   /**
    * Does something that the host may refuse. If the tool then fails, it fails with that refusal.
    * @template Result
-   * @param {string} handle
-   * @param {(context: Context) => Promise<Result>} action
+   * @param {string} handle @param {(context: Context) => Promise<Result>} action
    */
   async onBehalf(handle, action) {
     const call = this.#running.get(handle);
@@ -78,60 +83,39 @@ export class Calls {
       throw error;
     }
   }
-}
-
-/**
- * A tool may wrap another call, as `mcp` wraps `shop_empty`. The plugins after Tare are shown that inner call in their
- * hooks, so that they can refuse or change it as they would without Tare.
- */
-export class InnerCalls {
-  #relay;
-  /** Tare's own, once they are known. @type {Tool[]} */
-  tools = [];
-  /** @type {Recent<string, InnerCall & {written: string}>} */
-  #calls = new Recent(MAX_INNER_CALLS);
-
-  /** @param {Relay} relay */
-  constructor(relay) {
-    this.#relay = relay;
-  }
 
   /**
    * Returns the call to show in place of one, if there is any. Without the binary it throws, since a call that the
    * guards have not seen must not run.
-   * @param {CallRef & {name: string, args: unknown}} call
+   * @param {string} session @param {string} id @param {string} name @param {unknown} args
    */
-  async unwrap({ session, id, name, args }) {
-    const key = keyOf({ session, id });
-    this.#calls.delete(key); // some providers reuse ids
-    const { renamed = {} } = this.#relay.requestOf(session);
-    const tool = this.tools.find((own) => own.wraps && name === (renamed[own.name] ?? own.name))?.name;
-    const inner = tool && (await this.#relay.unwrap({ session, tool, args }));
-    if (!inner) return undefined;
-    const call = { ...inner, written: JSON.stringify(inner.args) };
-    this.#calls.set(key, call);
-    return call;
+  async unwrap(session, id, name, args) {
+    this.takeInnerCall(session, id); // some providers reuse ids
+    const own = this.named(session, name);
+    if (!own?.wraps) return;
+    const [request, tool] = [this.#relay.requestOf(session), own.name];
+    const asked = this.#relay.link.call("unwrap", { request, tool, args }, { slow: true });
+    const inner = await asked.catch(explain(request, tool));
+    if (inner) this.#inner.set(`${session} ${id}`, { ...inner, written: JSON.stringify(inner.args) });
+    return this.innerCall(session, id);
   }
 
-  /** The inner arguments, if a plugin has changed them. @param {CallRef} ref */
-  changedArgs(ref) {
-    const call = this.#calls.get(keyOf(ref));
-    return call && JSON.stringify(call.args) !== call.written ? call.args : undefined;
+  /** @param {string} session @param {string} id */
+  innerCall(session, id) {
+    return this.#inner.get(`${session} ${id}`);
   }
 
-  /** A call that wraps no other only asks about them. @param {CallRef} ref */
-  changesNothing(ref) {
-    const call = this.#calls.get(keyOf(ref));
-    return !call || Boolean(call.readOnly);
-  }
-
-  /** Returns the inner call of one that has ended. @param {CallRef} ref */
-  take(ref) {
-    const call = this.#calls.get(keyOf(ref));
-    this.#calls.delete(keyOf(ref));
-    return call;
+  /** Returns the inner call of one that has ended. @param {string} session @param {string} id */
+  takeInnerCall(session, id) {
+    return this.#inner.take(`${session} ${id}`);
   }
 }
 
-/** @param {CallRef} ref */
-const keyOf = ({ session, id }) => `${session} ${id}`;
+/** Says in the model's terms why a call got no answer. @param {Request} request @param {string} tool @returns {(error: unknown) => never} */
+const explain = (request, tool) => (error) => {
+  if (!(error instanceof Down)) throw error;
+  throw new Error(
+    `${request.renamed?.[tool] ?? tool} gave no result, because Tare's binary ${error.message}. It is being restarted: ` +
+      "try again shortly, or go on without it. If the call changes something, first check whether it did.",
+  );
+};

@@ -26,7 +26,7 @@ test("text before a result is found though the host has cut the result's end", (
 
 test("an earlier plugin's text is found around what Tare's own tool returned", () => {
   const additions = new Additions();
-  additions.noteOwn("s", "call_0", "hits");
+  additions.note("s", "call_0", "hits", { isOwn: true });
   additions.note("s", "call_0", "One. hits");
   assert.deepEqual(additions.take("s", callOf("One. hits Two.")), ["One. ", " Two."]);
 });

@@ -5,8 +5,9 @@ import { tmpdir } from "node:os";
 import path from "node:path";
 import test from "node:test";
 import { setImmediate as settle } from "node:timers/promises";
-import { Down, TooLarge } from "../src/child.js";
+import { TooLarge } from "../src/child.js";
 import { Link } from "../src/link.js";
+import { Down } from "../src/watchdog.js";
 import { children, isAlive, scratchHome } from "./standin.js";
 
 /** A binary that shakes hands, and runs `body` with `id`, `method` and `params` for every other message. */
@@ -26,8 +27,8 @@ function linkTo(t, script, services = {}) {
   writeFileSync("serve", script);
   t.mock.timers.enable({ apis: ["setTimeout", "setInterval"] });
   const told = [];
-  const project = { host: { major: 1, version: "" }, directory: home, worktree: home, options: {} };
-  const link = new Link(project, { toast: ({ message }) => told.push(message), ...services });
+  const link = new Link({ major: 1, version: "", directory: home, worktree: home, options: {} });
+  const launch = () => link.start({ toast: ({ message }) => told.push(message), ...services });
   t.after(async () => {
     t.mock.timers.reset();
     await link.close();
@@ -41,7 +42,7 @@ function linkTo(t, script, services = {}) {
       await settle();
     }
   };
-  return { link, told, pass, state };
+  return { link, launch, told, pass, state };
 }
 
 const realTimeout = setTimeout;
@@ -67,8 +68,8 @@ for (const [fault, script, reason] of [
   ["is another program", speaking("").replace("protocol: 2", "protocol: 99"), /not a Tare of this version/],
 ]) {
   test(`a binary that ${fault} costs no time, and the user is told why`, async (t) => {
-    const { link, told } = linkTo(t, script);
-    await link.start();
+    const { link, launch, told } = linkTo(t, script);
+    await launch();
     await assert.rejects(link.call("system", {}), Down);
     assert.deepEqual(await link.configure({ servers: {} }), {});
     assert.equal(told.length, 1);
@@ -77,9 +78,9 @@ for (const [fault, script, reason] of [
 }
 
 test("a binary that keeps exiting is retried ever more slowly, and the user is told once", async (t) => {
-  const { link, told, pass } = linkTo(t, "console.error('no such library'); process.exit(3)");
+  const { launch, told, pass } = linkTo(t, "console.error('no such library'); process.exit(3)");
   const before = children.length;
-  link.start();
+  launch();
   await spin(() => children.length > before);
   const waits = [];
   while (waits.length < 4) {
@@ -95,9 +96,9 @@ test("a binary that keeps exiting is retried ever more slowly, and the user is t
 });
 
 test("a binary that never answers holds the start for under two seconds", async (t) => {
-  const { link, told, pass } = linkTo(t, "setInterval(() => {}, 1000)");
+  const { link, launch, told, pass } = linkTo(t, "setInterval(() => {}, 1000)");
   const before = children.length;
-  const start = watch(link.start());
+  const start = watch(launch());
   await spin(() => children.length > before);
   await pass(1990);
   assert.ok(start.done);
@@ -106,12 +107,14 @@ test("a binary that never answers holds the start for under two seconds", async 
 });
 
 test("a hang in every call costs two seconds once, and a tenth of one after that", async (t) => {
-  const { link, told, pass } = linkTo(t, speaking(""));
-  await link.start();
+  const { link, launch, told, pass } = linkTo(t, speaking(""));
+  await launch();
   const first = watch(link.call("history", {}));
   await pass(1750);
   assert.ok(first.error instanceof Down);
+  await assert.rejects(link.call("system", {}), Down);
 
+  await pass(4350);
   await spin(() => link.generation === 2);
   const second = watch(link.call("history", {}));
   await pass(110);
@@ -130,8 +133,8 @@ const HOLDING = speaking(`
 
 async function holding(t) {
   let confirmed = 0;
-  const { link, told, pass } = linkTo(t, HOLDING, { confirm: () => void confirmed++ });
-  await link.start();
+  const { link, launch, told, pass } = linkTo(t, HOLDING, { confirm: () => void confirmed++ });
+  await launch();
   const order = async (method, params) => {
     const before = confirmed;
     link.notify(method, params);
@@ -148,11 +151,11 @@ async function holding(t) {
   return { link, told, pass, beat, answer: () => order("answer") };
 }
 
-test("a busy binary is waited for, and so is one that waits for a lock", async (t) => {
+test("a busy binary is waited for, through a short stall too", async (t) => {
   const { link, told, beat, answer } = await holding(t);
   const call = link.call("history", {});
   await beat(10_000, true);
-  await beat(3000, false);
+  await beat(1000, false);
   await answer();
   assert.equal(await call, "late");
   assert.deepEqual([link.generation, told], [1, []]);
@@ -161,15 +164,38 @@ test("a busy binary is waited for, and so is one that waits for a lock", async (
 test("a deadlocked binary holds up one request, and is replaced", async (t) => {
   const { link, told, beat, pass } = await holding(t);
   const call = watch(link.call("history", {}));
-  await beat(4000, false);
+  await beat(2000, false);
   assert.ok(call.error instanceof Down);
   await assert.rejects(link.call("system", {}), Down);
   assert.deepEqual(told, []);
 
-  await beat(6000, false);
+  await beat(4000, false);
   assert.match(told[0], /stopped answering/);
   await pass(60);
   await spin(() => link.generation === 2);
+});
+
+test("a binary that stands still for a few seconds is not waited for, and not replaced either", async (t) => {
+  const { link, told, pass, answer } = await holding(t);
+  const call = watch(link.call("history", {}));
+  await pass(1700);
+  assert.ok(call.error instanceof Down);
+  await pass(4000);
+  await answer();
+  const next = link.call("history", {});
+  await pass(1000);
+  await answer();
+  assert.deepEqual([await next, link.generation, told], ["late", 1, []]);
+});
+
+test("a tool may take any time while there is a pulse, and two seconds without one", async (t) => {
+  const { link, told, beat, pass } = await holding(t);
+  const call = watch(link.call("tool", {}, { slow: true }));
+  await beat(61_000, false);
+  assert.ok(!call.done);
+  await pass(1200);
+  assert.ok(call.error instanceof Down);
+  assert.match(told[0], /stopped answering/);
 });
 
 test("a binary that loops is given up on too, later for each megabyte that it was sent", async (t) => {
@@ -205,6 +231,7 @@ test("probation ends once the binary answers, except for a method that hangs aga
     const call = watch(link.call(method, {}));
     await pass(2000);
     assert.ok(call.error instanceof Down);
+    await pass(4500);
     await spin(() => link.generation > generation);
   };
   /** Reports whether a call is still waited for after half a second. */
@@ -222,10 +249,10 @@ test("probation ends once the binary answers, except for a method that hangs aga
 });
 
 test("a slow start is waited for where sessions may have been pruned", async (t) => {
-  const { link, told, state } = linkTo(t, speaking(""));
+  const { link, launch, told, state } = linkTo(t, speaking(""));
   mkdirSync(state, { recursive: true });
   const before = children.length;
-  const start = link.start();
+  const start = launch();
   await spin(() => children.length > before);
   t.mock.timers.tick(5000); // before the binary can be heard
   await start;
@@ -233,8 +260,8 @@ test("a slow start is waited for where sessions may have been pruned", async (t)
 });
 
 test("one warning does not silence another", async (t) => {
-  const { link, told, pass } = linkTo(t, speaking("process.exit(1)"));
-  await link.start();
+  const { link, launch, told, pass } = linkTo(t, speaking("process.exit(1)"));
+  await launch();
   const huge = "€".repeat(86 << 20);
   await assert.rejects(link.call("history", { request: { session: "s" }, huge }), TooLarge);
   watch(link.call("crash"));
@@ -245,14 +272,14 @@ test("one warning does not silence another", async (t) => {
 });
 
 test("a restarted binary is told what the host was configured with", async (t) => {
-  const { link, pass } = linkTo(
+  const { link, launch, pass } = linkTo(
     t,
     speaking(`
       if (method === "crash") process.exit(1);
       if (method === "configure") globalThis.applied = params.applied;
       send({ id, result: method === "configure" ? { disable: [String(process.pid)] } : globalThis.applied });`),
   );
-  await link.start();
+  await launch();
   const changes = await link.configure({ servers: {} });
   const crash = watch(link.call("crash"));
   await spin(() => !isAlive(children.at(-1)));
@@ -263,14 +290,14 @@ test("a restarted binary is told what the host was configured with", async (t) =
 });
 
 test("an aborted call is cancelled in the binary", async (t) => {
-  const { link } = linkTo(
+  const { link, launch } = linkTo(
     t,
     speaking(`
       if (method === "tool") globalThis.running = id;
       if (method === "cancel" && params.id === globalThis.running) globalThis.running = "none";
       if (method === "running") send({ id, result: globalThis.running });`),
   );
-  await link.start();
+  await launch();
   const user = new AbortController();
   const call = link.call("tool", {}, { slow: true, signal: user.signal });
   user.abort();
@@ -282,7 +309,7 @@ test("a service that returns nothing answers null, which keeps the connection op
   const script = speaking(`
     if (method) send({ id: -id, method: "quiet" });
     else send({ id: -id, result: { wasNull: result === null } });`);
-  const { link } = linkTo(t, script, { quiet() {} });
-  await link.start();
+  const { link, launch } = linkTo(t, script, { quiet() {} });
+  await launch();
   assert.deepEqual(await link.call("ask"), { wasNull: true });
 });

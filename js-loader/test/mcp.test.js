@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { InnerCalls } from "../src/tools.js";
-import { mcpServices, readServers, Servers } from "../src/v1/mcp.js";
+import { OwnTools } from "../src/tools.js";
+import { readServers, Servers } from "../src/v1/mcp.js";
 import { InnerView } from "../src/v2/calls.js";
 
 test("taking a server leaves alone the objects that OpenCode 1 shares between projects", () => {
@@ -14,13 +14,18 @@ test("taking a server leaves alone the objects that OpenCode 1 shares between pr
 test("later plugins see the user's entries, and a server that one of them disables is never connected", async () => {
   const asked = [];
   const note = (verb) => async (params) => ({ data: asked.push(`${verb} ${params.path.name}`) });
-  const client = { path: { get: () => new Promise(() => {}) }, mcp: { connect: note("on"), disconnect: note("off") } };
+  const client = {
+    path: { get: () => new Promise(() => {}) },
+    config: { get: async () => ({ data: {} }) },
+    mcp: { connect: note("on"), disconnect: note("off") },
+  };
   const [servers, config] = [new Servers(client), { mcp: { a: {}, b: {} } }];
   servers.configure(config, { disable: ["a", "b"] }, true);
   assert.deepEqual(config.mcp, { a: {}, b: {} });
   config.mcp.a.enabled = false;
-  for (const server of ["a", "b"]) await mcpServices(client, servers).mcpConnect({ server });
-  assert.deepEqual([servers.removed, config.mcp.b, asked], [["a"], { enabled: false }, ["off a", "off b", "on b"]]);
+  for (const server of ["a", "b"]) await servers.services.mcpConnect({ server });
+  const { removed } = await servers.services.mcpServers();
+  assert.deepEqual([removed, config.mcp.b, asked], [["a"], { enabled: false }, ["off a", "off b", "on b"]]);
 });
 
 test("the options of plugins and agents do not cross the pipe", () => {
@@ -30,19 +35,19 @@ test("the options of plugins and agents do not cross the pipe", () => {
 });
 
 test("only Tare's own tool is unwrapped, and not at all without the binary", async () => {
-  const unwrap = () => Promise.reject(new Error("down"));
-  const calls = new InnerCalls({ requestOf: () => ({ renamed: { mcp: "tare_mcp" } }), unwrap });
-  calls.tools = [{ name: "mcp", wraps: true }, { name: "recall" }];
-  for (const name of ["mcp", "recall"]) assert.equal(await calls.unwrap({ session: "s", id: "1", name }), undefined);
-  await assert.rejects(calls.unwrap({ session: "s", id: "1", name: "tare_mcp" }), /down/);
+  const call = () => Promise.reject(new Error("down"));
+  const tools = new OwnTools({ requestOf: () => ({ renamed: { mcp: "tare_mcp" } }), link: { call } });
+  tools.all = [{ name: "mcp", wraps: true }, { name: "recall" }];
+  for (const name of ["mcp", "recall"]) assert.equal(await tools.unwrap("s", "1", name), undefined);
+  await assert.rejects(tools.unwrap("s", "1", "tare_mcp"), /down/);
 });
 
 test("guards see the call of a server that was added while the call waited", async () => {
   let inner = null;
-  const calls = new InnerCalls({ requestOf: () => ({}), unwrap: async () => inner });
-  calls.tools = [{ name: "mcp", wraps: true }];
+  const tools = new OwnTools({ requestOf: () => ({}), link: { call: async () => inner } });
+  tools.all = [{ name: "mcp", wraps: true }];
   const event = { sessionID: "s", id: "1", tool: "mcp", input: {} };
-  await new InnerView({}, calls).showCall(event, () => {
+  await new InnerView(tools).showCall(event, () => {
     inner = { tool: "shop_empty", args: {} };
   });
   assert.equal(event.tool, "shop_empty");

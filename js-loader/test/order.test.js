@@ -2,11 +2,17 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { setImmediate as settle } from "node:timers/promises";
-import { effectsIn, Lines } from "../src/order.js";
+import { effectsIn, Line } from "../src/order.js";
+import { OwnTools } from "../src/tools.js";
 import { Order } from "../src/v2/order.js";
 import { seeded } from "./standin.js";
 
-const effectOf = effectsIn({ requestOf: () => ({}) }, { tools: [] });
+function effectsWith(owners, all) {
+  const relay = { requestOf: () => owners };
+  return effectsIn(relay, Object.assign(new OwnTools(relay), { all }));
+}
+
+const effectOf = effectsWith({}, []);
 
 /** Returns an object whose `outcome` follows a turn: "waits", "runs", or why it does not. */
 function watch(turn) {
@@ -21,7 +27,7 @@ function watch(turn) {
 test("in whatever order hooks and events come, only calls of one kind overlap, and all have their turn", async () => {
   const random = seeded(1);
   for (let round = 0; round < 200; round++) {
-    const line = new Lines().of("reply");
+    const line = new Line();
     const effects = Array.from({ length: 6 }, () => ["look", "subagent", "edit", "command", "other"][random(5)]);
     const ended = new Set();
     const announce = (i) => () => {
@@ -32,7 +38,7 @@ test("in whatever order hooks and events come, only calls of one kind overlap, a
       await line.turn(`${i}`, effect);
       const running = effects.slice(0, i).filter((_, earlier) => !ended.has(earlier));
       overlaps.push(...running.filter((other) => other !== effect || !["look", "subagent"].includes(effect)));
-      moves.push(() => line.end(`${i}`, ended.add(i) && "done"));
+      moves.push(() => line.place(`${i}`, effect, ended.add(i) && "done"));
     };
     const overlaps = [];
     const moves = [announce(0), ...effects.map(arrive)];
@@ -46,7 +52,7 @@ test("in whatever order hooks and events come, only calls of one kind overlap, a
 
 test("a call that is never announced goes without a place, and the next does not wait for one", async (t) => {
   t.mock.timers.enable({ apis: ["setTimeout"] });
-  const line = new Lines().of("reply");
+  const line = new Line();
   const first = watch(line.turn("a", "edit"));
   await settle();
   assert.equal(first.outcome, "waits");
@@ -96,7 +102,7 @@ test("nothing waits on once the plugin is unloaded", async () => {
 
 test("another plugin's tool is no look, even under the name of one", () => {
   const owners = { renamed: { recall: "tare_recall" }, foreign: ["read", "recall", "edit"] };
-  const effect = effectsIn({ requestOf: () => owners }, { tools: [{ name: "recall", readOnly: true }] });
+  const effect = effectsWith(owners, [{ name: "recall", readOnly: true }]);
   const effects = ["read", "recall", "tare_recall", "edit", "grep"].map((name) => effect("s", name));
   assert.deepEqual(effects, ["other", "other", "look", "edit", "look"]);
 });

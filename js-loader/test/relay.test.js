@@ -1,8 +1,9 @@
 // What the relay sends to the binary, and what it answers when there is none.
 import assert from "node:assert/strict";
 import test from "node:test";
-import { Down } from "../src/child.js";
 import { Relay } from "../src/relay.js";
+import { OwnTools } from "../src/tools.js";
+import { Down } from "../src/watchdog.js";
 
 const request = { session: "s", agent: "build", kind: "main", model: { provider: "p", id: "m" }, turn: "", tools: [] };
 
@@ -122,8 +123,11 @@ test("a definition stays as it was sent, whatever a later binary says", async ()
 test("while the binary is down, its tools say so and the host's tools run", async () => {
   const { link, relay } = relayTo({});
   link.down = true;
-  const call = { session: "s", agent: "build", tool: "recall", args: {}, handle: "1" };
-  await assert.rejects(relay.tool(call), /recall gave no result, because Tare's binary exited with SIGKILL/);
+  const call = { session: "s", agent: "build", tool: "recall", args: {}, id: "1" };
+  await assert.rejects(
+    new OwnTools(relay).run({}, call),
+    /recall gave no result, because Tare's binary exited with SIGKILL/,
+  );
   await relay.guard("s", "write", {});
   assert.equal(await relay.filter("s", { tool: "skill", args: {}, output: "text" }), "text");
 });

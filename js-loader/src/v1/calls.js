@@ -4,7 +4,7 @@ import { hostsPart } from "../additions.js";
 
 /**
  * @import { Relay } from "../relay.js"
- * @import { InnerCalls } from "../tools.js"
+ * @import { OwnTools } from "../tools.js"
  * @typedef {{text?: string, resource?: {text?: string}}} McpItem
  */
 
@@ -29,29 +29,13 @@ export async function takeResult(relay, { sessionID, callID, tool, args }, resul
 }
 
 /**
- * Every plugin's hook gets these same two objects, and the host reads neither again.
- * @param {InnerCalls} innerCalls
- * @param {{tool: string, sessionID: string, callID: string}} call
- * @param {{args: unknown}} output
- */
-export async function showInnerCall(innerCalls, call, output) {
-  const inner = await innerCalls.unwrap({
-    session: call.sessionID,
-    id: call.callID,
-    name: call.tool,
-    args: output.args,
-  });
-  if (inner) [call.tool, output.args] = [inner.tool, inner.args];
-}
-
-/**
  * A hook on an MCP tool expects the result as `content`, while the host reads ours from `output`.
- * @param {InnerCalls} innerCalls
+ * @param {OwnTools<any>} tools
  * @param {{tool: string, sessionID: string, callID: string, args: unknown}} call
  * @param {{output: string}} result
  */
-export function showInnerResult(innerCalls, call, result) {
-  const inner = innerCalls.take({ session: call.sessionID, id: call.callID });
+export function showInnerResult(tools, call, result) {
+  const inner = tools.takeInnerCall(call.sessionID, call.callID);
   if (!inner) return;
   [call.tool, call.args] = [inner.tool, inner.args];
   const view = Object.assign(result, { content: [{ type: "text", text: result.output }] });

@@ -4,7 +4,7 @@ import { Recent, within } from "../common.js";
 /**
  * @import { Relay } from "../relay.js"
  * @import { ModelRef } from "../protocol.js"
- * @import { Names } from "./names.js"
+ * @import { Offers } from "./tools.js"
  * @import { Client } from "./services.js"
  */
 
@@ -16,7 +16,7 @@ const MAX_SESSIONS = 256;
 export class Definitions {
   #client;
   #relay;
-  #names;
+  #offers;
   /** The latest top-level session, whose model the texts follow. */
   #lead = { session: "", model: { provider: "", id: "" } };
   /** @type {Map<string, unknown>} */
@@ -33,11 +33,11 @@ export class Definitions {
   /** The host's own objects, which later plugins may still change. @type {Map<string, {description: string, jsonSchema?: unknown}>} */
   #outputs = new Map();
 
-  /** @param {Client} client @param {Relay} relay @param {Names} names */
-  constructor(client, relay, names) {
+  /** @param {Client} client @param {Relay} relay @param {Offers} offers */
+  constructor(client, relay, offers) {
     this.#client = client;
     this.#relay = relay;
-    this.#names = names;
+    this.#offers = offers;
   }
 
   /** @param {string} session @param {ModelRef | undefined} model of a top-level session */
@@ -52,12 +52,12 @@ export class Definitions {
   async define(name, output) {
     if (this.#listing || name === "invalid") return;
     await this.#list();
-    const own = this.#names.schemaOf(name);
+    const own = this.#offers.schemaOf(name);
     if (own) output.jsonSchema = own;
     this.#shown.set(name, ++this.#clock);
     this.#outputs.set(name, output);
     const stock = { name, description: output.description, schema: output.jsonSchema ?? this.#schemas.get(name) };
-    const request = { ...this.#lead, ...this.#names.owners, agent: "", turn: "", tools: [] };
+    const request = { ...this.#lead, ...this.#offers.owners, agent: "", turn: "", tools: [] };
     const [slim] = await this.#relay.define({ ...request, kind: "main" }, [stock]);
     if (!slim) return;
     output.description = slim.description;
@@ -69,7 +69,7 @@ export class Definitions {
     const since = this.#requested.get(session) ?? 0;
     this.#requested.set(session, this.#clock);
     const shown = [...this.#shown].filter(([, at]) => at > since).map(([name]) => name);
-    return [...new Set([...shown, ...this.#names.offered])];
+    return [...new Set([...shown, ...this.#offers.names()])];
   }
 
   /** The named tools as every plugin has left them. @param {string[]} names */
@@ -88,7 +88,7 @@ export class Definitions {
         const listing = this.#client.tool.list({ query: { provider: "opencode", model } }).catch(() => {});
         const tools = (await within(LIST_MS, listing))?.data ?? [];
         for (const { id, parameters } of tools) this.#schemas.set(id, parameters);
-        await this.#names.learn(tools);
+        await this.#offers.learn(tools);
       }
     })().finally(() => {
       this.#listing = false;

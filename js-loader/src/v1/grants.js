@@ -27,7 +27,7 @@ export class Grants {
     [this.#config, this.#tools] = [config, tools];
     if (tools.length === 0) return;
     // An entry for `explore` would pass for the user's with later plugins, so its grant is among everyone's rules.
-    config.permission = { ...config.permission, ...this.#grants("allow", EXPLORE, config.permission) };
+    config.permission = { ...config.permission, ...this.#grants(EXPLORE, config.permission) };
     // Copies, because the host shares nested objects between projects and reloads.
     let agents = Object.fromEntries(Object.entries(config.agent ?? {}).map(([name, agent]) => [name, { ...agent }]));
     // Later plugins add agents too, and no hook comes between theirs and the host's reading of them all.
@@ -70,23 +70,23 @@ export class Grants {
   }
 
   /**
-   * Keeps from one request what a grant has let in by mistake: another plugin's tool of that name, the only tool of
+   * Returns what a grant has let into a request by mistake: another plugin's tool of that name, the only tool of
    * an agent that has nothing to recall, whose model may take no tools at all, or one that the session was granted
    * and its present agent is denied by name.
-   * @param {UserMessage} user the request's own copy of the latest user message
+   * @param {UserMessage} user the latest user message
    * @param {string[]} foreign
    * @param {() => boolean} hasCalls
    */
-  withhold(user, foreign, hasCalls) {
+  mistakes(user, foreign, hasCalls) {
     const rules = rulesOf(this.#permissionsOf(user));
     const sinceDenial = rules.slice(rules.findLastIndex(({ name }) => name === "*"));
     const hasOthers = sinceDenial.some(({ name, denies }) => !denies && !this.#tools.map(grantOf).includes(name));
-    for (const tool of this.#tools.filter((name) => needsGrant(rules, name))) {
-      if (foreign.includes(tool) || !(hasOthers || hasCalls())) user.tools = { ...user.tools, [tool]: false };
-    }
-    for (const tool of this.#inSession.get(user.sessionID) ?? []) {
-      if (foreign.includes(tool) || this.#deniesByName(user, tool)) user.tools = { ...user.tools, [tool]: false };
-    }
+    const toAgent = this.#tools.filter((tool) => needsGrant(rules, tool));
+    const toSession = this.#inSession.get(user.sessionID) ?? [];
+    return [
+      ...toAgent.filter((tool) => foreign.includes(tool) || !(hasOthers || hasCalls())),
+      ...toSession.filter((tool) => foreign.includes(tool) || this.#deniesByName(user, tool)),
+    ];
   }
 
   /** @param {UserMessage} message @param {string} tool */
@@ -98,17 +98,17 @@ export class Grants {
   #granted(agents) {
     for (const agent of Object.values(agents ?? {})) {
       if (!agent?.permission?.["*"]) continue;
-      const grants = this.#grants("allow", this.#config.permission, agent.permission);
+      const grants = this.#grants(this.#config.permission, agent.permission);
       const others = Object.entries(agent.permission).filter(([name]) => !this.#tools.map(grantOf).includes(name));
       Reflect.set(agent, "permission", { ...Object.fromEntries(others), ...grants }); // it may be frozen
     }
     return agents;
   }
 
-  /** @param {string | boolean} yes @param {(Permissions | undefined)[]} levels */
-  #grants(yes, ...levels) {
+  /** @param {(Permissions | undefined)[]} levels */
+  #grants(...levels) {
     const needed = this.#tools.filter((tool) => needsGrant(rulesOf(levels), tool));
-    return Object.fromEntries(needed.map((tool) => [grantOf(tool), yes]));
+    return Object.fromEntries(needed.map((tool) => [grantOf(tool), "allow"]));
   }
 
   /** Weakest first. @param {UserMessage} message */

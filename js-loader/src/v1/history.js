@@ -113,9 +113,8 @@ export class Compactions {
   /** @type {Map<string, {instructions: Instructions, brief: string}>} */
   #announced = new Map();
 
-  /** @param {string} session @param {Instructions} instructions @param {Promise<string>} asked the binary's brief */
-  async begin(session, instructions, asked) {
-    const brief = await asked;
+  /** @param {string} session @param {Instructions} instructions @param {string} brief the binary's */
+  begin(session, instructions, brief) {
     this.#announced.set(session, { instructions, brief });
     if (brief) instructions.context.push(brief);
     addToOwnPrompt(instructions, brief);

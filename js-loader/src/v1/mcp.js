@@ -3,11 +3,11 @@ import { dataOf } from "./services.js";
 
 /**
  * @import { Config } from "@opencode-ai/plugin"
- * @import { Changes, Known, Setup } from "../protocol.js"
+ * @import { Changes } from "../protocol.js"
  * @import { Client } from "./services.js"
  */
 
-/** Only the named fields cross: a plugin's or an agent's options may hold keys. @param {Config} config @returns {Known<Setup>} */
+/** Only the named fields cross: a plugin's or an agent's options may hold keys. @param {Config} config */
 export const readServers = ({ mcp = {}, experimental = {}, plugin = [], permission, agent = {} }) => ({
   servers: mcp,
   mcpTimeout: Reflect.get(experimental, "mcp_timeout"),
@@ -30,7 +30,7 @@ export const readServers = ({ mcp = {}, experimental = {}, plugin = [], permissi
  */
 export class Servers {
   /** The slim servers that a later plugin has disabled or deleted. @type {string[]} */
-  removed = [];
+  #removed = [];
   #client;
   /** @type {(() => void) | undefined} */
   #take;
@@ -49,7 +49,7 @@ export class Servers {
     const names = disable.filter((name) => config.mcp?.[name]);
     if (names.length === 0) return;
     this.#take = () => {
-      this.removed = names.filter((name) => !config.mcp?.[name] || config.mcp[name].enabled === false);
+      this.#removed = names.filter((name) => !config.mcp?.[name] || config.mcp[name].enabled === false);
       for (const name of names) {
         // Copies, because the host shares nested objects between projects and reloads.
         if (config.mcp?.[name]) config.mcp = { ...config.mcp, [name]: { ...config.mcp[name], enabled: false } };
@@ -75,24 +75,23 @@ export class Servers {
     this.#stopped ??= Promise.allSettled(this.#takenLate.map(stop));
     return this.#stopped;
   }
-}
 
-/** @param {Client} client @param {Servers} servers */
-export const mcpServices = (client, servers) => ({
-  /** The entries as every plugin has left them. */
-  async mcpServers() {
-    const { mcp = {} } = await dataOf(client.config.get());
-    servers.take();
-    return { servers: mcp, removed: servers.removed };
-  },
-  /** @param {{server: string}} params */
-  mcpState: async ({ server }) => (await dataOf(client.mcp.status()))[server],
-  /** @param {{server: string}} params */
-  async mcpConnect({ server }) {
-    await servers.settle();
-    // The host would connect whatever the entry says.
-    return !servers.removed.includes(server) && dataOf(client.mcp.connect({ path: { name: server } }));
-  },
-  /** @param {{server: string}} params */
-  mcpDisconnect: ({ server }) => dataOf(client.mcp.disconnect({ path: { name: server } })),
-});
+  services = {
+    /** The entries as every plugin has left them. */
+    mcpServers: async () => {
+      const { mcp = {} } = await dataOf(this.#client.config.get());
+      this.take();
+      return { servers: mcp, removed: this.#removed };
+    },
+    /** @param {{server: string}} params */
+    mcpState: async ({ server }) => (await dataOf(this.#client.mcp.status()))[server],
+    /** @param {{server: string}} params */
+    mcpConnect: async ({ server }) => {
+      await this.settle();
+      // The host would connect whatever the entry says.
+      return !this.#removed.includes(server) && dataOf(this.#client.mcp.connect({ path: { name: server } }));
+    },
+    /** @param {{server: string}} params */
+    mcpDisconnect: ({ server }) => dataOf(this.#client.mcp.disconnect({ path: { name: server } })),
+  };
+}

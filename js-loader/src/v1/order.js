@@ -1,5 +1,5 @@
 // Tells the line of calls what happens on OpenCode 1. Its hooks name no reply, so a session has one line at a time.
-import { Lines } from "../order.js";
+import { Line, newLines } from "../order.js";
 
 /**
  * @import { Event } from "@opencode-ai/sdk"
@@ -8,11 +8,13 @@ import { Lines } from "../order.js";
 
 /** A slash command's subagent, which no model called, and a call inside `execute`, which has its turn already. */
 const OUTSIDE_THE_REPLY = /^prt_|\/\d+$/;
+/** GitLab's workflow models call the tools from within the provider, in no reply. handlers/steps promises them no order. */
+const RUNS_ITS_OWN_CALLS = "duo-workflow";
 /** An abort ends a running subagent or command a moment before the session says so. The next call must not start then. */
 const ABORTED = /^Task cancelled$|User aborted the command\n<\/shell_metadata>$/;
 
 export class Order {
-  #lines = new Lines();
+  #lines = newLines();
   #effectOf;
 
   /** @param {EffectOf} effectOf */
@@ -20,10 +22,10 @@ export class Order {
     this.#effectOf = effectOf;
   }
 
-  /** @param {{sessionID: string, callID: string}} call @param {string} tool as the model named it */
-  async turn({ sessionID, callID }, tool) {
-    if (OUTSIDE_THE_REPLY.test(callID)) return;
-    await this.#lines.of(sessionID).turn(callID, this.#effectOf(sessionID, tool, callID));
+  /** @param {{sessionID: string, callID: string}} call @param {string} tool as the model named it @param {{id: string}} model */
+  async turn({ sessionID, callID }, tool, model) {
+    if (OUTSIDE_THE_REPLY.test(callID) || model.id.startsWith(RUNS_ITS_OWN_CALLS)) return;
+    await this.#lines.use(sessionID, () => new Line()).turn(callID, this.#effectOf(sessionID, tool, callID));
   }
 
   /** @param {Event} event */
@@ -37,7 +39,7 @@ export class Order {
       this.#lines.get(properties.sessionID)?.refuse();
     } else if (type === "session.status" && properties.status.type === "busy") {
       // The host says so before each request.
-      this.#lines.close(properties.sessionID);
+      this.#lines.take(properties.sessionID)?.stop();
     } else if (type === "session.status") {
       // An abort or a retry ends no hook. The line stays, to stop a call that an earlier plugin still holds.
       this.#lines.get(properties.sessionID)?.stop();
@@ -48,12 +50,12 @@ export class Order {
   #noteCall({ sessionID, callID, tool, state, metadata }) {
     // A call whose arguments are still arriving may never be made.
     if (state.status === "pending") return;
-    const line = this.#lines.of(sessionID);
+    const line = this.#lines.use(sessionID, () => new Line());
     // A call that names no tool, or whose arguments cannot be read, becomes one of `invalid`, which succeeds.
     const isInvalid = tool === "invalid";
-    line.place(callID, this.#effectOf(sessionID, isInvalid ? String(state.input.tool) : tool));
+    const isDone = state.status === "completed" || metadata?.providerExecuted;
+    const end = isInvalid || state.status === "error" ? "failed" : isDone ? "done" : undefined;
     if (state.status !== "running" && ABORTED.test(state.status === "error" ? state.error : state.output)) line.stop();
-    if (isInvalid || state.status === "error") line.end(callID, "failed");
-    else if (state.status === "completed" || metadata?.providerExecuted) line.end(callID, "done");
+    line.place(callID, this.#effectOf(sessionID, isInvalid ? String(state.input.tool) : tool), end);
   }
 }

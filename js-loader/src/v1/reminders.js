@@ -18,74 +18,62 @@ import { enveloped, keyOf, readState, statePath } from "../files.js";
 /**
  * @import { HostMessage } from "./history.js"
  * @typedef {{at: number, text: string}} Reminder `at` is its place among the message's parts.
- * @typedef {{messages: HostMessage[], id: string, file: string, reminder: Reminder}} Leaving
  */
 
 const OPENING = /^<system-reminder>\r?\n(?:# Plan Mode|Your operational mode)/;
 const MAX_MESSAGES = 4096;
-const MAX_LEAVING = 32;
 
-export class Reminders {
-  /** By file, null for a message that had none. @type {Recent<string, Reminder | null>} */
-  #known = new Recent(MAX_MESSAGES);
-  /** By session, the host's own array, which later plugins may still change. @type {Recent<string, Leaving>} */
-  #leaving = new Recent(MAX_LEAVING);
+/** By file, null for a message that had none. @type {Recent<string, Reminder | null>} */
+const known = new Recent(MAX_MESSAGES);
 
-  /** Gives the older user messages their reminders. @param {string} session @param {HostMessage[]} messages */
-  restore(session, messages) {
-    this.#leaving.delete(session);
-    // A message that another plugin has made up may have no time or agent, and gets no reminder from the host.
-    const older = messages.filter(({ info }) => info.role === "user" && info.time && info.agent);
-    const newest = older.pop();
-    const reminder = newest && reminderIn(newest);
-    if (!newest || !reminder) return;
-    for (const message of older) {
-      const sent = this.#load(fileOf(message));
-      // With the experimental plan mode, the host stores its reminders.
-      if (!sent || reminderIn(message)) continue;
-      const { id: messageID, sessionID } = message.info;
-      const part = { id: `prt_${keyOf(messageID)}`, messageID, sessionID, text: sent.text, synthetic: true };
-      message.parts = message.parts.toSpliced(sent.at, 0, { type: "text", ...part });
-    }
-    this.#leaving.set(session, { messages, id: newest.info.id, file: fileOf(newest), reminder });
+/**
+ * Gives the older user messages their reminders, and returns what to call once every plugin has had its turn.
+ * @param {HostMessage[]} messages the host's own array, which later plugins may still change
+ */
+export function restoreReminders(messages) {
+  // A message that another plugin has made up may have no time or agent, and gets no reminder from the host.
+  const older = messages.filter(({ info }) => info.role === "user" && info.time && info.agent);
+  const newest = older.pop();
+  const reminder = newest && reminderIn(newest);
+  if (!newest || !reminder) return;
+  for (const message of older) {
+    const sent = load(fileOf(message));
+    // With the experimental plan mode, the host stores its reminders.
+    if (!sent || reminderIn(message)) continue;
+    const { id: messageID, sessionID } = message.info;
+    const part = { id: `prt_${keyOf(messageID)}`, messageID, sessionID, text: sent.text, synthetic: true };
+    message.parts = message.parts.toSpliced(sent.at, 0, { type: "text", ...part });
   }
+  const [{ id }, file] = [newest.info, fileOf(newest)];
+  return async () => {
+    const sent = messages.findLast(({ info }) => info.id === id);
+    // One that a plugin has changed or taken out is not sent again, since that plugin may look at the newest message only.
+    if (!sent || reminderIn(sent)?.text !== reminder.text) return;
+    await save(file, reminder).catch(() => {}); // a disk that takes no file costs one miss after a restart
+  };
+}
 
-  /**
-   * Notes the newest reminder, once every plugin has had its turn. One that a plugin has changed or taken out is not
-   * sent again, since that plugin may look at the newest message only.
-   * @param {string} session
-   */
-  async keep(session) {
-    const leaving = this.#leaving.get(session);
-    this.#leaving.delete(session);
-    const sent = leaving?.messages.findLast(({ info }) => info.id === leaving.id);
-    if (!leaving || !sent || reminderIn(sent)?.text !== leaving.reminder.text) return;
-    // A disk that takes no file costs one miss after a restart.
-    await this.#save(leaving.file, leaving.reminder).catch(() => {});
+/** @param {string} file */
+function load(file) {
+  if (!known.has(file)) {
+    const stored = readState(file);
+    const isSound = Number.isInteger(stored?.at) && typeof stored.text === "string" && OPENING.test(stored.text);
+    known.set(file, isSound ? stored : null);
+    // The binary removes the files that have long been untouched.
+    if (isSound) utimes(file, new Date(), new Date()).catch(() => {});
   }
+  return known.get(file);
+}
 
-  /** @param {string} file */
-  #load(file) {
-    if (!this.#known.has(file)) {
-      const stored = readState(file);
-      const isSound = Number.isInteger(stored?.at) && typeof stored.text === "string" && OPENING.test(stored.text);
-      this.#known.set(file, isSound ? stored : null);
-      // The binary removes the files that have long been untouched.
-      if (isSound) utimes(file, new Date(), new Date()).catch(() => {});
-    }
-    return this.#known.get(file);
-  }
-
-  /** @param {string} file @param {Reminder} reminder */
-  async #save(file, reminder) {
-    const known = this.#load(file);
-    if (known?.at === reminder.at && known.text === reminder.text) return;
-    this.#known.set(file, reminder);
-    await mkdir(statePath("reminders"), { recursive: true, mode: 0o700 });
-    const draft = `${file}.${process.pid}`;
-    await writeFile(draft, enveloped(reminder), { mode: 0o600, flush: true });
-    await rename(draft, file);
-  }
+/** @param {string} file @param {Reminder} reminder */
+async function save(file, reminder) {
+  const earlier = load(file);
+  if (earlier?.at === reminder.at && earlier.text === reminder.text) return;
+  known.set(file, reminder);
+  await mkdir(statePath("reminders"), { recursive: true, mode: 0o700 });
+  const draft = `${file}.${process.pid}`;
+  await writeFile(draft, enveloped(reminder), { mode: 0o600, flush: true });
+  await rename(draft, file);
 }
 
 /** @param {HostMessage} message @returns {Reminder | undefined} */

@@ -1,11 +1,10 @@
 // What the binary may ask of OpenCode 1. Only the named fields cross: the host's records hold keys too.
-
 import { within } from "../common.js";
-import { cacheOptionsOf, serverOf, termsOf } from "../host.js";
+import { cacheOptionsOf, serverOf, skillServices, termsOf } from "../host.js";
 
 /**
  * @import { PluginInput, ToolContext } from "@opencode-ai/plugin"
- * @import { Calls } from "../tools.js"
+ * @import { OwnTools } from "../tools.js"
  * @import { Approval, Toast } from "../protocol.js"
  * @typedef {PluginInput["client"]} Client
  */
@@ -25,13 +24,9 @@ export async function dataOf(response) {
 
 /**
  * Calls a route that the plugin's client has no method or no current type for.
- * @param {Client} client
- * @param {string} url
- * @returns {Promise<any>}
+ * @param {Client} client @param {string} url @returns {Promise<any>}
  */
-export async function get(client, url) {
-  return dataOf(Reflect.get(client, "_client").get({ url }));
-}
+const get = async (client, url) => dataOf(Reflect.get(client, "_client").get({ url }));
 
 /**
  * The command-line build has its version among Bun's flags. Asking for it takes a fifth of a second at start-up.
@@ -66,17 +61,14 @@ function listingOf(provider, { id, name, family, api, cost, limit, options, vari
   };
 }
 
-/** @param {Client} client @param {string} directory @param {Calls<ToolContext>} calls */
-export function hostServices(client, directory, calls) {
+/** @param {Client} client @param {OwnTools<ToolContext>} tools */
+export function hostServices(client, tools) {
   // A toast is lost if the screen is not up yet, and a call to the project during start-up deadlocks.
   let screenIsUp = () => {};
   /** @type {Promise<void>} */
   const screen = new Promise((resolve) => {
     screenIsUp = resolve;
   });
-
-  /** @returns {Promise<{name: string, description?: string, location: string, content: string}[]>} */
-  const listSkills = () => get(client, "/skill");
 
   const services = {
     /** @param {{session: string}} params */
@@ -102,20 +94,15 @@ export function hostServices(client, directory, calls) {
       return providers.flatMap((provider) => Object.values(provider.models).map((model) => listingOf(provider, model)));
     },
 
-    async skills() {
-      return (await listSkills()).map(({ name, description, location }) => ({ name, description, path: location }));
-    },
-
-    /** @param {{name: string}} params */
-    async skillText({ name }) {
-      const skill = (await listSkills()).find((other) => other.name === name);
-      if (!skill) throw new Error(`OpenCode no longer has the skill ${name}.`);
-      return { title: name, content: skill.content };
-    },
+    ...skillServices(async () => {
+      /** @type {{name: string, description?: string, location: string, content: string}[]} */
+      const skills = await get(client, "/skill");
+      return skills.map((skill) => ({ ...skill, title: skill.name, path: skill.location }));
+    }),
 
     /** @param {Approval} approval */
     permit: ({ handle, permission, resource, always, metadata }) =>
-      calls.onBehalf(handle, (context) =>
+      tools.onBehalf(handle, (context) =>
         context.ask({ permission, patterns: [resource], always: [always], metadata: Object(metadata) }),
       ),
 
@@ -127,8 +114,6 @@ export function hostServices(client, directory, calls) {
 
     /** @param {string} message */
     log: (message) => client.app.log({ body: { service: "tare", level: "warn", message } }).catch(() => {}),
-
-    registry: async () => (await import("../registry.js")).findRegistry(directory),
   };
   return { services, screenIsUp };
 }

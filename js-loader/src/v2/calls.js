@@ -5,8 +5,7 @@ import { hostsPart } from "../additions.js";
 /**
  * @import { InnerCall } from "../protocol.js"
  * @import { Relay } from "../relay.js"
- * @import { InnerCalls } from "../tools.js"
- * @import { Context } from "./services.js"
+ * @import { OwnTools } from "../tools.js"
  * @import { Error as ToolError, Result } from "@opencode/plugin/promise/tool"
  * @typedef {{sessionID: string, id: string, tool: string, input: unknown}} Call
  */
@@ -48,25 +47,13 @@ export async function takeResult(relay, event) {
  * and a second, kept at the end of the line, puts the outer one back.
  */
 export class InnerView {
-  #ctx;
-  #calls;
+  #tools;
   /** @type {WeakMap<Call, {inner: InnerCall, tool: string, input: unknown}>} */
   #shown = new WeakMap();
-  /** @type {{dispose(): unknown} | undefined} */
-  #last;
 
-  /** @param {Context} ctx @param {InnerCalls} calls */
-  constructor(ctx, calls) {
-    this.#ctx = ctx;
-    this.#calls = calls;
-  }
-
-  /** Call this before each step: a plugin that was reloaded has added its hooks anew. */
-  async moveToEnd() {
-    const hook = await this.#ctx.tool.hook("execute.before", (event) => this.#restore(event));
-    const earlier = this.#last;
-    this.#last = hook;
-    await earlier?.dispose();
+  /** @param {OwnTools<any>} tools */
+  constructor(tools) {
+    this.#tools = tools;
   }
 
   /**
@@ -83,7 +70,7 @@ export class InnerView {
   /** @param {Call} event */
   async #unwrap(event) {
     const { sessionID, id, tool, input } = event;
-    const inner = await this.#calls.unwrap({ session: sessionID, id, name: tool, args: input });
+    const inner = await this.#tools.unwrap(sessionID, id, tool, input);
     if (!inner) return;
     this.#shown.set(event, { inner, tool, input });
     [event.tool, event.input] = [inner.tool, inner.args];
@@ -91,12 +78,12 @@ export class InnerView {
 
   /** After a call the host reads only its result. @param {Call} event */
   showResult(event) {
-    const inner = this.#calls.take({ session: event.sessionID, id: event.id });
+    const inner = this.#tools.takeInnerCall(event.sessionID, event.id);
     if (inner) [event.tool, event.input] = [inner.tool, inner.args];
   }
 
   /** A call that a plugin has sent to another tool stays so. @param {Call} event */
-  #restore(event) {
+  restore(event) {
     const outer = this.#shown.get(event);
     if (!outer || event.tool !== outer.inner.tool) return;
     outer.inner.args = event.input;

@@ -1,6 +1,5 @@
 // OpenCode 2's messages, in the protocol's vocabulary. Its requests carry no times, usage or parent, so those
 // are fetched once per session and then followed through events.
-
 import { Recent } from "../common.js";
 import { removeFrom, usageOf } from "../host.js";
 

@@ -11,54 +11,48 @@
 
 const HOOKS = /** @type {const} */ (["context", "compaction", "generate"]);
 
-export class LastTurn {
-  #ctx;
-  #edit;
+/**
+ * Returns a function that adds hooks at the end of the line, and then removes those that it added before. Call it
+ * often: a plugin that was reloaded has added its own anew.
+ * @param {() => Promise<{dispose(): unknown}>[]} add
+ */
+export function mover(add) {
   /** @type {{dispose(): unknown}[]} */
-  #added = [];
-  /** @type {Promise<unknown>} */
-  #moved = Promise.resolve();
+  let added = [];
+  let moved = Promise.resolve();
+  const move = async () => {
+    const earlier = added;
+    added = await Promise.all(add());
+    await Promise.all(earlier.map((hook) => hook.dispose()));
+  };
+  return () => (moved = moved.then(move).catch(() => {}));
+}
+
+/** @param {Context} ctx @param {(event: SessionContext, neighbours: Neighbours) => unknown} edit */
+export async function takeLastTurn(ctx, edit) {
+  /** Where other plugins stand, if there are any. At first the later ones have yet to add their hooks. @type {Neighbours} */
+  let others = "unsure";
   /** @type {Promise<boolean> | undefined} */
-  #isAlone;
-
-  /** @param {Context} ctx @param {(event: SessionContext, neighbours: Neighbours) => unknown} edit */
-  constructor(ctx, edit) {
-    this.#ctx = ctx;
-    this.#edit = edit;
-  }
-
-  /** The plugins that are listed later have yet to add their hooks. */
-  start() {
-    return this.#add("unsure");
-  }
-
-  /** Call this often: a plugin that was reloaded has added its hooks anew. */
-  moveToEnd() {
-    this.#moved = this.#moved.then(() => this.#add("before")).catch(() => {});
-    return this.#moved;
-  }
-
-  /** A compaction can come without a prompt, and a reload in mid-turn. @param {{type: string}} event */
-  note({ type }) {
-    if (type === "session.execution.started" || type.startsWith("plugin.")) this.moveToEnd();
-  }
-
-  /** Call this when plugins may have come or gone. */
-  recount() {
-    this.#isAlone = undefined;
-  }
-
-  /** @param {Neighbours} others where other plugins will stand, if there are any */
-  async #add(others) {
-    const hook = async (/** @type {SessionContext} */ event) => {
-      this.#isAlone ??= this.#ctx.plugin.list().then(
-        ({ data }) => data.filter(({ source }) => source.type !== "builtin").length <= 1,
-        () => false,
-      );
-      await this.#edit(event, (await this.#isAlone) ? "" : others);
-    };
-    const earlier = this.#added;
-    this.#added = await Promise.all(HOOKS.map((name) => this.#ctx.session.hook(name, hook)));
-    await Promise.all(earlier.map((added) => added.dispose()));
-  }
+  let isAlone;
+  const hookFor = (/** @type {Neighbours} */ neighbours) => async (/** @type {SessionContext} */ event) => {
+    isAlone ??= ctx.plugin.list().then(
+      ({ data }) => data.filter(({ source }) => source.type !== "builtin").length <= 1,
+      () => false,
+    );
+    await edit(event, (await isAlone) ? "" : neighbours);
+  };
+  const moveToEnd = mover(() => HOOKS.map((name) => ctx.session.hook(name, hookFor(others))));
+  await moveToEnd();
+  others = "before";
+  await ctx.session.hook("model.request", () => void moveToEnd());
+  await ctx.session.hook("prompt", () => {
+    isAlone = undefined; // plugins may have come or gone
+    return moveToEnd();
+  });
+  return {
+    /** A compaction can come without a prompt, and a reload in mid-turn. @param {{type: string}} event */
+    note({ type }) {
+      if (type === "session.execution.started" || type.startsWith("plugin.")) moveToEnd();
+    },
+  };
 }

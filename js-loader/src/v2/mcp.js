@@ -4,7 +4,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { within } from "../common.js";
 
 /**
- * @import { Calls } from "../tools.js"
+ * @import { OwnTools } from "../tools.js"
  * @import { Changes } from "../protocol.js"
  * @import { Context, ToolContext } from "./services.js"
  * @import { MCPEditor } from "@opencode/plugin/promise/mcp"
@@ -20,7 +20,7 @@ const OWN_ID = "opencode-tare";
 
 export class Servers {
   #ctx;
-  #calls;
+  #tools;
   /** @type {Arrangement} */
   #wanted = {};
   /** What the host last showed, as JSON. */
@@ -37,10 +37,10 @@ export class Servers {
   /** @type {(changes: Changes) => Promise<void>} */
   #offer = async () => {};
 
-  /** @param {Context} ctx @param {Calls<ToolContext>} calls */
-  constructor(ctx, calls) {
+  /** @param {Context} ctx @param {OwnTools<ToolContext>} tools */
+  constructor(ctx, tools) {
     this.#ctx = ctx;
-    this.#calls = calls;
+    this.#tools = tools;
   }
 
   /**
@@ -95,7 +95,7 @@ export class Servers {
 
     /** @param {{handle: string, server: string, tool: string, args: unknown}} params */
     mcpCall: ({ handle, server, tool, args }) =>
-      this.#calls.onBehalf(handle, async (context) => {
+      this.#tools.onBehalf(handle, async (context) => {
         const found = (await this.#toolsOf(server)).find(({ name }) => name === tool);
         if (!found) return { unknown: true };
         // An MCP tool answers in parts, never with the plain string that the type allows.

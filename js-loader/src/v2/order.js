@@ -1,7 +1,6 @@
 // Tells the line of calls what happens on OpenCode 2, where a line is known by its reply's id.
-
 import { Recent } from "../common.js";
-import { Lines } from "../order.js";
+import { Line, newLines } from "../order.js";
 
 /**
  * @import { Call, EffectOf } from "../order.js"
@@ -20,8 +19,10 @@ function patience({ returned, effect }) {
   return effect === "edit" || effect === "look" ? 150_000 : 900_000;
 }
 
+const newLine = () => new Line(patience);
+
 export class Order {
-  #lines = new Lines(patience);
+  #lines = newLines();
   /** By session, the id of the reply that is running. @type {Recent<string, string>} */
   #replies = new Recent(MAX_REMEMBERED);
   /** Only a call's first event names its tool. @type {Recent<string, string>} */
@@ -37,7 +38,7 @@ export class Order {
 
   /** @param {{sessionID: string, messageID: string, id: string}} call @param {string} tool as the model named it */
   turn({ sessionID, messageID, id }, tool) {
-    return this.#lines.of(messageID).turn(id, this.#effectOf(sessionID, tool, id));
+    return this.#lines.use(messageID, newLine).turn(id, this.#effectOf(sessionID, tool, id));
   }
 
   /** @param {{messageID: string, id: string, tool: string}} call */
@@ -58,11 +59,10 @@ export class Order {
       this.#replies.set(data.sessionID, data.assistantMessageID);
     } else if (type === "session.tool.called" || type === "session.tool.success" || type === "session.tool.failed") {
       // A call whose arguments cannot be read fails without having been called.
-      const line = this.#lines.of(data.assistantMessageID);
       const tool = this.#tools.get(`${data.assistantMessageID} ${data.id}`) ?? "";
-      line.place(data.id, this.#effectOf(data.sessionID, tool));
-      if (type === "session.tool.failed") line.end(data.id, "failed");
-      else if (type === "session.tool.success" || data.executed) line.end(data.id, "done");
+      const isDone = type === "session.tool.success" || data.executed;
+      const end = type === "session.tool.failed" ? "failed" : isDone ? "done" : undefined;
+      this.#lines.use(data.assistantMessageID, newLine).place(data.id, this.#effectOf(data.sessionID, tool), end);
     } else if (type === "session.tool.progress" && typeof data.metadata.shellID === "string") {
       // A plugin ahead of Tare that crashes on a result keeps it from Tare's hook, but a command's exit still shows.
       const returned = () => this.#lines.get(data.assistantMessageID)?.returned(data.id);
@@ -73,18 +73,14 @@ export class Order {
       if (typeof returned === "function") returned();
       this.#shells.set(data.id, true);
     } else if (type === "session.step.ended" || type === "session.step.failed") {
-      this.#lines.close(data.assistantMessageID);
-    } else if (type === "permission.asked") {
-      this.#lineOf(data.sessionID)?.asked();
-    } else if (type === "permission.replied") {
-      this.#lineOf(data.sessionID)?.answered();
+      this.#lines.take(data.assistantMessageID)?.stop();
+    } else if (type === "permission.asked" || type === "form.created") {
+      this.#lineOf(type === "form.created" ? data.form.sessionID : data.sessionID)?.asked();
+    } else if (type === "permission.replied" || type === "form.replied" || type === "form.cancelled") {
+      const line = this.#lineOf(data.sessionID);
+      line?.answered();
       // A refused call, like a crashed one, ends only after all the others.
-      if (data.reply === "reject") this.#lineOf(data.sessionID)?.refuse();
-    } else if (type === "form.created") {
-      this.#lineOf(data.form.sessionID)?.asked();
-    } else if (type === "form.replied" || type === "form.cancelled") {
-      this.#lineOf(data.sessionID)?.answered();
-      if (type === "form.cancelled") this.#lineOf(data.sessionID)?.refuse();
+      if (type === "form.cancelled" || (type === "permission.replied" && data.reply === "reject")) line?.refuse();
     }
   }
 

@@ -1,115 +1,105 @@
 // The adapter for OpenCode 2.
 import { failOpen, usageOf } from "../host.js";
 import { Link } from "../link.js";
-import { effectsIn, wantsSteps } from "../order.js";
+import { effectsIn } from "../order.js";
 import { Relay } from "../relay.js";
-import { Calls, InnerCalls, runnerOf } from "../tools.js";
+import { OwnTools } from "../tools.js";
 import { InnerView, takeResult } from "./calls.js";
 import { Timeline } from "./history.js";
-import { LastTurn } from "./last.js";
+import { mover, takeLastTurn } from "./last.js";
 import { Servers } from "./mcp.js";
 import { Order } from "./order.js";
 import { hostServices } from "./services.js";
 import { Offers } from "./tools.js";
 
 /**
- * @import { Kind, Neighbours, Request, Tool } from "../protocol.js"
- * @import { Context, ToolContext } from "./services.js"
+ * @import { Kind, Neighbours, Request } from "../protocol.js"
+ * @import { Context } from "./services.js"
  * @import { SessionContext, SessionRequest } from "@opencode/plugin/promise/session"
  */
 
 /** @param {Context} ctx */
 export async function setup(ctx) {
-  /** @type {Calls<ToolContext>} */
-  const calls = new Calls();
-  const [host, mcp] = [await hostServices(ctx, calls), new Servers(ctx, calls)];
-  const { directory, project } = ctx.location;
-  const worktree = project.directory === "/" ? directory : project.directory;
-  const link = new Link(
-    { host: { major: 2, version: ctx.app.version }, directory, worktree, options: ctx.options },
-    { ...host, ...mcp.services },
-  );
+  const { app, location, options } = ctx;
+  const project = { directory: location.directory, worktree: location.project.directory, options };
+  const link = new Link({ major: 2, version: app.version, ...project });
   const relay = new Relay(link);
+  const tools = new OwnTools(relay);
+  const mcp = new Servers(ctx, tools);
+  const offers = new Offers(ctx, tools);
   const timeline = new Timeline(ctx);
+  const innerView = new InnerView(tools);
+  const restoreLast = mover(() => [ctx.tool.hook("execute.before", (event) => innerView.restore(event))]);
+  const order = link.isEnabled("steps") ? new Order(effectsIn(relay, tools)) : undefined;
   // OpenCode 2 gives plugins no log of its own.
   const log = (/** @type {string} */ message) => link.notify("log", message);
-  const unloading = new AbortController();
+  /** @type {Context["session"]["hook"]} */
+  const hook = (name, run) => ctx.session.hook(name, failOpen(log, run));
 
-  await link.start();
+  await link.start({ ...(await hostServices(ctx, tools)), ...mcp.services });
   const changes = await link.configure({ servers: {} });
-  const innerCalls = new InnerCalls(relay);
-  innerCalls.tools = changes.tools ?? [];
-  const innerView = new InnerView(ctx, innerCalls);
-  const order = wantsSteps(ctx.options) ? new Order(effectsIn(relay, innerCalls)) : undefined;
-  const offers = new Offers(ctx, (tool) => toolOf(tool, runnerOf(relay, calls, innerCalls)));
+  tools.all = changes.tools ?? [];
   await offers.start(changes);
   await mcp.start(changes, (later) => offers.add(later));
 
   /** The requests whose head has been edited, and whose history has not. @type {WeakMap<SessionContext, Request>} */
   const begun = new WeakMap();
+  /** By session, the step that is about to leave, which later plugins may still change. @type {Map<string, SessionContext>} */
+  const leaving = new Map();
   /** Compactions and asides get the same edits as steps, or they would lose the cached prefix. @param {Kind} kind */
-  const editHead = (kind) =>
-    failOpen(log, async (/** @type {SessionContext} */ event) => {
-      await innerView.moveToEnd();
-      if (kind === "compaction") await offers.followOthers(); // no prompt may have come since the start
-      await mcp.hideBorrowed(event.tools);
-      if (await timeline.parentOf(event)) for (const name of offers.primaryOnly) delete event.tools[name];
-      const request = { ...requestOf(event, kind), ...offers.owners, agent: event.agent };
-      await editTools(relay, request, event.tools);
-      request.tools = Object.keys(event.tools);
-      await editSystem(relay, request, event);
-      begun.set(event, request);
-    });
-  const editHistory = failOpen(
-    log,
-    async (/** @type {SessionContext} */ event, /** @type {Neighbours} */ neighbours) => {
-      const request = begun.get(event);
-      if (!request) return;
-      begun.delete(event);
-      const { messages, removeFolded } = await timeline.read(event);
-      // Such a compaction's tools were chosen before the grants. The binary goes by the rules as they are now.
-      const granted = request.kind === "compaction" ? offers.restoring : [];
-      await relay.history(
-        { ...request, tools: [...new Set([...Object.keys(event.tools), ...granted])], neighbours },
-        messages,
-      );
-      removeFolded();
-      if (relay.leavesAlone(event.sessionID)) for (const name of offers.restoring) delete event.tools[name];
-    },
-  );
-  const lastTurn = new LastTurn(ctx, editHistory);
-  await ctx.session.hook("context", editHead("main"));
-  await ctx.session.hook("compaction", editHead("compaction"));
-  await ctx.session.hook("generate", editHead("aside"));
-  await lastTurn.start();
-  await ctx.session.hook("model.request", () => void lastTurn.moveToEnd());
-  await showHeads(ctx, relay, log);
-  // Hooks run in the order that they were added. By the first prompt every other plugin has added its own.
-  const editTitle = failOpen(log, (/** @type {SessionRequest} */ event) =>
-    editSystem(relay, requestOf(event, "title"), event),
-  );
+  const editHead = (kind) => async (/** @type {SessionContext} */ event) => {
+    if (kind === "main") leaving.set(event.sessionID, event);
+    await restoreLast();
+    if (kind === "compaction") await offers.followOthers(); // no prompt may have come since the start
+    await mcp.hideBorrowed(event.tools);
+    if (await timeline.parentOf(event)) for (const name of offers.names("primaryOnly")) delete event.tools[name];
+    const request = { ...requestOf(event, kind), ...offers.owners, agent: event.agent };
+    await editTools(relay, request, event.tools);
+    request.tools = Object.keys(event.tools);
+    await editSystem(relay, request, event);
+    begun.set(event, request);
+  };
+  /** @param {SessionContext} event @param {Neighbours} neighbours */
+  async function editHistory(event, neighbours) {
+    const request = begun.get(event);
+    if (!request) return;
+    begun.delete(event);
+    const { messages, removeFolded } = await timeline.read(event);
+    // Such a compaction's tools were chosen before the grants. The binary goes by the rules as they are now.
+    const granted = request.kind === "compaction" ? offers.names("restores") : [];
+    const offered = new Set([...Object.keys(event.tools), ...granted]);
+    await relay.history({ ...request, tools: [...offered], neighbours }, messages);
+    removeFolded();
+    if (relay.leavesAlone(event.sessionID)) for (const name of offers.names("restores")) delete event.tools[name];
+  }
+  await hook("context", editHead("main"));
+  await hook("compaction", editHead("compaction"));
+  await hook("generate", editHead("aside"));
+  const lastTurn = await takeLastTurn(ctx, failOpen(log, editHistory));
+
+  await hook("model.request", ({ sessionID, kind }) => {
+    const event = leaving.get(sessionID);
+    if (kind !== "primary" || !event) return;
+    leaving.delete(sessionID);
+    relay.headSent(sessionID, textsOf(event.system), definitionsOf(event.tools));
+  });
+
   /** @type {Promise<unknown> | undefined} */
   let titleHook;
-  await ctx.session.hook(
-    "prompt",
-    failOpen(log, async () => {
-      titleHook ??= ctx.session.hook("title", editTitle);
-      lastTurn.recount();
-      await Promise.all([titleHook, lastTurn.moveToEnd(), offers.followOthers()]);
-    }),
-  );
+  // Hooks run in the order that they were added. By the first prompt every other plugin has added its own.
+  await hook("prompt", async () => {
+    titleHook ??= hook("title", (event) => editSystem(relay, requestOf(event, "title"), event));
+    await Promise.all([titleHook, offers.followOthers()]);
+  });
 
-  await ctx.session.hook(
-    "retry",
-    failOpen(log, async (event) => {
-      if (event.decision.retry) return;
-      const { status, message: reason } = event.error;
-      // Without a status the answer may have begun, and the host would go on by adding a message.
-      const canRetry = status !== undefined;
-      const worthIt = await relay.refused(event.sessionID, { status, reason, canRetry });
-      if (worthIt && canRetry) event.decision = { retry: true, delay: 0 };
-    }),
-  );
+  await hook("retry", async (event) => {
+    if (event.decision.retry) return;
+    const { status, message: reason } = event.error;
+    // Without a status the answer may have begun, and the host would go on by adding a message.
+    const canRetry = status !== undefined;
+    const worthIt = await relay.refused(event.sessionID, { status, reason, canRetry });
+    if (worthIt && canRetry) event.decision = { retry: true, delay: 0 };
+  });
 
   await ctx.tool.hook("execute.before", async (event) => {
     const { tool } = event;
@@ -125,7 +115,13 @@ export async function setup(ctx) {
     }),
   );
 
-  failOpen(log, () => forwardEvents(ctx, relay, [timeline, order, lastTurn], unloading.signal))();
+  const unloading = new AbortController();
+  failOpen(log, async () => {
+    for await (const event of ctx.event.subscribe({ signal: unloading.signal })) {
+      for (const follower of [timeline, order, lastTurn]) follower?.note(event);
+      forward(relay, event);
+    }
+  })();
   return () => {
     unloading.abort();
     order?.close();
@@ -142,25 +138,6 @@ const requestOf = ({ sessionID, model, messages }, kind) => ({
   turn: messages.findLast(({ role, id }) => role === "user" && id)?.id ?? "",
   tools: [],
 });
-
-/**
- * Later plugins change the same event as Tare, so it is looked at again when the request is about to leave.
- * @param {Context} ctx @param {Relay} relay @param {(message: string) => unknown} log
- */
-async function showHeads(ctx, relay, log) {
-  /** @type {Map<string, SessionContext>} */
-  const leaving = new Map();
-  await ctx.session.hook("context", (event) => void leaving.set(event.sessionID, event));
-  await ctx.session.hook(
-    "model.request",
-    failOpen(log, ({ sessionID, kind }) => {
-      const event = leaving.get(sessionID);
-      if (kind !== "primary" || !event) return;
-      leaving.delete(sessionID);
-      relay.headSent(sessionID, textsOf(event.system), definitionsOf(event.tools));
-    }),
-  );
-}
 
 /** @param {{text: string}[]} parts */
 const textsOf = (parts) => parts.map(({ text }) => text);
@@ -192,54 +169,14 @@ async function editSystem(relay, request, event) {
   event.system.splice(0, event.system.length, ...kept);
 }
 
-/**
- * A Standard Schema that shows the model the JSON Schema and lets any arguments through, as OpenCode 1 does. The
- * binary checks them, and accepts more forms than one plain type can name.
- * @param {Tool["schema"]} schema
- */
-const unchecked = (schema) => ({
-  "~standard": {
-    version: /** @type {const} */ (1),
-    vendor: "tare",
-    validate: (/** @type {unknown} */ value) => ({ value }),
-    jsonSchema: { input: () => schema, output: () => schema },
-  },
-});
-
-/** @param {Tool} tool @param {ReturnType<typeof runnerOf<ToolContext>>} run */
-const toolOf = ({ name, description, schema }, run) => ({
-  name,
-  description,
-  input: unchecked(schema),
-  // Otherwise the tool could be reached only through `execute`.
-  options: { codemode: /** @type {const} */ (false) },
-  /** @param {unknown} args @param {ToolContext} context */
-  async execute(args, context) {
-    const call = { session: context.sessionID, id: context.id, agent: context.agent, tool: name, args };
-    const { text, media = [] } = await run(context, call, context.signal);
-    const files = media.map(({ mime, url }) => ({ type: /** @type {const} */ ("file"), mime, uri: url }));
-    const texts = text === "" && files.length > 0 ? [] : [{ type: /** @type {const} */ ("text"), text }];
-    return { content: [...texts, ...files] };
-  },
-});
-
-/** @param {Context} ctx @param {Relay} relay @param {(Timeline | Order | LastTurn | undefined)[]} followers @param {AbortSignal} signal */
-async function forwardEvents(ctx, relay, followers, signal) {
-  for await (const event of ctx.event.subscribe({ signal })) {
-    for (const follower of followers) follower?.note(event);
-    const { type, data } = event;
-    if (type === "session.step.ended") {
-      relay.event({
-        kind: "step",
-        session: data.sessionID,
-        message: data.assistantMessageID,
-        usage: usageOf(data.tokens),
-      });
-    } else if (type === "session.compaction.ended" && data.tokens) {
-      relay.event({ kind: "step", session: data.sessionID, usage: usageOf(data.tokens) });
-    } else if (type === "session.renamed") {
-      relay.event({ kind: "named", session: data.sessionID });
-    } else if (type === "session.execution.succeeded") relay.event({ kind: "idle", session: data.sessionID });
-    else if (type === "session.deleted") relay.event({ kind: "deleted", session: data.sessionID });
-  }
+/** @param {Relay} relay @param {import("./history.js").HostEvent} event */
+function forward(relay, { type, data }) {
+  if (type === "session.step.ended") {
+    const { sessionID, assistantMessageID, tokens } = data;
+    relay.event({ kind: "step", session: sessionID, message: assistantMessageID, usage: usageOf(tokens) });
+  } else if (type === "session.compaction.ended" && data.tokens) {
+    relay.event({ kind: "step", session: data.sessionID, usage: usageOf(data.tokens) });
+  } else if (type === "session.renamed") relay.event({ kind: "named", session: data.sessionID });
+  else if (type === "session.execution.succeeded") relay.event({ kind: "idle", session: data.sessionID });
+  else if (type === "session.deleted") relay.event({ kind: "deleted", session: data.sessionID });
 }

@@ -1,9 +1,9 @@
 // What the binary may ask of OpenCode 2. Only the named fields cross: the host's records hold keys too.
-import { cacheOptionsOf, serverOf, termsOf } from "../host.js";
+import { cacheOptionsOf, serverOf, skillServices, termsOf } from "../host.js";
 import { createToaster } from "./toast.js";
 
 /**
- * @import { Calls } from "../tools.js"
+ * @import { OwnTools } from "../tools.js"
  * @import { Action, Approval, ModelRef } from "../protocol.js"
  * @typedef {import("@opencode/plugin").Plugin.Context} Context
  * @typedef {import("@opencode/plugin/promise/tool").ToolContext} ToolContext
@@ -13,8 +13,8 @@ import { createToaster } from "./toast.js";
 const rulesOf = (permissions = []) =>
   permissions.map(({ action, resource, effect }) => ({ permission: action, pattern: resource, action: effect }));
 
-/** @param {Context} ctx @param {Calls<ToolContext>} calls */
-export const hostServices = async (ctx, calls) => ({
+/** @param {Context} ctx @param {OwnTools<ToolContext>} tools */
+export const hostServices = async (ctx, tools) => ({
   /** @param {{session: string}} params */
   async session({ session }) {
     const { parentID, permissions } = await ctx.session.get({ sessionID: session });
@@ -44,23 +44,14 @@ export const hostServices = async (ctx, calls) => ({
     }));
   },
 
-  async skills() {
+  ...skillServices(async () => {
     const { data } = await ctx.skill.list();
-    return data.map(({ id, description, path, autoinvoke }) => {
-      return { name: id, description, path, manual: autoinvoke === false };
-    });
-  },
-
-  /** @param {{name: string}} params */
-  async skillText({ name }) {
-    const skill = (await ctx.skill.list()).data.find(({ id }) => id === name);
-    if (!skill) throw new Error(`OpenCode no longer has the skill ${name}.`);
-    return { title: skill.name, content: skill.content };
-  },
+    return data.map((skill) => ({ ...skill, name: skill.id, title: skill.name, manual: skill.autoinvoke === false }));
+  }),
 
   /** @param {Approval} approval */
   permit: ({ handle, permission, resource, always, metadata }) =>
-    calls.onBehalf(handle, ({ sessionID, agent, messageID, id }) => {
+    tools.onBehalf(handle, ({ sessionID, agent, messageID, id }) => {
       const asked = { action: permission, resources: [resource], save: [always] };
       const details = metadata === undefined ? {} : { metadata: Object(metadata) };
       return ctx.permission.assert({ sessionID, agent, ...asked, ...details, source: { type: "tool", messageID, id } });
@@ -71,6 +62,4 @@ export const hostServices = async (ctx, calls) => ({
     ctx.experimental.generate.text({ prompt, model: { providerID: model.provider, id: model.id } }),
 
   toast: await createToaster(ctx),
-
-  registry: async () => (await import("../registry.js")).findRegistry(ctx.location.directory),
 });

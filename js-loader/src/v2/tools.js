@@ -1,11 +1,12 @@
 // Offers Tare's tools and skills on OpenCode 2, and finds out which tools are other plugins'.
+import { isDeepStrictEqual } from "node:util";
 import { grantOf, needsGrant } from "../grants.js";
 import { freeName } from "../tools.js";
 
 /**
- * @import { Owners } from "../tools.js"
- * @import { Changes, Tool } from "../protocol.js"
- * @import { Context } from "./services.js"
+ * @import { Owners, OwnTools } from "../tools.js"
+ * @import { Changes, Skill, Tool } from "../protocol.js"
+ * @import { Context, ToolContext } from "./services.js"
  * @import { AgentEditor } from "@opencode/plugin/promise/agent"
  * @import { Info, ToolEditor } from "@opencode/plugin/promise/tool"
  */
@@ -17,11 +18,13 @@ export class Offers {
   /** @type {Owners} */
   owners = { renamed: {}, foreign: [] };
   #ctx;
-  #hostToolOf;
+  #own;
   /** @type {Changes} */
   #first = {};
-  /** @type {Changes} */
-  #later = {};
+  /** @type {Skill[]} */
+  #skills = [];
+  /** @type {Tool[]} */
+  #tools = [];
   /** A later plugin has taken the name of one of ours. */
   #isOverridden = false;
   /** @type {Promise<unknown> | undefined} */
@@ -31,22 +34,23 @@ export class Offers {
   /** The names that the host's agents have been granted. @type {string[]} */
   #granted = [];
 
-  /** @param {Context} ctx @param {(tool: Tool) => Info} hostToolOf */
-  constructor(ctx, hostToolOf) {
+  /** @param {Context} ctx @param {OwnTools<ToolContext>} own */
+  constructor(ctx, own) {
     this.#ctx = ctx;
-    this.#hostToolOf = hostToolOf;
+    this.#own = own;
   }
 
   /** @param {Changes} changes */
   async start(changes) {
     this.#first = changes;
+    this.#layOver({});
     await this.#ctx.skill.transform((editor) => {
-      for (const { name, description, path, content = "" } of this.#skills()) {
+      for (const { name, description, path, content = "" } of this.#skills) {
         if (path && !editor.get(name)) editor.add(Object({ id: name, name, description, path, content }));
       }
     });
     await this.#ctx.tool.transform((editor) => {
-      for (const tool of this.#tools()) {
+      for (const tool of this.#tools) {
         if (tool.standIn || !editor.get(tool.name)) this.#add(editor, tool, tool.name);
       }
       this.#giveWay(editor);
@@ -62,47 +66,48 @@ export class Offers {
   async followOthers() {
     if (this.#isOverridden) this.#following ??= this.#ctx.tool.transform((editor) => this.#giveWay(editor));
     await this.#following;
-    if (this.restoring.length === 0) return;
+    if (this.names("restores").length === 0) return;
     // The user's agents and rules are such later transforms too.
     this.#granting ??= this.#ctx.agent.transform((editor) => this.#grant(editor));
     await this.#granting;
-    if (this.restoring.join() !== this.#granted.join()) await this.#ctx.agent.reload();
+    if (this.names("restores").join() !== this.#granted.join()) await this.#ctx.agent.reload();
   }
 
   /** Adds tools and skills after the start, each over any of the same name. @param {Changes} changes */
-  async add({ skills, tools }) {
-    const before = { skills: JSON.stringify(this.#skills()), tools: JSON.stringify(this.#tools()) };
-    this.#later = { skills, tools };
+  async add(changes) {
+    const [skills, tools] = [this.#skills, this.#tools];
+    this.#layOver(changes);
     await Promise.all([
-      JSON.stringify(this.#skills()) !== before.skills && this.#ctx.skill.reload(),
-      JSON.stringify(this.#tools()) !== before.tools && this.#ctx.tool.reload(),
+      isDeepStrictEqual(skills, this.#skills) || this.#ctx.skill.reload(),
+      isDeepStrictEqual(tools, this.#tools) || this.#ctx.tool.reload(),
     ]);
   }
 
-  /** The offered names of the tools that subagents must not have. */
-  get primaryOnly() {
-    return this.#tools().flatMap(({ name, primaryOnly }) => (primaryOnly ? (this.owners.renamed[name] ?? name) : []));
+  /** The names that Tare's tools are offered under. @param {keyof Tool} [trait] only those that have it */
+  names(trait) {
+    return this.#tools.flatMap((tool) => (!trait || tool[trait] ? (this.owners.renamed[tool.name] ?? tool.name) : []));
   }
 
-  /** The offered names of the tools that bring hidden text back. */
-  get restoring() {
-    return this.#tools().flatMap(({ name, restores }) => (restores ? (this.owners.renamed[name] ?? name) : []));
+  /** @param {Changes} later */
+  #layOver(later) {
+    this.#skills = newest(this.#first.skills, later.skills);
+    this.#tools = newest(this.#first.tools, later.tools).filter((tool) => !tool.dormant);
   }
 
   /** @param {ToolEditor} editor as all plugins have left it */
   #review(editor) {
     const others = othersIn(editor);
     this.owners.foreign = others.filter(isFromPlugin).map(({ id }) => id);
-    const offered = this.#tools().map(({ name }) => this.owners.renamed[name] ?? name);
-    this.#isOverridden = others.some(({ id }) => offered.includes(id));
+    this.#isOverridden = others.some(({ id }) => this.names().includes(id));
   }
 
   /** @param {ToolEditor} editor */
   #giveWay(editor) {
     const others = othersIn(editor);
     this.owners = { renamed: {}, foreign: others.filter(isFromPlugin).map(({ id }) => id) };
-    for (const tool of this.#tools()) {
-      const name = freeName(tool.name, (wanted) => others.some(({ id }) => id === wanted));
+    const taken = others.map(({ id }) => id);
+    for (const tool of this.#tools) {
+      const name = freeName(tool.name, taken);
       if (name === tool.name) continue;
       this.owners.renamed[tool.name] = name;
       if (!editor.get(name)) this.#add(editor, tool, name);
@@ -111,12 +116,12 @@ export class Offers {
 
   /** @param {ToolEditor} editor @param {Tool} tool @param {string} name */
   #add(editor, tool, name) {
-    editor.add(Object({ ...this.#hostToolOf(tool), name, [OURS]: true }));
+    editor.add(Object({ ...hostToolOf(tool, this.#own), name, [OURS]: true }));
   }
 
   /** @param {AgentEditor} editor */
   #grant(editor) {
-    this.#granted = this.restoring;
+    this.#granted = this.names("restores");
     for (const { id } of editor.list()) {
       editor.update(id, ({ permissions }) => {
         const rules = permissions.map(({ action, resource, effect }) => {
@@ -128,15 +133,37 @@ export class Offers {
       });
     }
   }
-
-  #skills() {
-    return newest(this.#first.skills, this.#later.skills);
-  }
-
-  #tools() {
-    return newest(this.#first.tools, this.#later.tools).filter((tool) => !tool.dormant);
-  }
 }
+
+/**
+ * A Standard Schema that shows the model the JSON Schema and lets any arguments through, as OpenCode 1 does. The
+ * binary checks them, and accepts more forms than one plain type can name.
+ * @param {Tool["schema"]} schema
+ */
+const unchecked = (schema) => ({
+  "~standard": {
+    version: 1,
+    vendor: "tare",
+    validate: (/** @type {unknown} */ value) => ({ value }),
+    jsonSchema: { input: () => schema, output: () => schema },
+  },
+});
+
+/** @param {Tool} tool @param {OwnTools<ToolContext>} own */
+const hostToolOf = ({ name, description, schema }, own) => ({
+  description,
+  input: unchecked(schema),
+  // Otherwise the tool could be reached only through `execute`.
+  options: { codemode: false },
+  /** @param {unknown} args @param {ToolContext} context */
+  async execute(args, context) {
+    const call = { session: context.sessionID, id: context.id, agent: context.agent, tool: name, args };
+    const { text, media = [] } = await own.run(context, call, context.signal);
+    const files = media.map(({ mime, url }) => ({ type: "file", mime, uri: url }));
+    const texts = text === "" && files.length > 0 ? [] : [{ type: "text", text }];
+    return { content: [...texts, ...files] };
+  },
+});
 
 /** @param {ToolEditor} editor */
 const othersIn = (editor) => editor.list().filter((tool) => !(OURS in tool));
