@@ -30,15 +30,6 @@ var Feature = handlers.Declare(handlers.Spec[Options]{
 	Start:    start,
 })
 
-// HeadSaving returns somewhat less than the tokens that the default texts save
-// in each request of a major.
-func HeadSaving(major int) int {
-	if major == 1 {
-		return 4000
-	}
-	return 2000
-}
-
 type slimmer struct {
 	env     handlers.Env
 	exclude []string
