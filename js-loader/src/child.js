@@ -28,11 +28,7 @@ export class Child {
   /** @type {Down | undefined} */
   #ended;
 
-  /**
-   * @param {string} binary
-   * @param {Services} services
-   * @param {(cause: Down) => void} onEnd
-   */
+  /** @param {string} binary @param {Services} services @param {(cause: Down) => void} onEnd */
   constructor(binary, services, onEnd) {
     this.#services = services;
     this.#onEnd = onEnd;

@@ -2,9 +2,8 @@
 import { createHash } from "node:crypto";
 import { Additions } from "./additions.js";
 import { Recent, spliced } from "./common.js";
-import { DefinitionMemos } from "./definitions.js";
+import { DefinitionMemos, Prompts } from "./head.js";
 import { inFull, Mirror } from "./mirror.js";
-import { Prompts } from "./prompts.js";
 import { standbyFiles } from "./standby.js";
 
 /**
@@ -80,11 +79,11 @@ export class Relay {
    * @param {Message[]} messages
    */
   async history(request, messages) {
-    const session = this.#session(request.session);
-    session.request = request;
-    if (session.untouched) session.resumed ??= this.link.standsBy && standbyFiles(request.session, messages).length > 0;
-    if (!this.#wants("history", request.session)) return;
     const id = request.session;
+    const session = this.#session(id);
+    session.request = request;
+    if (session.untouched) session.resumed ??= this.link.standsBy && standbyFiles(id, messages).length > 0;
+    if (!this.#wants("history", id)) return;
     const mirror = this.#mirrors.use(id, () => new Mirror((call) => this.additions.take(id, call)));
     await mirror.edit(this.link, await this.#onRoute(request), messages);
   }

@@ -16,6 +16,7 @@ export const MEGABYTE = 1 << 20;
 
 /** The binary is not there to answer, as opposed to answering with an error. The message completes "Tare's binary …". */
 export class Down extends Error {}
+/** It is there, and has not answered in time. */
 export class Hung extends Down {}
 
 /** @typedef {{stalled: number, total: number}} Clocks In milliseconds. */

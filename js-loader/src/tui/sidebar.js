@@ -44,9 +44,8 @@ export function startSidebar(screen) {
     },
     open,
     /**
-     * Runs in front of the host's own submit, which goes on if this returns false. A slash command cannot do the
-     * work: OpenCode 1's take no words, so "/tare off" would be sent to the model as a prompt, and those of OpenCode 2
-     * that do need a second Enter when there are none. A command of the server's always calls the model on OpenCode 1.
+     * Runs in front of the host's own submit, which goes on if this returns false. No slash command can take the words
+     * after /tare in its place: see "The loader" in docs/architecture.md.
      * @returns {false | undefined}
      */
     takePrompt() {

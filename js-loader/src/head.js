@@ -1,19 +1,70 @@
-// Remembers one session's system prompts as they were sent, and asks the binary only about a new one.
+// Remembers the head of a request, which is its tool definitions and its system prompt, as it was sent. A usual step
+// therefore asks the binary about neither.
 //
-// The binary decides every edit. What is left here is what must work without it: a prompt is sent the same way for as
-// long as the host's text stays the same, whatever has become of the binary.
+// The binary decides every edit. What is left here is what must work without it: a text is sent the same way for as
+// long as the host's stays the same, whatever has become of the binary.
 //
-//   the host's text   the binary   is sent
-//   long Monday       up           slim Monday    by its edit, "long" to "slim"
-//   long Monday       either       slim Monday    from memory
-//   long Tuesday      down         slim Tuesday   the edit still fits
-//   long Tuesday      up           slim Tuesday   from memory, even if the binary would now do better
+//   the host's prompt   the binary   is sent
+//   long Monday         up           slim Monday    by its edit, "long" to "slim"
+//   long Monday         either       slim Monday    from memory
+//   long Tuesday        down         slim Tuesday   the edit still fits
+//   long Tuesday        up           slim Tuesday   from memory, even if the binary would now do better
+//
+// A new binary is still shown each text, for its ledger's sake. Its answer changes nothing.
 import { Recent, spliced } from "./common.js";
 
 /**
  * @import { Link } from "./link.js"
- * @import { Request } from "./protocol.js"
+ * @import { Definition, Request } from "./protocol.js"
  */
+
+/**
+ * @typedef {object} Memo
+ * @property {string} description The host's.
+ * @property {string | undefined} schema The host's, as JSON.
+ * @property {Definition | null} answer Null where the definition stays.
+ * @property {number} answeredBy The generation of the last binary that was asked.
+ */
+
+/** The definitions of all sessions. */
+export class DefinitionMemos {
+  /** By agent, model, what that refuses, and tool. @type {Map<string, Memo>} */
+  #memos = new Map();
+
+  /**
+   * Returns each tool's new definition, or null where it stays.
+   * @param {Link} link
+   * @param {Request} request
+   * @param {Definition[]} tools
+   * @param {Set<string>} missed Those that the session was sent as stock for lack of an answer. They stay so.
+   */
+  async edit(link, request, tools, missed) {
+    const { generation } = link;
+    const questions = tools.map((tool) => this.#questionAbout(request, tool));
+    const open = questions.filter(({ key, memo }) => memo?.answeredBy !== generation && !missed.has(key));
+    const asked = open.map(({ tool }) => tool);
+    const answers = asked.length > 0 ? await link.call("define", { request, tools: asked }).catch(() => []) : [];
+
+    for (const [i, question] of open.entries()) {
+      const { key, tool, schema, memo } = question;
+      if (answers?.[i] !== undefined) {
+        const answer = memo ? memo.answer : answers[i];
+        question.memo = { description: tool.description, schema, answer, answeredBy: generation };
+        this.#memos.set(key, question.memo);
+      } else if (!memo) missed.add(key);
+    }
+    return questions.map(({ key, memo }) => (missed.has(key) ? null : (memo?.answer ?? null)));
+  }
+
+  /** The question has a memo if it has been answered before. @param {Request} request @param {Definition} tool */
+  #questionAbout({ agent, model, without = 0 }, tool) {
+    const key = `${agent}\n${model.provider}\n${model.id}\n${without}\n${tool.name}`;
+    const schema = JSON.stringify(tool.schema);
+    const memo = this.#memos.get(key);
+    const isSame = memo?.description === tool.description && memo.schema === schema;
+    return { key, tool, schema, memo: isSame ? memo : undefined };
+  }
+}
 
 /**
  * @typedef {object} Edited
@@ -33,6 +84,7 @@ import { Recent, spliced } from "./common.js";
 /** A session has a prompt for its title, for compaction, and for each agent that it has used. */
 const MAX_PROMPTS = 6;
 
+/** The system prompts of one session. */
 export class Prompts {
   /** Newest first. @type {Sent[]} */
   #sent = [];
@@ -50,7 +102,6 @@ export class Prompts {
     const wentUnanswered = earlier !== undefined && earlier.answeredBy === undefined;
 
     if (earlier?.stock.length === stock.length) {
-      // A new binary is shown the prompt for its ledger's sake. Its answer changes nothing.
       const isNewBinary = !wentUnanswered && earlier.answeredBy !== generation;
       if (isNewBinary && (await ask(link, request, entries, updates))) earlier.answeredBy = generation;
       return earlier.edited;
