@@ -6,6 +6,7 @@ import { Recent, within } from "../common.js";
  * @import { ModelRef } from "../protocol.js"
  * @import { Offers } from "./tools.js"
  * @import { Client } from "./services.js"
+ * @typedef {{description: string, jsonSchema?: unknown}} Output
  */
 
 /** Between them, these are offered every built-in tool: the host picks its editing tools by the model's id. */
@@ -26,12 +27,10 @@ export class Definitions {
   #listing = false;
   /** When each tool was last shown, and when each session last made a request, on one counter. */
   #clock = 0;
-  /** @type {Map<string, number>} */
+  /** Each `output` is the host's own object, which later plugins may still change. @type {Map<string, {at: number, output: Output}>} */
   #shown = new Map();
   /** @type {Recent<string, number>} */
   #requested = new Recent(MAX_SESSIONS);
-  /** The host's own objects, which later plugins may still change. @type {Map<string, {description: string, jsonSchema?: unknown}>} */
-  #outputs = new Map();
 
   /** @param {Client} client @param {Relay} relay @param {Offers} offers */
   constructor(client, relay, offers) {
@@ -48,14 +47,13 @@ export class Definitions {
     this.#requested.set(session, this.#clock);
   }
 
-  /** @param {string} name @param {{description: string, jsonSchema?: unknown}} output */
+  /** @param {string} name @param {Output} output */
   async define(name, output) {
     if (this.#listing || name === "invalid") return;
     await this.#list();
     const own = this.#offers.schemaOf(name);
     if (own) output.jsonSchema = own;
-    this.#shown.set(name, ++this.#clock);
-    this.#outputs.set(name, output);
+    this.#shown.set(name, { at: ++this.#clock, output });
     const stock = { name, description: output.description, schema: output.jsonSchema ?? this.#schemas.get(name) };
     const request = { ...this.#lead, ...this.#offers.owners, agent: "", turn: "", tools: [] };
     const [slim] = await this.#relay.define({ ...request, kind: "main" }, [stock]);
@@ -68,14 +66,14 @@ export class Definitions {
   offeredTo(session) {
     const since = this.#requested.get(session) ?? 0;
     this.#requested.set(session, this.#clock);
-    const shown = [...this.#shown].filter(([, at]) => at > since).map(([name]) => name);
+    const shown = [...this.#shown].filter(([, { at }]) => at > since).map(([name]) => name);
     return [...new Set([...shown, ...this.#offers.names()])];
   }
 
   /** The named tools as every plugin has left them. @param {string[]} names */
   asSent(names) {
     return names.map((name) => {
-      const { description = "", jsonSchema } = this.#outputs.get(name) ?? {};
+      const { description = "", jsonSchema } = this.#shown.get(name)?.output ?? {};
       return { name, description, schema: jsonSchema };
     });
   }

@@ -7,6 +7,7 @@ import { within } from "../common.js";
  * @import { OwnTools } from "../tools.js"
  * @import { Changes } from "../protocol.js"
  * @import { Context, ToolContext } from "./services.js"
+ * @import { Offers } from "./tools.js"
  * @import { MCPEditor } from "@opencode/plugin/promise/mcp"
  * @typedef {Changes & {standIns?: Record<string, Parameters<MCPEditor["set"]>[1]>}} Arrangement
  */
@@ -21,6 +22,7 @@ const OWN_ID = "opencode-tare";
 export class Servers {
   #ctx;
   #tools;
+  #offers;
   /** @type {Arrangement} */
   #wanted = {};
   /** What the host last showed, as JSON. */
@@ -34,22 +36,18 @@ export class Servers {
   #announceRevision;
   /** Lets the first prompt go on. It is set until the binary has taken up the servers. @type {((value?: unknown) => void) | undefined} */
   #releasePrompt;
-  /** @type {(changes: Changes) => Promise<void>} */
-  #offer = async () => {};
 
-  /** @param {Context} ctx @param {OwnTools<ToolContext>} tools */
-  constructor(ctx, tools) {
+  /** @param {Context} ctx @param {OwnTools<ToolContext>} tools @param {Offers} offers */
+  constructor(ctx, tools, offers) {
     this.#ctx = ctx;
     this.#tools = tools;
+    this.#offers = offers;
   }
 
-  /**
-   * @param {Changes} changes those that the binary made from the config files
-   * @param {(changes: Changes) => Promise<void>} offer gives the model the tools and skills of later changes
-   */
-  async start(changes, offer) {
+  /** @param {Changes} changes those that the binary made from the config files */
+  async start(changes) {
     if (!changes.followServers) return;
-    [this.#wanted, this.#offer] = [changes, offer];
+    this.#wanted = changes;
     const settled = new Promise((resolve) => (this.#releasePrompt = resolve));
     await this.#ctx.mcp.transform((editor) => {
       if (!this.#isLast) this.#takeTurn(editor);
@@ -78,7 +76,7 @@ export class Servers {
 
     /** @param {Arrangement} wanted */
     mcpApply: async (wanted) => {
-      await this.#offer(wanted);
+      await this.#offers.add(wanted);
       this.#want(wanted);
     },
 

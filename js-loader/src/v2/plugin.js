@@ -25,8 +25,8 @@ export async function setup(ctx) {
   const link = new Link({ major: 2, version: app.version, ...project });
   const relay = new Relay(link);
   const tools = new OwnTools(relay);
-  const mcp = new Servers(ctx, tools);
   const offers = new Offers(ctx, tools);
+  const mcp = new Servers(ctx, tools, offers);
   const timeline = new Timeline(ctx);
   const innerView = new InnerView(tools);
   const restoreLast = mover(() => [ctx.tool.hook("execute.before", (event) => innerView.restore(event))]);
@@ -40,7 +40,7 @@ export async function setup(ctx) {
   const changes = await link.configure({ servers: {} });
   tools.all = changes.tools ?? [];
   await offers.start(changes);
-  await mcp.start(changes, (later) => offers.add(later));
+  await mcp.start(changes);
 
   /** The requests whose head has been edited, and whose history has not. @type {WeakMap<SessionContext, Request>} */
   const begun = new WeakMap();

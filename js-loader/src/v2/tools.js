@@ -8,7 +8,7 @@ import { freeName } from "../tools.js";
  * @import { Changes, Skill, Tool } from "../protocol.js"
  * @import { Context, ToolContext } from "./services.js"
  * @import { AgentEditor } from "@opencode/plugin/promise/agent"
- * @import { Info, ToolEditor } from "@opencode/plugin/promise/tool"
+ * @import { ToolEditor } from "@opencode/plugin/promise/tool"
  */
 
 /** Marks Tare's tools, even after another plugin has updated them. */
@@ -96,16 +96,15 @@ export class Offers {
 
   /** @param {ToolEditor} editor as all plugins have left it */
   #review(editor) {
-    const others = othersIn(editor);
-    this.owners.foreign = others.filter(isFromPlugin).map(({ id }) => id);
-    this.#isOverridden = others.some(({ id }) => this.names().includes(id));
+    const { taken, foreign } = othersIn(editor);
+    this.owners.foreign = foreign;
+    this.#isOverridden = this.names().some((name) => taken.includes(name));
   }
 
   /** @param {ToolEditor} editor */
   #giveWay(editor) {
-    const others = othersIn(editor);
-    this.owners = { renamed: {}, foreign: others.filter(isFromPlugin).map(({ id }) => id) };
-    const taken = others.map(({ id }) => id);
+    const { taken, foreign } = othersIn(editor);
+    this.owners = { renamed: {}, foreign };
     for (const tool of this.#tools) {
       const name = freeName(tool.name, taken);
       if (name === tool.name) continue;
@@ -165,14 +164,13 @@ const hostToolOf = ({ name, description, schema }, own) => ({
   },
 });
 
-/** @param {ToolEditor} editor */
-const othersIn = (editor) => editor.list().filter((tool) => !(OURS in tool));
-
-/**
- * The host keeps no record of who added a tool. Its own have an Effect schema, and those of MCP servers a namespace.
- * @param {Info} tool
- */
-const isFromPlugin = ({ input, options }) => !options?.namespace && !Reflect.has(Object(input), "ast");
+/** Returns the names of all tools but Tare's, and of those that are other plugins'. @param {ToolEditor} editor */
+function othersIn(editor) {
+  const others = editor.list().filter((tool) => !(OURS in tool));
+  // The host keeps no record of who added a tool. Its own have an Effect schema, and those of MCP servers a namespace.
+  const fromPlugins = others.filter(({ input, options }) => !options?.namespace && !Reflect.has(Object(input), "ast"));
+  return { taken: others.map(({ id }) => id), foreign: fromPlugins.map(({ id }) => id) };
+}
 
 /** @template {{name: string}} Named @param {Named[]} older @param {Named[]} newer */
 const newest = (older = [], newer = []) => [...new Map([...older, ...newer].map((item) => [item.name, item])).values()];
