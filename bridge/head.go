@@ -136,6 +136,6 @@ func (p *plugin) dump(sent handlers.Prompt, stock []string) {
 	const between = "\n\n-------- next system message --------\n\n"
 	text := fmt.Sprintf("======== %s request of %s, as sent ========\n\n%s\n\n======== as the host made it ========\n\n%s\n",
 		sent.Kind, sent.Session, strings.Join(textsOf(sent), between), strings.Join(stock, between))
-	name, err := logs.Dump(p.env.Place.Logs(), text)
+	name, err := logs.Dump(p.env.Logs(), text)
 	line.Str("session", sent.Session).Str("kind", string(sent.Kind)).Str("dump", name).Err(err).Msg("saw a new system prompt")
 }

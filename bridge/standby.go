@@ -80,7 +80,7 @@ func (p *plugin) writeStandby(session string, m *mirror, answer historyResult, i
 // inStandby runs work on the standby files in order. A failure is only logged: the
 // ledger writes to the same disk, and tells the user.
 func (p *plugin) inStandby(work func(standbyFolder) error) {
-	folder := standbyFolder(filepath.Join(p.env.Place.State, "standby"))
+	folder := standbyFolder(filepath.Join(p.env.State, "standby"))
 	p.standby.Add(func() {
 		if err := survive(p.log, func() error { return work(folder) }); err != nil {
 			p.log.Error().Err(err).Msg("could not write the standby files")
