@@ -22,6 +22,11 @@ import (
 
 const ours = `{"url": "git+https://github.com/opencode-tare/tare.git"}`
 
+func TestMain(m *testing.M) {
+	timeLimit = time.Hour // so that no test depends on speed
+	m.Run()
+}
+
 func metadata(latest, name, repository string) string {
 	return fmt.Sprintf(`{"dist-tags": {"latest": %q}, "versions": {%[1]q: {"name": %q, "repository": %s}}}`, latest, name, repository)
 }
