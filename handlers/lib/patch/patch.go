@@ -114,12 +114,12 @@ func (p Patch) each(do func(piece)) (err error) {
 	return nil
 }
 
+// cutPiece reads words as a Go string, since those have every escape that json.Marshal writes.
 func cutPiece(items string) (first piece, rest string, err error) {
 	if items[0] == '"' {
-		var words string
-		decoder := json.NewDecoder(strings.NewReader(items))
-		err = decoder.Decode(&words)
-		return piece{words: words}, strings.TrimPrefix(items[decoder.InputOffset():], ","), err
+		quoted, _ := strconv.QuotedPrefix(items) // if there is none, Unquote says so
+		first.words, err = strconv.Unquote(quoted)
+		return first, strings.TrimPrefix(items[len(quoted):], ","), err
 	}
 	skip, rest, _ := strings.Cut(items, ",")
 	length, rest, _ := strings.Cut(rest, ",")

@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/opencode-tare/tare/handlers/prune/internal/normal"
 	"github.com/opencode-tare/tare/handlers/prune/internal/texts"
@@ -20,14 +21,19 @@ const (
 	scannedLines = 300
 )
 
+// pattern compiles an expression at its first use, since most starts fold nothing.
+func pattern(expression string) func() *regexp.Regexp {
+	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(expression) })
+}
+
 var (
 	// failure matches the lines in which test runners and compilers say what went wrong.
-	failure = regexp.MustCompile(`^(?:--- |\[)?(?:FAIL|FAILED|ERROR|Error|error|panic|fatal|FATAL)\b|^[✗✘×●] |^not ok \d|^E  +\w|` +
+	failure = pattern(`^(?:--- |\[)?(?:FAIL|FAILED|ERROR|Error|error|panic|fatal|FATAL)\b|^[✗✘×●] |^not ok \d|^E  +\w|` +
 		`\b\w*(?:Error|Exception):|\berror(?: TS\d+|\[\w+\])?:|^\S+\.\w+:\d+:\d+: |\b[1-9]\d* (?:failed|failing|errors?)\b|command not found|No such file`)
 	// receipt matches a field that names what a call made, or counts it.
-	receipt = regexp.MustCompile(`"?\b(?:(?i:(?:\w+_)?id|number|key|count|rows?_?affected|affected_?rows|row_?count)|[a-z]+Id)"?\s*[:=]\s*"?[\w#-]*\d[\w-]*"?`)
+	receipt = pattern(`"?\b(?:(?i:(?:\w+_)?id|number|key|count|rows?_?affected|affected_?rows|row_?count)|[a-z]+Id)"?\s*[:=]\s*"?[\w#-]*\d[\w-]*"?`)
 	// filler matches lines that say nothing on their own: rules, tags, fences, short headings and exit codes.
-	filler = regexp.MustCompile(`^[^\pL\d]*$|^</?\w+>$|^\x60{3}\w*$|^### \w+(?: \w+){0,2}$|(?i)^(?:\w+ )?exit(?:ed with)? code \d+\.?$`)
+	filler = pattern(`^[^\pL\d]*$|^</?\w+>$|^\x60{3}\w*$|^### \w+(?: \w+){0,2}$|(?i)^(?:\w+ )?exit(?:ed with)? code \d+\.?$`)
 )
 
 // gistOf returns the words in which a result says how things went. It only ever
@@ -40,7 +46,7 @@ func gistOf(r *normal.Result) string {
 	// The id that a call returned may stand anywhere in a long answer.
 	const mostReceipts, scannedBytes = 2, 20000
 	own := r.Own()
-	for _, found := range receipt.FindAllString(own[:min(len(own), scannedBytes)], mostReceipts) {
+	for _, found := range receipt().FindAllString(own[:min(len(own), scannedBytes)], mostReceipts) {
 		if found = texts.Opening(found, lineLength); !strings.Contains(gist, found) {
 			gist += " … " + found
 		}
@@ -61,7 +67,7 @@ func outline(r *normal.Result) string {
 	}
 	quote := func(at int) string { return texts.FirstLine(lines[at], lineLength) }
 	last := len(lines) - 1
-	first := slices.IndexFunc(lines, failure.MatchString)
+	first := slices.IndexFunc(lines, failure().MatchString)
 	switch {
 	case first >= 0 && first < last-1:
 		// The reason often follows the line that names the test.
@@ -83,11 +89,11 @@ func linesOf(r *normal.Result) []string {
 		line = strings.TrimSpace(line)
 		lines[i] = line[strings.LastIndexByte(line, '\r')+1:]
 	}
-	return slices.DeleteFunc(lines, filler.MatchString)
+	return slices.DeleteFunc(lines, filler().MatchString)
 }
 
 // commitLine is how git reports a commit: "[main 12c48f6] Apply the limit once".
-var commitLine = regexp.MustCompile(`(?m)^\[[^\]\n]* ([0-9a-f]{7,})\] (.+)$`)
+var commitLine = pattern(`(?m)^\[[^\]\n]* ([0-9a-f]{7,})\] (.+)$`)
 
 func commitIn(r *normal.Result) string {
 	const subjectLength = 100
@@ -99,7 +105,7 @@ func commitIn(r *normal.Result) string {
 		if line[0] != '[' {
 			continue
 		}
-		if match := commitLine.FindStringSubmatch(line); match != nil {
+		if match := commitLine().FindStringSubmatch(line); match != nil {
 			commits = append(commits, texts.Fill("committed", texts.Facts{"Hash": match[1], "Subject": texts.FirstLine(match[2], subjectLength)}))
 		}
 	}
@@ -107,26 +113,26 @@ func commitIn(r *normal.Result) string {
 }
 
 var (
-	sentenceEnd = regexp.MustCompile(`[.!?:]\s+|\n+`)
+	sentenceEnd = pattern(`[.!?:]\s+|\n+`)
 	// intention matches a sentence that only announces the next call. In another
 	// language such sentences stay, which costs tokens and misleads nobody.
-	intention = regexp.MustCompile(`(?i)^(?:(?:good|great|perfect|ok|okay|so|and|then|next|first|now|finally)\b[\s,—-]*)*` +
+	intention = pattern(`(?i)^(?:(?:good|great|perfect|ok|okay|so|and|then|next|first|now|finally)\b[\s,—-]*)*` +
 		`(?:let me|let['’]s|i['’]ll|i will|i need to|i['’]m (?:now |also )?(?:going to|\w+ing))\b|^(?:now|next)\b.*:$|` +
 		`^(?:now|next),? (?:add|check|create|fix|remove|replace|run|update|verify|write)\b`)
 	// heading matches a line of Markdown that only names what comes next.
-	heading = regexp.MustCompile(`(?m)^#{2,6} .*$`)
+	heading = pattern(`(?m)^#{2,6} .*$`)
 )
 
 // findingIn returns what the assistant said beside its calls, without the announcements.
 func findingIn(text string) string {
 	const shortest, longest = 30, 320
 	var kept []string
-	for rest := strings.TrimSpace(heading.ReplaceAllString(text, "")); rest != ""; {
+	for rest := strings.TrimSpace(heading().ReplaceAllString(text, "")); rest != ""; {
 		end := len(rest)
-		if found := sentenceEnd.FindStringIndex(rest); found != nil {
+		if found := sentenceEnd().FindStringIndex(rest); found != nil {
 			end = found[1]
 		}
-		if sentence := strings.TrimSpace(rest[:end]); !intention.MatchString(sentence) {
+		if sentence := strings.TrimSpace(rest[:end]); !intention().MatchString(sentence) {
 			kept = append(kept, sentence)
 		}
 		rest = rest[end:]

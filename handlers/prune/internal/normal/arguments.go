@@ -36,6 +36,18 @@ func ArgumentsOf(call handlers.Call, proxyTool string) Arguments {
 	return args
 }
 
+// Subject says in a few words what a call was about.
+func (a Arguments) Subject() string {
+	const length = 40
+	if text := cmp.Or(a.Command, a.Pattern, a.URL, a.Query); text != "" {
+		return texts.FirstLine(text, length)
+	}
+	if name := cmp.Or(a.FilePath, a.Path); name != "" {
+		return texts.FirstLine(path.Base(Slashed(name)), length)
+	}
+	return ""
+}
+
 var (
 	// PatchHeader matches the line of a patch that names a file.
 	PatchHeader = regexp.MustCompile(`(?m)^\*\*\* (Add File|Update File|Delete File|Move to): (.+?)\s*$`)

@@ -2,14 +2,12 @@ package normal
 
 import (
 	"cmp"
-	"path"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/opencode-tare/tare/handlers"
 	"github.com/opencode-tare/tare/handlers/lib/tokens"
-	"github.com/opencode-tare/tare/handlers/prune/internal/texts"
 )
 
 // A Kind is what a call does, as far as pruning cares.
@@ -218,16 +216,4 @@ func ContentOf(call handlers.Call) string {
 		parts = append(parts, media.URL)
 	}
 	return Digest(parts...)
-}
-
-// Subject says in a few words what a call was about.
-func (a Arguments) Subject() string {
-	const length = 40
-	if text := cmp.Or(a.Command, a.Pattern, a.URL, a.Query); text != "" {
-		return texts.FirstLine(text, length)
-	}
-	if name := cmp.Or(a.FilePath, a.Path); name != "" {
-		return texts.FirstLine(path.Base(Slashed(name)), length)
-	}
-	return ""
 }
