@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/opencode-tare/tare/handlers"
+	"github.com/opencode-tare/tare/handlers/lib/paths"
 )
 
 // This file finds the skills in Tare's own folders: basePaths and the four usual ones.
@@ -61,7 +62,7 @@ func roots(env handlers.Env, basePaths []string) (all []root, missing []string) 
 			exists = exists || usual || (err == nil && info.IsDir())
 			switch {
 			case usual:
-			case within(env.Worktree, path):
+			case paths.Within(env.Worktree, path):
 				extraProject = append(extraProject, root{path: path, project: true})
 			default:
 				extraGlobal = append(extraGlobal, root{path: path})
@@ -100,7 +101,7 @@ func resolve(given, home string, projects []string) []string {
 func (l *library) scan(basePaths []string) []handlers.Skill {
 	folders, missing := roots(l.env, basePaths)
 	for _, path := range missing {
-		l.env.Report.Warn(fmt.Sprintf("The skills folder %q does not exist. Create it, or take it out of basePaths.", path))
+		l.env.Report.Warn(MissingWarning(path))
 	}
 	found := map[string]ownSkill{}
 	for _, folder := range folders {
@@ -174,6 +175,11 @@ func skillFiles(top string) (files []string, problem error) {
 	}
 	visit(top, 0)
 	return files, problem
+}
+
+// MissingWarning is about a folder that no project has. tare doctor says the same, and so says it once.
+func MissingWarning(path string) string {
+	return fmt.Sprintf("The skills folder %q does not exist. Create it, or take it out of basePaths.", path)
 }
 
 // MissingFolders returns, for tare doctor, the basePaths that lead to no folder:

@@ -13,6 +13,7 @@ import (
 	"sync/atomic"
 
 	"github.com/opencode-tare/tare/handlers"
+	"github.com/opencode-tare/tare/handlers/lib/paths"
 	"github.com/opencode-tare/tare/handlers/lib/search"
 )
 
@@ -96,7 +97,7 @@ func (l *library) overrides(own ownSkill, hostPath string) bool {
 	if !own.project || own.Path == hostPath {
 		return false
 	}
-	return !own.native || (!l.env.Can().TakeParsedSkills && !within(l.env.Worktree, hostPath))
+	return !own.native || (!l.env.Can().TakeParsedSkills && !paths.Within(l.env.Worktree, hostPath))
 }
 
 // inHiddenFolder matches the only places where a host looks into hidden folders.
@@ -144,11 +145,6 @@ func hasAll(skills []handlers.Skill, names []string) bool {
 		_, found := lookUp(skills, name)
 		return !found
 	})
-}
-
-func within(folder, path string) bool {
-	relative, err := filepath.Rel(folder, path)
-	return err == nil && filepath.IsLocal(relative)
 }
 
 // pick finds a skill for an agent. A denied skill is like one that does not exist.

@@ -5,13 +5,13 @@ import (
 	"context"
 	"encoding/json"
 	"io/fs"
-	"net/url"
 	"os"
 	"path/filepath"
 	"regexp"
 	"strings"
 
 	"github.com/opencode-tare/tare/handlers"
+	"github.com/opencode-tare/tare/handlers/lib/paths"
 )
 
 // This file surrounds the host's skill tool, or stands in for it.
@@ -124,7 +124,7 @@ func (f *feature) baseOf(path string) string {
 	if !olderThan(f.env, "1.16.0") || !filepath.IsAbs(folder) {
 		return folder
 	}
-	return (&url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(folder), "/")}).String()
+	return paths.URL(folder)
 }
 
 // sample lists a skill's first files. It follows no link out of the folder.

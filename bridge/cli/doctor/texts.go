@@ -20,7 +20,7 @@ func (e *examination) checkNames() {
 	}
 	everywhere, here := skills.MissingFolders(e.place, config.Section[skills.Options](e.options))
 	for _, path := range everywhere {
-		e.add("options", Problem, fmt.Sprintf("The skills folder %q does not exist. Create it, or take it out of basePaths.", path), "Correct skills.basePaths, then restart OpenCode.")
+		e.add("options", Problem, skills.MissingWarning(path), "Correct skills.basePaths, then restart OpenCode.")
 	}
 	for _, path := range here {
 		e.add("options", Advice, fmt.Sprintf("The skills folder %q is not in this project.", path), "If it is meant for other projects, nothing is wrong. Otherwise correct skills.basePaths.")

@@ -97,8 +97,7 @@ func (c Command) Run(place handlers.Place, features []handlers.Feature) error {
 }
 
 func isInstalled(place handlers.Place) bool {
-	loaded, _ := hostconfig.Plugins(place, hostconfig.Either, hostconfig.Read(place, hostconfig.Either))
-	return slices.ContainsFunc(loaded, hostconfig.Plugin.IsTare)
+	return slices.ContainsFunc(hostconfig.Loaded(place, hostconfig.Either), hostconfig.Plugin.IsTare)
 }
 
 func (c Command) setup(place handlers.Place, features []handlers.Feature) (Setup, error) {

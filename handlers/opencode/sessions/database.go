@@ -13,6 +13,8 @@ import (
 
 	"modernc.org/sqlite"
 	codes "modernc.org/sqlite/lib"
+
+	"github.com/opencode-tare/tare/handlers/lib/paths"
 )
 
 // lockWait is how many milliseconds to wait for a host that is writing.
@@ -35,9 +37,7 @@ func openDatabase(path string) (*database, error) {
 		// No host has the file open, and an ordinary reader would leave two files beside it.
 		query.Set("immutable", "1")
 	}
-	// The path of a URI starts with a slash, before a drive letter too.
-	address := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(path), "/"), RawQuery: query.Encode()}
-	db, err := sql.Open("sqlite", address.String())
+	db, err := sql.Open("sqlite", paths.URL(path)+"?"+query.Encode())
 	if err == nil {
 		db.SetMaxIdleConns(4) // a new connection reads the whole schema
 	}

@@ -5,15 +5,13 @@ package client
 import (
 	"context"
 	"fmt"
-	"net/url"
-	"path/filepath"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"github.com/opencode-tare/tare/handlers/lib/paths"
 	"github.com/opencode-tare/tare/handlers/mcp/internal/form"
 )
 
@@ -139,8 +137,7 @@ func (c *Conn) newClient(options Options) *mcp.Client {
 		offered.ElicitationCompleteHandler = func(_ context.Context, note *mcp.ElicitationCompleteNotificationRequest) { relay.Complete(note.Params) }
 	}
 	client := mcp.NewClient(&mcp.Implementation{Name: "opencode-tare", Version: options.Version}, offered)
-	root := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(options.Root), "/")}
-	client.AddRoots(&mcp.Root{URI: root.String()}) //nolint:staticcheck // the hosts offer it, and servers rely on it
+	client.AddRoots(&mcp.Root{URI: paths.URL(options.Root)}) //nolint:staticcheck // the hosts offer it, and servers rely on it
 	return client
 }
 
