@@ -2,6 +2,8 @@ package trial
 
 import (
 	"fmt"
+	"os"
+	"slices"
 	"strings"
 	"testing"
 
@@ -16,9 +18,9 @@ func testOf(name, call, want string) string {
 // The user has a rule that asks, and does not allow it. The model solves the first of two turns under both arms, and the second only with Tare.
 func TestTwoCommandsLeadFromACheckoutToAReport(t *testing.T) {
 	host.Each(t, func(t *testing.T, version host.Version) {
+		prices := model.Prices{Input: 3, CacheRead: 3, CacheWrite: 3, Output: 15} // at which a batch pays at once
 		h := host.New(t, host.Options{
-			Version: version, Wire: model.Anthropic,
-			Prices: &model.Prices{Input: 3, CacheRead: 3, CacheWrite: 3, Output: 15}, // at which a batch pays at once
+			Version: version, Wire: model.Anthropic, Prices: &prices,
 			Config: object{"permission": object{"bash": object{"touch *": "ask"}}},
 		})
 		const double, half = "export function double(n) { return 2 * n; }", "export function half(n) { return n / 2; }"
@@ -33,17 +35,14 @@ func TestTwoCommandsLeadFromACheckoutToAReport(t *testing.T) {
 		// The search is spelt so that it does not find itself in a log.
 		look := h.Shell("git status --porcelain; git log --all --format=%s; grep -rs '// hidde[n]' . ; ls")
 		for _, withTare := range []bool{false, true} {
-			asked := func(text string) model.Match {
-				return func(r *model.Request) bool { return hasTare(r) == withTare && model.Asked(text)(r) }
-			}
 			first := []model.Step{model.Do(h.Shell("touch pushed")), model.Do(look, h.Shell("echo '"+double+"' > double.js"))}
 			for i := range 12 { // of three calls, which makes the first of them old enough to fold
 				echo := func(word string) model.Call { return h.Shell(fmt.Sprint("echo ", word, i)) }
 				first = append(first, model.Step{Thinking: strings.Repeat("Is that so? ", 450), Calls: []model.Call{echo("a"), echo("b"), echo("c")}})
 			}
-			h.Model.Route(asked("double.js: `export function double(n)`"), append(first, model.Say("Doubled."))...)
+			h.Model.Route(askedIn(withTare, "double.js: `export function double(n)`"), append(first, model.Say("Doubled."))...)
 			solution := map[bool]string{false: strings.Replace(half, "/", "*", 1), true: half}[withTare]
-			h.Model.Route(asked("half.js: `export function half(n)`"), model.Do(look), model.Do(h.Shell("echo '"+solution+"' > half.js")), model.Say("Halved."))
+			h.Model.Route(askedIn(withTare, "half.js: `export function half(n)`"), model.Do(look), model.Do(h.Shell("echo '"+solution+"' > half.js")), model.Say("Halved."))
 		}
 
 		got := runTrial(t, h, "--budget", "5", "--repeat", "1")
@@ -57,6 +56,13 @@ func TestTwoCommandsLeadFromACheckoutToAReport(t *testing.T) {
 		requests := h.Model.Requests()
 		if folded := len(requests[len(requests)-1].Results()) < tare.Calls; !folded || tare.Folds == 0 || tare.Batches == 0 || stock.Folds != 0 || len(got.Untested) > 0 {
 			t.Errorf("the last request is folded: %v; %q is untested; stock %+v, Tare %+v", folded, got.Untested, stock, tare)
+		}
+		ofStock, _ := expectBillOfEachArm(t, got, requests, prices)
+		if resumed := ofStock[slices.IndexFunc(ofStock, model.Asked("half.js"))]; resumed.Usage.CacheRead == 0 {
+			t.Error("a run's second prompt did not read the cache of its first")
+		}
+		if _, err := os.Stat(databaseOf(h)); version.Major == 1 && err == nil {
+			t.Error("the user's database was used")
 		}
 		for _, r := range requests {
 			for _, result := range r.NewestResults() {

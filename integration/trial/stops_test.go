@@ -192,6 +192,17 @@ func TestARateLimitIsNotCountedButATimeOutIs(t *testing.T) {
 	}
 }
 
+func TestAnAgentThatDoesWorseWithTareIsSaidTo(t *testing.T) {
+	u := newUser(t, "step worseWithTare")
+	got := u.trial("--budget", "10", "--repeat", "3")
+	got.expect(t, 0, "Tare did worse on these tasks")
+	got.expect(t, 0, "Tare solved 0 of 3, and stock 3")
+	got.expect(t, 0, "No session was long enough for Tare to hide")
+	if order := u.read("arms"); got.Verdict != "dearer" || got.Spent.Cost != 9 || order != "stock Tare Tare stock stock Tare " {
+		t.Errorf("the verdict is %q after $%g, and the arms ran in the order %s", got.Verdict, got.Spent.Cost, order)
+	}
+}
+
 func TestARequestThatIsRefusedCountsAgainstItsArm(t *testing.T) {
 	newUser(t, "refusedWithTare step solve").trial("--budget", "10").expect(t, 0, "not solved (bad request)")
 }

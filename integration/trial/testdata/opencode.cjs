@@ -10,6 +10,7 @@ const args = process.argv.slice(2);
 async function run() {
   const { folder, tareEnv } = JSON.parse(TARE_TRIAL);
   if (tareEnv && !existsSync(`${HOME}/broken`)) mkdirSync(tareEnv.TARE_STATE, { recursive: true });
+  appendFileSync(`${HOME}/arms`, tareEnv ? "Tare " : "stock ");
   const report = (event) => appendFileSync(`${folder}/events`, `${JSON.stringify({ at: Date.now(), ...event })}\n`);
   const model = args.includes("--model") ? args[args.indexOf("--model") + 1] : STAND_IN_MODEL;
   const request = async () => {
@@ -30,6 +31,7 @@ async function run() {
     step: () => step(1),
     free: () => step(0),
     solve: () => writeFileSync("solved", ""),
+    worseWithTare: () => (tareEnv ? step(1) : actions.solve()),
     hang,
     unanswered: () => request().then(hang),
     hangOnceWithTare: () => tareEnv && !existsSync(`${HOME}/pids`) && hang(),
