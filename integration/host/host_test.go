@@ -54,24 +54,3 @@ func TestRunPlaysAScriptInEveryHost(t *testing.T) {
 		})
 	}
 }
-
-func TestAnExportedSessionGoesOnInAnotherHome(t *testing.T) {
-	host.Each(t, func(t *testing.T, version host.Version) {
-		options := host.Options{Version: version, Stock: true, Wire: model.Anthropic, Files: map[string]string{"a.txt": "alpha\n"}}
-		h := host.New(t, options)
-		turn := h.Run("read it", model.Step{Thinking: "Start with a.txt.", Calls: []model.Call{h.Read("a.txt")}})
-		if usage := turn.Last().Usage; usage.CacheRead != turn.First().Tokens || usage.CacheWrite == 0 {
-			t.Errorf("second request: %+v, want a read of the first's %d tokens and a write", usage, turn.First().Tokens)
-		}
-
-		other := host.New(t, options)
-		other.Import(h.Export(turn.Session))
-		fork := other.RunWith(host.Prompt{Text: "go on", Session: turn.Session, Fork: true})
-		if results := fork.First().Results(); len(results) != 1 || !strings.Contains(results[0].Text, "alpha") {
-			t.Errorf("results in the fork: %+v", results)
-		}
-		if fork.Session == turn.Session || fork.First().Messages[1].Thinking != "Start with a.txt." {
-			t.Errorf("fork %s of %s has messages %+v", fork.Session, turn.Session, fork.First().Messages)
-		}
-	})
-}

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"os/exec"
-	"path/filepath"
 	"regexp"
 	"strings"
 
@@ -16,15 +15,9 @@ type Prompt struct {
 	Text string
 	// Session is the session to continue. Empty starts a new one.
 	Session string
-	// Fork continues in a copy of Session.
-	Fork  bool
-	Agent string
+	Agent   string
 	// Model is one of Options.Models.
 	Model string
-	// Flags are further arguments of `opencode run`. A Server ignores them.
-	Flags []string
-	// NoAuto keeps `opencode run` from approving permissions, so it rejects them.
-	NoAuto bool
 	// MayFail accepts a host error, a refused request and steps left unplayed.
 	MayFail bool
 }
@@ -54,8 +47,8 @@ func (h *Host) Run(text string, steps ...model.Step) Turn {
 	return h.RunWith(Prompt{Text: text}, steps...)
 }
 
-// RunWith runs one `opencode run`, with the steps as the model's script. It
-// fails the test unless the host plays them all and exits cleanly.
+// RunWith runs one `opencode run`, with the steps as the model's script and every
+// permission approved. It fails the test unless the host plays them all and exits cleanly.
 func (h *Host) RunWith(prompt Prompt, steps ...model.Step) Turn {
 	h.t.Helper()
 	h.Model.Script(steps...)
@@ -80,19 +73,21 @@ func (h *Host) RunWith(prompt Prompt, steps ...model.Step) Turn {
 }
 
 func (h *Host) runArguments(prompt Prompt) []string {
-	args := append([]string{"run", "--format", "json"}, h.standalone()...)
-	add := func(wanted bool, more ...string) {
-		if wanted {
-			args = append(args, more...)
-		}
+	approve := "--auto"
+	if h.Version == V1Old {
+		approve = "--dangerously-skip-permissions"
 	}
-	add(!prompt.NoAuto && h.Version != V1Old, "--auto")
-	add(!prompt.NoAuto && h.Version == V1Old, "--dangerously-skip-permissions")
-	add(prompt.Session != "", "--session", prompt.Session)
-	add(prompt.Fork, "--fork")
-	add(prompt.Agent != "", "--agent", prompt.Agent)
-	add(prompt.Model != "", "--model", "mock/"+prompt.Model)
-	return append(args, prompt.Flags...)
+	args := append([]string{"run", "--format", "json", approve}, h.standalone()...)
+	if prompt.Session != "" {
+		args = append(args, "--session", prompt.Session)
+	}
+	if prompt.Agent != "" {
+		args = append(args, "--agent", prompt.Agent)
+	}
+	if prompt.Model != "" {
+		args = append(args, "--model", "mock/"+prompt.Model)
+	}
+	return args
 }
 
 func newTurn(requests []*model.Request) Turn {
@@ -133,25 +128,4 @@ func (h *Host) Exec(args ...string) string {
 		h.t.Fatalf("%s: %s\n%s", p.cmd, p.cmd.ProcessState, h.report(p))
 	}
 	return readText(p.stdout)
-}
-
-// Export returns the host's JSON export of a session.
-func (h *Host) Export(session string) string {
-	h.t.Helper()
-	return h.sessionCommand("export", session)
-}
-
-// Import loads an export of the same major. The session keeps its id.
-func (h *Host) Import(export string) {
-	h.t.Helper()
-	WriteFiles(h.t, h.root, map[string]string{"import.json": export})
-	h.sessionCommand("import", filepath.Join(h.root, "import.json"))
-}
-
-func (h *Host) sessionCommand(name, argument string) string {
-	h.t.Helper()
-	if h.Version.Major == 2 {
-		return h.Exec("session", name, "--standalone", argument)
-	}
-	return h.Exec(name, argument)
 }

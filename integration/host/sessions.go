@@ -50,11 +50,8 @@ func (s *Server) Run(session, text string, steps ...model.Step) Turn {
 // steps and script each with Model.Route(model.InSession(id), …).
 func (s *Server) Start(prompt Prompt, steps ...model.Step) *Pending {
 	s.h.t.Helper()
-	switch {
-	case prompt.Session == "":
+	if prompt.Session == "" {
 		prompt.Session = s.NewSession()
-	case prompt.Fork:
-		prompt.Session = s.Fork(prompt.Session)
 	}
 	if len(steps) > 0 {
 		s.h.Model.Script(steps...)
