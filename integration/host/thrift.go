@@ -22,12 +22,13 @@ func (h *Host) thriftySettings() map[string]string {
 		"BUN_JSC_thresholdForOptimizeAfterWarmUp":     "20000",
 		"BUN_JSC_thresholdForOptimizeAfterLongWarmUp": "20000",
 		// No core is spare, so early garbage collection and helper threads only add work.
-		"BUN_GC_TIMER_DISABLE":      "1",
-		"BUN_JSC_numberOfGCMarkers": "1",
-		"BUN_JSC_useConcurrentGC":   "0",
-		"BUN_JSC_useConcurrentJIT":  "0",
-		"BUN_JSC_largeHeapSize":     "268435456",
-		"GOGC":                      "400", // for Tare
+		"BUN_GC_TIMER_DISABLE":          "1",
+		"BUN_JSC_numberOfGCMarkers":     "1",
+		"BUN_JSC_useConcurrentGC":       "0",
+		"BUN_JSC_useConcurrentJIT":      "0",
+		"BUN_JSC_useWarmUpMarkedBlocks": "0",
+		"BUN_JSC_largeHeapSize":         "268435456",
+		"GOGC":                          "400", // for Tare
 		// Memory that comes in huge pages, and is not given back, spares nine page faults in ten.
 		"MIMALLOC_ALLOW_THP":   "1",
 		"MIMALLOC_PURGE_DELAY": "-1",
