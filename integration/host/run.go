@@ -122,7 +122,12 @@ func (t Turn) fault(unplayed int) error {
 // standard output. It fails the test unless the command succeeds.
 func (h *Host) Exec(args ...string) string {
 	h.t.Helper()
-	p := h.spawn(h.Command(args...))
+	return h.output(h.Command(args...))
+}
+
+func (h *Host) output(cmd *exec.Cmd) string {
+	h.t.Helper()
+	p := h.spawn(cmd)
 	h.finish(p)
 	if !p.cmd.ProcessState.Success() {
 		h.t.Fatalf("%s: %s\n%s", p.cmd, p.cmd.ProcessState, h.report(p))

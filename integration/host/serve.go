@@ -105,6 +105,14 @@ func (s *Server) Restart() {
 	}
 }
 
+// Exec is Host.Exec for a command of OpenCode 2, with this server as its background service.
+func (s *Server) Exec(args ...string) string {
+	s.h.t.Helper()
+	cmd := s.h.Command(append(args, "--server", s.url)...)
+	cmd.Env = append(cmd.Env, "OPENCODE_SERVER_PASSWORD="+serverPassword)
+	return s.h.output(cmd)
+}
+
 // PID returns the host's process id.
 func (s *Server) PID() int { return s.process.cmd.Process.Pid }
 

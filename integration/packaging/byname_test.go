@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"path/filepath"
 	"regexp"
-	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -19,37 +18,18 @@ import (
 )
 
 // expectSidebar sends a prompt from the terminal interface.
-func expectSidebar(t *testing.T, h *host.Host) *terminal.Window {
+func expectSidebar(t *testing.T, h *host.Host, w *terminal.Window) {
 	t.Helper()
-	w := terminal.Open(t, h)
+	before := len(h.Model.Requests(model.Main))
 	h.Model.Script(model.Say("Greetings."))
 	w.Ask("greet me")
 	w.Await("Greetings.", "Tare "+regexp.QuoteMeta(jsloader.Version()), "shorter texts")
-	requests := h.Model.Requests()
-	expectSlimmed(t, h, requests[slices.IndexFunc(requests, func(r *model.Request) bool { return r.Kind == model.Main })])
-	return w
+	expectSlimmed(t, h, h.Model.Requests(model.Main)[before])
 }
 
 func downloaded(h *host.Host) []string {
 	files, _ := filepath.Glob(filepath.Join(h.Home, ".cache", "opencode-tare", "opencode-tare-*", "*"))
 	return files
-}
-
-// One packed package must load in both majors, from a registry that has nothing else.
-func TestByNameWithTheSidebar(t *testing.T) {
-	host.Each(t, func(t *testing.T, version host.Version) {
-		npm := registry.Start(t, registry.Release(t, "")...)
-		h := fresh(t, version, "registry="+npm.URL)
-		if version.Major == 1 {
-			h.Exec("plugin", "opencode-tare", "--global")
-		} else {
-			listByName(t, h)
-		}
-		expectSidebar(t, h)
-		if files := downloaded(h); len(files) > 0 {
-			t.Errorf("it downloaded %v, though the host installed the platform package", files)
-		}
-	})
 }
 
 // newerVersion is the only other release that the tests make, since each is a build.

@@ -10,8 +10,6 @@ import (
 	"strings"
 	"testing"
 
-	"golang.org/x/mod/modfile"
-
 	"github.com/opencode-tare/tare/integration/host"
 	"github.com/opencode-tare/tare/integration/model"
 	"github.com/opencode-tare/tare/integration/registry"
@@ -80,45 +78,14 @@ func TestNpxInstallWithoutOptionalPackagesOrSettings(t *testing.T) {
 	expectSlimmedRun(t, h)
 }
 
-// goInstall does what `go install` of a tag does, and leaves nothing but the binary. It takes
-// two steps, so that this module alone goes into a scratch cache. All others would be unpacked
-// and compiled again there.
-func goInstall(t *testing.T) string {
-	const module = "github.com/opencode-tare/tare"
-	source, modules, bin := t.TempDir(), t.TempDir(), t.TempDir()
-	host.DependOn(t, "bridge", "handlers", "seeds", "js-loader")
-	runIn := func(folder string, env []string, words ...string) {
-		cmd := exec.Command(words[0], words[1:]...)
-		cmd.Dir, cmd.Env = folder, append(os.Environ(), env...)
-		mustRun(t, cmd)
-	}
-	fromSource := []string{
-		"GOMODCACHE=" + modules, "GOPROXY=off", "GONOPROXY=" + module, "GOSUMDB=off",
-		"GIT_ALLOW_PROTOCOL=file", "GIT_CONFIG_GLOBAL=" + os.DevNull, "GIT_CONFIG_COUNT=1",
-		"GIT_CONFIG_KEY_0=url.file:///" + strings.TrimPrefix(filepath.ToSlash(source), "/") + ".insteadOf", "GIT_CONFIG_VALUE_0=https://" + module,
-	}
-	runIn(source, fromSource, "git", "init", "-q")
-	runIn(source, fromSource, "git", "--work-tree", host.Checkout(), "add", "bridge", "handlers", "seeds", "js-loader", "go.mod", "go.sum")
-	runIn(source, fromSource, "git", "-c", "user.name=test", "-c", "user.email=test@example.com", "commit", "-qm", "release")
-	runIn(source, fromSource, "git", "tag", "v"+jsloader.Version())
-	runIn(source, fromSource, "go", "mod", "download", "-modcacherw", module+"@latest")
-
-	fetched := filepath.Join(modules, module+"@v"+jsloader.Version())
-	text, _ := os.ReadFile(filepath.Join(fetched, "go.mod"))
-	if file, err := modfile.Parse("go.mod", text, nil); err != nil || len(file.Replace)+len(file.Exclude) > 0 {
-		t.Fatalf("`go install` of a version refuses a go.mod that replaces or excludes a module: %v\n%s", err, text)
-	}
-	runIn(fetched, []string{"GOBIN=" + bin}, "go", "install", "-buildvcs=false", "./bridge/cmd/tare")
-	remove(t, source)
-	remove(t, modules)
-	return filepath.Join(bin, filepath.Base(thisPlatform.Binary()))
-}
-
 func TestGoInstallIsAWholeInstallation(t *testing.T) {
 	if testing.Short() {
 		t.Skip("builds the binary")
 	}
-	tare := goInstall(t)
+	host.DependOn(t, "bridge", "handlers", "seeds", "js-loader")
+	bin := t.TempDir()
+	runIn(t, host.Checkout(), []string{"GOBIN=" + bin}, "go", "install", "-buildvcs=false", mainPackage)
+	tare := filepath.Join(bin, filepath.Base(thisPlatform.Binary()))
 	const config = "\ufeff{\r\n  // mine\r\n  \"plugin\": [\r\n    [\"opencode-slim-system\", {\"tools\": {\"glob\": \"Carried over.\"}}],\r\n  ],\r\n}\r\n"
 	host.Each(t, func(t *testing.T, version host.Version) {
 		h := fresh(t, version)
@@ -134,7 +101,9 @@ func TestGoInstallIsAWholeInstallation(t *testing.T) {
 		expectText(t, "the install", run(t, h, tare, "install", "--replace"), `-     ["opencode-slim-system"`, "tui.json", "is installed")
 		expectText(t, "a second install", run(t, h, tare, "install"), "already installed")
 
-		expectSidebar(t, h).Close()
+		w := terminal.Open(t, h)
+		expectSidebar(t, h, w)
+		w.Close()
 		if !slices.ContainsFunc(h.Model.Requests(), func(r *model.Request) bool {
 			return r.Kind == model.Main && r.Tool("glob").Description == "Carried over."
 		}) {

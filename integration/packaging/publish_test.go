@@ -36,19 +36,8 @@ func publish(t *testing.T, h *host.Host, npm *registry.Registry, env ...string) 
 	return published
 }
 
-func TestPublishingSendsTheLoaderLastAndCanBeRepeated(t *testing.T) {
-	t.Parallel()
-	npm := registry.Start(t)
-	h := fresh(t, host.V1, "registry="+npm.URL)
-	publish(t, h, npm, "NPM_TOKEN=secret")
-	want := []string{thisPlatform.Package() + " Bearer secret", "opencode-tare Bearer secret"}
-	if published := publish(t, h, npm, "NPM_TOKEN=secret"); !slices.Equal(published, want) {
-		t.Errorf("published %q, want %q", published, want)
-	}
-}
-
 // npm hides a new version until it has scanned it. Here that takes three looks.
-func TestTheLoaderWaitsUntilItsBinaryIsServed(t *testing.T) {
+func TestPublishingSendsTheLoaderOnceItsBinaryIsServedAndCanBeRepeated(t *testing.T) {
 	t.Parallel()
 	npm := registry.Start(t)
 	var looks atomic.Int32
@@ -68,8 +57,12 @@ func TestTheLoaderWaitsUntilItsBinaryIsServed(t *testing.T) {
 	})
 	scanning := httptest.NewServer(routes)
 	defer scanning.Close()
-	if published := publish(t, fresh(t, host.V1, "registry="+scanning.URL), npm, "NPM_TOKEN=secret"); len(published) != 2 {
-		t.Errorf("published %q", published)
+	h := fresh(t, host.V1, "registry="+scanning.URL)
+	want := []string{thisPlatform.Package() + " Bearer secret", "opencode-tare Bearer secret"}
+	for _, call := range []string{"first", "second"} {
+		if published := publish(t, h, npm, "NPM_TOKEN=secret"); !slices.Equal(published, want) {
+			t.Errorf("after the %s call, %q is published, want %q", call, published, want)
+		}
 	}
 }
 

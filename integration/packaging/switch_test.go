@@ -9,6 +9,7 @@ import (
 	"github.com/opencode-tare/tare/handlers/mcp/mcptest"
 	"github.com/opencode-tare/tare/integration/host"
 	"github.com/opencode-tare/tare/integration/model"
+	"github.com/opencode-tare/tare/integration/terminal"
 )
 
 func expectNothingPersonalToCommit(t *testing.T, h *host.Host) {
@@ -37,7 +38,8 @@ func TestAProjectSwitchesFromTheOldPluginsAndBack(t *testing.T) {
 
 	expectText(t, "the install", mustRun(t, h.Tare("install", "--project", "--replace")), `"parrot"`, "is rewritten", "is installed")
 	expectNothingPersonalToCommit(t, h)
-	w := expectSidebar(t, h)
+	w := terminal.Open(t, h)
+	expectSidebar(t, h, w)
 	mustRun(t, h.Tare("doctor")) // which fails on a problem, the running binary's warnings included
 	w.Close()
 	for _, request := range h.Model.Requests() {

@@ -14,21 +14,20 @@ import (
 	jsloader "github.com/opencode-tare/tare/js-loader"
 )
 
-// Both hosts keep the package that they first fetched, so a notice that says
+// One packed package must load in both majors, from a registry that has nothing else.
+// Both keep the package that they first fetched, so an update's notice that says
 // only "restart" would come back for ever.
-func TestUpdateNoticeComesOnceAndItsStepsWork(t *testing.T) {
+func TestByNameWithTheSidebarAndThenAnUpdate(t *testing.T) {
 	host.Each(t, func(t *testing.T, version host.Version) {
 		current, next := registry.Release(t, ""), registry.Release(t, newerVersion)
 		npm := registry.Start(t, current...)
-		h := host.New(t, host.Options{
-			Version: version, Stock: true,
-			Config: map[string]any{"plugin": []string{jsloader.Name}},
-			HomeFiles: map[string]string{
-				".npmrc":                    "registry=" + npm.URL,
-				".config/opencode/tui.json": `{"plugin": ["opencode-tare"]}`,
-			},
-		})
-		h.Run("fetch the plugin")
+		h := fresh(t, version, "registry="+npm.URL)
+		if version.Major == 1 {
+			h.Exec("plugin", "opencode-tare", "--global")
+		} else {
+			listByName(t, h)
+			expectSlimmedRun(t, h)
+		}
 		npm.Publish(next...)
 		const dialog = "Tare 0.10.0 is available"
 
@@ -40,15 +39,22 @@ func TestUpdateNoticeComesOnceAndItsStepsWork(t *testing.T) {
 
 		w = terminal.Open(t, h)
 		w.Await("is on")
-		w.Ask("hello")
+		expectSidebar(t, h, w)
 		if screen := w.Await(regexp.QuoteMeta("Tare "+jsloader.Version()) + ` +⬆ 0\.10\.0`); strings.Contains(screen, dialog) {
 			t.Errorf("the dialog came again:\n%s", screen)
 		}
 		expectDoctor(t, h, "Running now: Tare "+jsloader.Version()+", whose plugin and binary agree")
 		w.Close()
+		if files := downloaded(h); len(files) > 0 {
+			t.Errorf("it downloaded %v, though the host installed the platform package", files)
+		}
 
 		if version.Major == 2 {
-			h.Exec("plugin", "update", "--standalone")
+			// The command sees only what the service has loaded so far, so that must have served a prompt, as a user's has.
+			service := h.Serve()
+			service.Run("", "before the update")
+			expectText(t, "the update", service.Exec("plugin", "update"), "Updated")
+			service.Stop()
 		} else if err := os.RemoveAll(filepath.Join(h.Home, ".cache", "opencode", "packages", "opencode-tare@latest")); err != nil {
 			t.Fatal(err)
 		}
