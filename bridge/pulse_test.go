@@ -1,7 +1,6 @@
 package bridge
 
 import (
-	"runtime"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -60,8 +59,12 @@ func TestABeatSaysWhetherTheProcessWorks(t *testing.T) {
 }
 
 func TestComputingShowsInTheProcessorTime(t *testing.T) {
-	// The test's own time limit ends it otherwise.
-	for start := cpuTime(); cpuTime()-start < minWork; {
-		runtime.Gosched()
+	const tries = 10_000_000 // seconds of work on any processor
+	start := cpuTime()
+	for range tries {
+		if cpuTime()-start >= minWork {
+			return
+		}
 	}
+	t.Errorf("%d system calls used %v", tries, cpuTime()-start)
 }
