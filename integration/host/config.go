@@ -88,12 +88,12 @@ func (h *Host) writeConfig() {
 	if !h.options.Stock {
 		loader := fileURL(filepath.Join(Checkout(), "js-loader"))
 		plugins = append(plugins, []any{loader, merge(object{"updateCheck": false}, h.options.Tare)})
-		WriteFiles(h.t, h.Home, map[string]string{".config/opencode/tui.json": h.encode(object{"plugin": []string{loader}})})
+		h.update(h.Home, map[string]string{".config/opencode/tui.json": h.encode(object{"plugin": []string{loader}})})
 	}
 	if plugins = append(plugins, h.writePlugins("after", h.options.PluginsAfter)...); len(plugins) > 0 {
 		config["plugin"] = plugins
 	}
-	WriteFiles(h.t, h.Project, map[string]string{"opencode.json": h.encode(merge(config, h.options.Config))})
+	h.update(h.Project, map[string]string{"opencode.json": h.encode(merge(config, h.options.Config))})
 
 	h.markInstalled(filepath.Join(h.Home, ".config", "opencode"))
 	for name := range h.options.Files {
@@ -126,7 +126,7 @@ func (h *Host) writePlugins(group string, sources []string) []any {
 		name := fmt.Sprint(group, "-", i)
 		// A running host never imports a path twice, so another source needs another folder.
 		folder := filepath.Join(h.root, "plugins", fmt.Sprint(crc32.ChecksumIEEE([]byte(source))), name)
-		WriteFiles(h.t, folder, map[string]string{
+		h.update(folder, map[string]string{
 			"package.json": h.encode(object{"name": name, "type": "module", "exports": object{"./server": "./server.js"}}),
 			"server.js":    source,
 		})
@@ -138,11 +138,21 @@ func (h *Host) writePlugins(group string, sources []string) []any {
 // markInstalled stops OpenCode 1 from fetching its plugin package into a config folder at every start.
 func (h *Host) markInstalled(folder string) {
 	manifest := object{"dependencies": object{"@opencode-ai/plugin": "*"}}
-	WriteFiles(h.t, folder, map[string]string{
+	h.update(folder, map[string]string{
 		"package.json":       h.encode(manifest),
 		"package-lock.json":  h.encode(object{"packages": object{"": manifest}}),
 		"node_modules/.keep": "",
 	})
+}
+
+// update writes the files that differ. OpenCode 2 watches them, and at any write reloads
+// the plugins of each project that uses the file, even in mid-turn.
+func (h *Host) update(folder string, files map[string]string) {
+	for name, text := range files {
+		if present, err := os.ReadFile(filepath.Join(folder, name)); err != nil || string(present) != text {
+			WriteFiles(h.t, folder, map[string]string{name: text})
+		}
+	}
 }
 
 func (h *Host) encode(value any) string {
