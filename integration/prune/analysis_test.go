@@ -13,21 +13,22 @@ import (
 )
 
 // The options come from dcp.jsonc, as a later version of that plugin fills it.
-func testAnalysisPrunesWhatItNamesAndLeavesNoTrace(t *testing.T, p *projects) {
+func testAnalysisPrunesWhatItNamesAndLeavesNoTrace(t *testing.T, server *host.Server) {
 	const project = "\ufeff{\r\n  // mine\r\n  \"model\": \"mock/small\", \"timing\": \"immediate\", \"debug\": true,\r\n" +
 		"  \"compress\": {}, \"turnProtection\": {}, \"strategies\": {\"deduplication\": {\"enabled\": true}, \"onIdle\": {\"enabled\": true}},\r\n}"
 	const global = ".config/opencode/dcp.jsonc"
-	host.WriteFiles(t, p.host.Home, map[string]string{global: `{"model": "mock/overridden", "nudge_freq": 3}`})
-	defer func() { check(t, os.Remove(filepath.Join(p.host.Home, global))) }()
 	files := map[string]string{".opencode/dcp.jsonc": project, "a": prose("alpha", 700), "b": prose("beta", 700), "c": prose("gamma", 900)}
-	h, s := p.open(host.Options{Models: []string{"claude-sonnet-4-5", "small"}, Files: files})
+	h, s := server.Beside(t, host.Options{
+		Models: []string{"claude-sonnet-4-5", "small"}, Files: files,
+		HomeFiles: map[string]string{global: `{"model": "mock/overridden", "nudge_freq": 3}`},
+	})
+	defer func() { check(t, os.Remove(filepath.Join(h.Home, global))) }()
 	naming := func(subject string) model.Step {
 		return model.Func(func(r *model.Request) model.Step {
 			before, _, _ := strings.Cut(r.Prompt(), " read "+subject+" ")
 			return model.Say(fmt.Sprintf("[%q]", before[strings.LastIndexByte(before, '#')+1:]))
 		})
 	}
-	earlier := len(h.Model.Requests(model.Other)) // of other projects, whose agents may have no tools
 	h.Model.Route(model.OfKind(model.Other), naming("a"), naming("c"))
 	analysed := func(times int) bool { return strings.Count(h.Log(), "analysed") >= times }
 
@@ -35,7 +36,7 @@ func testAnalysisPrunesWhatItNamesAndLeavesNoTrace(t *testing.T, p *projects) {
 	plan := func(text string, steps ...model.Step) host.Turn {
 		return s.Start(host.Prompt{Text: text, Session: session, Agent: "plan"}, steps...).Wait()
 	}
-	first := plan("study these", slices.Concat([]model.Step{model.Do(h.Read("a"), h.Read("b"))}, filler(h.Glob, 3))...)
+	first := plan("study these", slices.Concat([]model.Step{model.Do(h.Read("a"), h.Read("b"))}, filler(h, 3, 1))...)
 	host.WaitFor(t, "the analysis after the turn", func() bool { return analysed(1) })
 
 	second := plan("go on", slices.Concat(
@@ -59,7 +60,7 @@ func testAnalysisPrunesWhatItNamesAndLeavesNoTrace(t *testing.T, p *projects) {
 		t.Errorf("prune answers %q", answer)
 	}
 
-	asked := h.Model.Requests(model.Other)[earlier:]
+	asked := h.Model.Requests(model.Other)
 	if len(asked) != 2 || asked[0].Model != "small" || asked[0].Tokens > 1500 || len(asked[0].Tools) > 0 {
 		t.Fatalf("%d side calls: %+v", len(asked), asked)
 	}

@@ -21,6 +21,9 @@ func newFragileBinary(t *testing.T) *fragileBinary {
 	return b
 }
 
+// env makes a host start this copy.
+func (b *fragileBinary) env() map[string]string { return map[string]string{"TARE_BINARY": b.path} }
+
 // takeDown kills the binary, and keeps the loader from starting another.
 func (b *fragileBinary) takeDown(t *testing.T, h *host.Host) {
 	t.Helper()

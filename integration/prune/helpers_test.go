@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/opencode-tare/tare/integration/host"
 	"github.com/opencode-tare/tare/integration/model"
 )
 
@@ -57,10 +58,15 @@ func isOriginalOf(text, sent string) bool {
 	return sameLines && strings.Contains(sent, "\n10: ") == strings.Contains(text, "\n11: ")
 }
 
-// filler returns steps that use none of the earlier results.
-func filler(call func(string) model.Call, steps int) (script []model.Step) {
+// filler returns steps that use none of the earlier results. Tare counts age in
+// calls, up to three a step, so three make things old at the least cost.
+func filler(h *host.Host, steps, calls int) (script []model.Step) {
 	for i := range steps {
-		script = append(script, model.Step{Thinking: "hm", Calls: []model.Call{call(fmt.Sprint("nothing-", i))}})
+		step := model.Step{Thinking: "hm"}
+		for j := range calls {
+			step.Calls = append(step.Calls, h.Glob(fmt.Sprint("nothing-", i, "-", j)))
+		}
+		script = append(script, step)
 	}
 	return script
 }

@@ -37,20 +37,16 @@ export default { id: "tickets",
     execute: async () => ({ content: [{ type: "text", text: answer }] }),
   })); } }`
 
-func testDeedsAndRulesOutlastAFold(t *testing.T, p *projects) {
-	const steps = 32
-	files := cards(steps)
-	files["sub/AGENTS.md"], files["a.txt"] = prose("rule", 40), "alpha\n"
-	h, s := p.open(host.Options{Plugins: []string{ticketPlugin}, Files: files})
+func testDeedsAndRulesOutlastAFold(t *testing.T, h *host.Host, s *host.Server) {
+	host.WriteFiles(t, h.Project, map[string]string{"sub/AGENTS.md": prose("rule", 40)})
 	script := []model.Step{
 		model.Do(h.Shell("cat sub/AGENTS.md && ls")),
 		model.Do(h.Read("a.txt")),
-		model.Do(model.Tool("open_ticket", model.Args{}), h.Shell("cat > made.txt <<'END'\nnew\nEND"), h.Shell("test -f none && touch never")),
+		{Text: prose("remark", 40), Calls: []model.Call{
+			model.Tool("open_ticket", model.Args{}), h.Shell("cat > made.txt <<'END'\nnew\nEND"), h.Shell("test -f none && touch never"),
+		}},
 	}
-	for number := 1; number < steps; number++ {
-		script = append(script, model.Step{Text: prose("remark", 10), Calls: ponder(h, number, 0).Calls})
-	}
-	session := s.Run("", "do the chores", script...).Session
+	session := s.Run("", "do the chores", append(script, filler(h, 9, 3)...)...).Session
 	overrule(t, h, session, "prune")
 	results := s.Run(session, "what is left?").Last().Results()
 

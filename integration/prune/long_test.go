@@ -15,10 +15,13 @@ import (
 )
 
 const (
-	longTurns, stepsInTurn = 5, 18
+	longTurns, stepsInTurn = 4, 8
 	// otherSessions is more than the binary keeps in memory.
 	otherSessions = 19
 )
+
+// thoughtLines is the weight of each turn's steps. Early weight makes a fold pay soon.
+var thoughtLines = [longTurns]int{80, 20, 5, 5}
 
 // A life is one long session, and the host that it runs in.
 type life struct {
@@ -36,27 +39,22 @@ type life struct {
 // One session goes through all that can happen to a history. The Anthropic model
 // refuses changed thinking, unpaired calls and a fifth breakpoint. Each part goes
 // on from the one before.
-func TestALongSessionFoldsAndLosesNothing(t *testing.T) {
-	host.Each(t, func(t *testing.T, version host.Version) {
-		files := cards(longTurns * stepsInTurn)
-		maps.Copy(files, map[string]string{
-			// The rules stand before the first index, and fill all of a result that OpenCode 1 shows its summariser.
-			"sub/AGENTS.md": "Indent with tabs.\n" + prose("rule", 50),
-			"sub/a.txt":     prose("alpha", 200), "b.txt": prose("beta", 200),
-			"tall.txt": strings.Repeat("x\n", 2000), "p.png": host.Picture(), "long.txt": prose("gamma", 400),
-			"code.txt": prose("delta", 60), "late.txt": prose("epsilon", 60),
-		})
-		l := &life{binary: newFragileBinary(t)}
-		l.Host = host.New(t, host.Options{
-			Version: version, Wire: model.Anthropic, Files: files, Env: map[string]string{"TARE_BINARY": l.binary.path},
-		})
-		l.server = l.Serve()
-		for _, part := range []func(*testing.T){
-			l.work, l.fork, l.undo, l.crowd, l.restartBinary, l.restartHost, l.compactFork, l.compactWithoutBinary, l.damage,
-		} {
-			part(t)
-		}
+func testALongSession(t *testing.T, server *host.Server, binary *fragileBinary) {
+	files := cards(longTurns * stepsInTurn)
+	maps.Copy(files, map[string]string{
+		// The rules stand before the first index, and fill all of a result that OpenCode 1 shows its summariser.
+		"sub/AGENTS.md": "Indent with tabs.\n" + prose("rule", 50),
+		"sub/a.txt":     prose("alpha", 200), "b.txt": prose("beta", 200),
+		"tall.txt": strings.Repeat("x\n", 2000), "p.png": host.Picture(), "long.txt": prose("gamma", 400),
+		"code.txt": prose("delta", 60), "late.txt": prose("epsilon", 60),
 	})
+	l := &life{binary: binary}
+	l.Host, l.server = server.Beside(t, host.Options{Wire: model.Anthropic, Files: files, Env: binary.env()})
+	for _, part := range []func(*testing.T){
+		l.work, l.fork, l.undo, l.crowd, l.restartBinary, l.restartHost, l.compactFork, l.compactWithoutBinary, l.damage,
+	} {
+		part(t)
+	}
 }
 
 func (l *life) say(text string, steps ...model.Step) host.Turn {
@@ -89,13 +87,16 @@ func (l *life) work(t *testing.T) {
 	for turn := range longTurns {
 		var steps []model.Step
 		for step := range stepsInTurn {
-			steps = append(steps, ponder(l.Host, turn*stepsInTurn+step, 20))
+			steps = append(steps, ponder(l.Host, turn*stepsInTurn+step, thoughtLines[turn]))
 		}
 		l.say(fmt.Sprint("check the cards of box ", turn), steps...)
 	}
+	// One more fold widens a gap, so that its index is written anew.
+	overrule(t, l.Host, l.session, "prune")
+	l.say("thanks")
 
 	requests := l.Model.Requests(model.Main)
-	if batches := expectOnlyBatchesChange(t, requests); len(requests) < 100 || batches > len(requests)/10 {
+	if batches := expectOnlyBatchesChange(t, requests); batches < 3 || batches > len(requests)/10 {
 		t.Errorf("%d of %d requests are batches", batches, len(requests))
 	}
 	expectNoThinkingDropped(t, requests)

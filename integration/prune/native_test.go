@@ -9,12 +9,10 @@ import (
 )
 
 // A provider's own compaction leaves the user's messages and a sealed item, and no summary.
-func testSearchAfterTheProvidersCompaction(t *testing.T, p *projects) {
-	if p.host.Version.Major != 2 {
-		t.Skip("only OpenCode 2 has the provider compact")
-	}
+// Only OpenCode 2 asks for one.
+func testSearchAfterTheProvidersCompaction(t *testing.T, server *host.Server) {
 	native := object{"provider": object{"mock": object{"options": object{"compaction": object{"type": "native"}}}}}
-	h, s := p.open(host.Options{Wire: model.Responses, Config: native, Files: map[string]string{"notes.txt": "The gate code is 7741.\n"}})
+	h, s := server.Beside(t, host.Options{Wire: model.Responses, Config: native, Files: map[string]string{"notes.txt": "The gate code is 7741.\n"}})
 	session := s.NewSession()
 	s.Run(session, "look", model.Do(h.Read("notes.txt")))
 	s.Compact(session)

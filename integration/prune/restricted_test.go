@@ -20,19 +20,20 @@ const agentPlugin = `export default { id: "agents",
     agent.permissions.push({ action: "*", resource: "*", effect: "deny" }, { action: "read", resource: "*", effect: "allow" });
   })); } }`
 
-func testRestrictedAgents(t *testing.T, p *projects) {
-	// The order of the rules counts, which a map would lose.
-	primary := func(rules string) object { return object{"mode": "primary", "permission": json.RawMessage(rules)} }
-	h, s := p.open(host.Options{
-		PluginsAfter: []string{agentPlugin},
-		Files:        map[string]string{"old.txt": prose("omega", 50), "a.txt": prose("alpha", 50)},
-		Config: object{"agent": object{
-			"reader":  primary(`{"*": "deny", "read": "allow"}`),
-			"talker":  primary(`{"*": "deny"}`),
-			"trusted": primary(`{"*": "deny", "recall": "allow"}`),
-			"named":   primary(`{"recall": "deny", "*": "deny", "read": "allow"}`),
-		}},
-	})
+// primary takes the rules as text, since their order counts, which a map would lose.
+func primary(rules string) object {
+	return object{"mode": "primary", "permission": json.RawMessage(rules)}
+}
+
+var restrictedAgents = object{
+	"reader":  primary(`{"*": "deny", "read": "allow"}`),
+	"talker":  primary(`{"*": "deny"}`),
+	"trusted": primary(`{"*": "deny", "recall": "allow"}`),
+	"named":   primary(`{"recall": "deny", "*": "deny", "read": "allow"}`),
+}
+
+func testRestrictedAgents(t *testing.T, h *host.Host, s *host.Server) {
+	host.WriteFiles(t, h.Project, map[string]string{"old.txt": prose("omega", 50)})
 	say := func(session, agent string, steps ...model.Step) *model.Request {
 		return s.Start(host.Prompt{Session: session, Agent: agent, Text: "go on"}, steps...).Wait().Last()
 	}

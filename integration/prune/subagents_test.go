@@ -67,30 +67,30 @@ func expectLeftAlone(t *testing.T, agent string, r *model.Request) {
 	}
 }
 
-var usersAgents = object{
-	"reader":    object{"mode": "subagent", "description": "Only reads.", "permission": object{"*": "deny", "read": "allow"}},
+var usersSubagents = object{
+	"scout":     object{"mode": "subagent", "description": "Only reads.", "permission": object{"*": "deny", "read": "allow"}},
 	"forgetful": object{"mode": "subagent", "description": "Cannot recall.", "permission": object{"recall": "deny"}},
 }
 
 func testSubagentsArePruned(t *testing.T, h *host.Host, s *host.Server) {
-	last := delegate(t, h, s, "general", "explore", "reader", "forgetful")
+	last := delegate(t, h, s, "general", "explore", "scout", "forgetful")
 	expectPruned(t, "general", last["general"])
 	expectPruned(t, "explore", last["explore"])
-	expectPruned(t, "reader", last["reader"])
+	expectPruned(t, "scout", last["scout"])
 	expectLeftAlone(t, "forgetful", last["forgetful"])
 	if explore := last["explore"]; explore.Tool("prune") != nil || explore.Tool("edit") != nil {
 		t.Errorf("explore has gained more than recall: %v", explore.ToolNames())
 	}
 }
 
-func testSubagentsCanBeLeftAlone(t *testing.T, p *projects) {
-	h, s := p.open(host.Options{Tare: object{"prune": object{"subagents": false}}, Files: surveyed})
+func testSubagentsCanBeLeftAlone(t *testing.T, server *host.Server) {
+	h, s := server.Beside(t, host.Options{Tare: object{"prune": object{"subagents": false}}, Files: surveyed})
 	for agent, r := range delegate(t, h, s, "general", "explore") {
 		if expectLeftAlone(t, agent, r); r.Tool("prune") != nil {
 			t.Errorf("%s has the prune tool", agent)
 		}
 	}
-	h, s = p.open(host.Options{Config: object{"permission": object{"rec*": "deny"}}, Files: surveyed})
+	h, s = server.Beside(t, host.Options{Config: object{"permission": object{"rec*": "deny"}}, Files: surveyed})
 	expectLeftAlone(t, "explore, under the user's deny", delegate(t, h, s, "explore")["explore"])
 }
 
@@ -101,8 +101,8 @@ export default { id: "memory",
     name: "recall", description, input: { type: "object" }, options: { codemode: false }, execute: async () => ({ content: "a memory" }),
   })); } }`
 
-func testExploreGetsNoOtherRecall(t *testing.T, p *projects) {
-	h, s := p.open(host.Options{PluginsAfter: []string{memoryPlugin}, Files: surveyed})
+func testExploreGetsNoOtherRecall(t *testing.T, server *host.Server) {
+	h, s := server.Beside(t, host.Options{PluginsAfter: []string{memoryPlugin}, Files: surveyed})
 	if h.Version.Major == 1 { // where the second name is used from the next start
 		expectLeftAlone(t, "explore, at the first start", delegate(t, h, s, "explore")["explore"])
 		s.Restart()

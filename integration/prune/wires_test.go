@@ -62,10 +62,10 @@ func tailFor(version host.Version, wire model.Wire) object {
 }
 
 // Each wire refuses what its provider would: thinking, item ids or signatures that no longer fit.
-func testEveryWireTakesAFold(t *testing.T, p *projects) {
+func testEveryWireTakesAFold(t *testing.T, server *host.Server, version host.Version) {
 	for _, wire := range []model.Wire{model.OpenAI, model.Anthropic, model.Responses, model.Gemini} {
 		t.Run(wire.String(), func(t *testing.T) {
-			h, s := p.open(host.Options{Wire: wire, Context: smallWindows[p.host.Version.Major], Config: tailFor(p.host.Version, wire), Files: cards(maxHeavy)})
+			h, s := server.Beside(t, host.Options{Wire: wire, Context: smallWindows[version.Major], Config: tailFor(version, wire), Files: cards(maxHeavy)})
 			turn := workUntilFolded(h, s)
 			fold := slices.IndexFunc(turn.Main, func(r *model.Request) bool { return len(indexesIn(r)) > 0 })
 			compaction := slices.IndexFunc(turn.Requests, model.OfKind(model.Compaction))
@@ -102,11 +102,11 @@ func expectLedgerBooksFold(t *testing.T, h *host.Host, turn host.Turn, fold int)
 	}
 }
 
-func testBoundThinkingIsNeverRefused(t *testing.T, p *projects) {
+func testBoundThinkingIsNeverRefused(t *testing.T, server *host.Server) {
 	const maxTurns = 20
 	files := cards(2)
 	files["a.txt"] = prose("alpha", 50)
-	h, s := p.open(host.Options{
+	h, s := server.Beside(t, host.Options{
 		Wire: model.Anthropic, Models: []string{"claude-opus-5-1"},
 		Tare:   object{"prune": object{"timing": "immediate"}},
 		Config: object{"provider": object{"mock": object{"models": object{"claude-opus-5-1": object{"reasoning": true}}}}},
