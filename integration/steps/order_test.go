@@ -34,6 +34,8 @@ type project struct {
 	server *host.Server
 }
 
+var permissions = object{"edit": object{"*guarded*": "ask", "*locked*": "deny"}}
+
 func options(version host.Version) host.Options {
 	shelf := []string{"node", filepath.Join(host.Checkout(), "integration", "steps", "testdata", "shelf.mjs")}
 	return host.Options{
@@ -42,7 +44,7 @@ func options(version host.Version) host.Options {
 		Tare: object{"mcp": object{"ignorePlugins": []string{"before-0"}}},
 		Env:  map[string]string{"OPENCODE_EXPERIMENTAL_CODE_MODE": "1"},
 		Config: object{
-			"permission": object{"edit": object{"*guarded*": "ask", "*locked*": "deny"}},
+			"permission": permissions,
 			"mcp": object{
 				"shelf":  object{"type": "local", "command": shelf, "slim": true},
 				"native": object{"type": "local", "command": shelf},
@@ -51,7 +53,7 @@ func options(version host.Version) host.Options {
 	}
 }
 
-func TestCallsRunInTheOrderGiven(t *testing.T) {
+func TestInOneHost(t *testing.T) {
 	host.Each(t, func(t *testing.T, version host.Version) {
 		h := host.New(t, options(version))
 		p := project{t, h, h.Serve()}
@@ -64,23 +66,13 @@ func TestCallsRunInTheOrderGiven(t *testing.T) {
 		checkLooks(p)
 		checkSubagents(p)
 		checkExecute(p)
-		checkBackground(p)
 		checkAbort(p)
+		checkBackground(p) // last with this model, which OpenCode 2 asks again whenever the command has ended
 		checkOptions(p)
-	})
-}
-
-func TestTheOrderHoldsWithoutTheBinary(t *testing.T) {
-	host.Each(t, func(t *testing.T, version host.Version) {
-		given := options(version)
-		given.Env["TARE_BINARY"] = filepath.Join(t.TempDir(), "missing")
-		delete(given.Config, "mcp")
-		h := host.New(t, given)
-		p := project{t, h, h.Serve()}
-		if request := p.overtake(); request.Tool("recall") != nil {
-			t.Error("the binary ran")
+		checkWithoutTheBinary(p)
+		if version.Major == 1 {
+			t.Run("the cache stays through plan mode", func(t *testing.T) { testPlanMode(t, p.server) })
 		}
-		checkFailedEdits(p)
 	})
 }
 
@@ -107,7 +99,7 @@ func checkFailedEdits(p project) {
 		model.Tool("edit", model.Args{"wrong": 1}),
 	} {
 		turn := p.server.Run("", "go", model.Do(p.Shell("echo early"), edit, p.Read("order.txt"), touch), model.Do(p.Shell("echo next")))
-		p.expectIn(turn.Requests[len(turn.Requests)-2], "early", "", "three", editFailed)
+		p.expectIn(turn.Main[len(turn.Main)-2], "early", "", "three", editFailed)
 		p.expect(turn, "next")
 	}
 	p.expectNo("touched")
@@ -216,7 +208,7 @@ func checkBackground(p project) {
 		server = model.Tool("shell", model.Args{"command": waitFor("stop"), "background": true})
 	}
 	turn := p.server.Run("", "go", model.Do(server, p.Shell("echo x > stop; echo stopped")))
-	p.expectIn(turn.Requests[len(turn.Requests)-1], "", "stopped")
+	p.expect(turn, "", "stopped")
 }
 
 func checkAbort(p project) {
@@ -237,19 +229,32 @@ func checkAbort(p project) {
 	}
 }
 
+// beside opens another project in the same host, with a model of its own.
+func (p project) beside(options host.Options) project {
+	options.Plugins, options.PluginsAfter = append(options.Plugins, ahead), []string{behind}
+	p.Host, p.server = p.server.Beside(p.T, options)
+	return p
+}
+
 func checkOptions(p project) {
-	p.server = p.server.Open("custom", func(o *host.Options) {
-		o.Config = object{"agent": object{"build": object{"prompt": "You are my own agent."}}}
-	})
+	p = p.beside(host.Options{Config: object{"agent": object{"build": object{"prompt": "You are my own agent."}}}})
 	if system := p.overtake().SystemText(); !strings.HasPrefix(system, "You are my own agent.") || strings.Contains(system, promise) {
 		p.Errorf("the custom prompt became:\n%s", system)
 	}
 
-	p.server = p.server.Open("off", func(o *host.Options) { o.Config, o.Tare = nil, object{"steps": object{"enabled": false}} })
+	p = p.beside(host.Options{Tare: object{"steps": object{"enabled": false}}})
 	turn := p.server.Run("", "go", model.Do(p.Shell("echo meet-off-2"), p.Shell("echo meet-off-2")))
 	if system := turn.Last().SystemText(); strings.Contains(system, promise) || !strings.Contains(system, "They run at the same time") {
 		p.Errorf("the prompt does not say that calls run at once:\n%s", system)
 	}
+}
+
+func checkWithoutTheBinary(p project) {
+	p = p.beside(host.Options{Plugins: []string{chooseBinary}, Files: map[string]string{"gone": ""}, Config: object{"permission": permissions}})
+	if request := p.overtake(); request.Tool("recall") != nil {
+		p.Error("the binary ran")
+	}
+	checkFailedEdits(p)
 }
 
 // expect checks that each result of the turn's last reply with calls holds its text.

@@ -27,10 +27,8 @@ func modes(request *model.Request) string {
 // chooseBinary lets a file in the project stand for a binary that is gone.
 const chooseBinary = `import { existsSync } from "node:fs";
 const real = process.env.TARE_BINARY;
-export default { id: "choose", async server({ directory }) {
-  process.env.TARE_BINARY = existsSync(directory + "/gone") ? directory + "/missing" : real;
-  return {};
-} };`
+const choose = (directory) => void (process.env.TARE_BINARY = existsSync(directory + "/gone") ? directory + "/missing" : real);
+export default { id: "choose", server: async ({ directory }) => choose(directory) ?? {}, setup: (ctx) => choose(ctx.location.directory) };`
 
 // makeUp begins each history with a message that has no session, time or agent.
 const makeUp = `export default { id: "make-up", server: async () => ({
@@ -46,13 +44,11 @@ const strip = `export default { id: "strip", server: async () => ({
   },
 }) };`
 
-func TestTheCacheStaysThroughPlanMode(t *testing.T) {
-	t.Parallel()
-	h := host.New(t, host.Options{
-		Version: host.V1, Wire: model.Anthropic, Files: map[string]string{"a.txt": "alpha"}, Plugins: []string{chooseBinary},
+func testPlanMode(t *testing.T, running *host.Server) {
+	h, server := running.Beside(t, host.Options{
+		Wire: model.Anthropic, Files: map[string]string{"a.txt": "alpha"}, Plugins: []string{chooseBinary},
 		Config: object{"agent": object{"review": object{"mode": "primary"}}},
 	})
-	server := h.Serve()
 	session := server.NewSession()
 	var last *model.Request
 	// say plays a turn, and reports whether it began with all that was sent before.
