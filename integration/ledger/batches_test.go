@@ -30,9 +30,9 @@ const small = "claude-sonnet-4-6"
 
 func (b *bench) testSmallWindow(t *testing.T) {
 	var reads []model.Step
-	for i := range 20 {
+	for i := range 10 {
 		name := fmt.Sprint("part-", i, ".txt")
-		host.WriteFiles(t, b.Project, map[string]string{name: strings.Repeat(fmt.Sprintln("this is a line of part", i, "and it is kept in good order"), 200)})
+		host.WriteFiles(t, b.Project, map[string]string{name: strings.Repeat(fmt.Sprintln("this is a line of part", i, "and it is kept in good order"), 400)})
 		reads = append(reads, model.Do(b.Read(name)))
 	}
 	turn := b.say("", small, "read all the parts", reads...)

@@ -55,9 +55,9 @@ func (b *bench) testFullWindow(t *testing.T) {
 func (b *bench) fillWindow(t *testing.T, server *host.Server) (session string, requests []*model.Request) {
 	for turn := range 2 {
 		var reads []model.Step
-		for i := range 22 {
+		for i := range 11 {
 			name := fmt.Sprint("part-", turn, "-", i, ".txt")
-			host.WriteFiles(t, b.Project, map[string]string{name: strings.Repeat(fmt.Sprintln("this is a line of", name, "and it is kept in good order"), 220)})
+			host.WriteFiles(t, b.Project, map[string]string{name: strings.Repeat(fmt.Sprintln("this is a line of", name, "and it is kept in good order"), 440)})
 			reads = append(reads, model.Do(b.Read(name)))
 		}
 		session = server.Run(session, "read the next parts", reads...).Session
