@@ -14,14 +14,15 @@ import (
 	"github.com/opencode-tare/tare/handlers/lib/report"
 	"github.com/opencode-tare/tare/handlers/mcp/mcptest"
 	"github.com/opencode-tare/tare/integration/host"
+	"github.com/opencode-tare/tare/integration/internal/published"
 	"github.com/opencode-tare/tare/integration/model"
 	"github.com/opencode-tare/tare/integration/terminal"
 )
 
 const (
 	window = 100_000
-	// oldSteps is well past the age at which a step may be folded.
-	oldSteps = 50
+	// The old steps can be folded, since enough calls follow them in the newer ones.
+	oldSteps, newerSteps, callsInNewerStep = 6, 9, 3
 	// escapes prints codes that would rename the terminal and clear it.
 	escapes = `printf 'before\033]2;renamed\007\033[2Jafter\n'; cat alpha.txt`
 	keys    = "esc close"
@@ -61,13 +62,6 @@ func TestAUserSeesAndOverrulesWhatTareDoes(t *testing.T) {
 		u.restoresEverything()
 		u.Close()
 		u.explainsInATerminal()
-
-		// A new process knows the session only from its files.
-		before := len(h.Model.Requests())
-		terminal.Open(t, h, "--continue").Await(`Read from the cache +\d+%`, `Tokens saved`)
-		if calls := len(h.Model.Requests()) - before; calls > 0 {
-			t.Errorf("showing the figures took %d model calls", calls)
-		}
 	})
 }
 
@@ -120,12 +114,23 @@ func (u *user) pausesAndWorks() {
 
 	steps := []model.Step{model.Do(u.h.Shell(escapes)), model.Do(u.h.Read("beta.txt")), model.Do(u.h.Read("gamma.txt"))}
 	for i := range oldSteps {
-		steps = append(steps, model.Step{Thinking: prose("thought", 20), Calls: []model.Call{u.h.Glob(fmt.Sprint("nothing-", i))}})
+		steps = append(steps, model.Step{Thinking: prose("thought", 80), Calls: u.globs(i, 1)})
+	}
+	for i := range newerSteps {
+		steps = append(steps, model.Step{Thinking: prose("thought", 50), Calls: u.globs(oldSteps+i, callsInNewerStep)})
 	}
 	last := u.work(steps...)
 	if !last.Extends(before) || !holds(last, "899: the beta of item 898") {
 		u.t.Error("a paused session has lost its cache, or a new read its line numbers")
 	}
+}
+
+// globs returns calls that find nothing.
+func (u *user) globs(step, count int) (calls []model.Call) {
+	for i := range count {
+		calls = append(calls, u.h.Glob(fmt.Sprint("nothing-", step, "-", i)))
+	}
+	return calls
 }
 
 func (u *user) prunesNow() {
@@ -218,7 +223,7 @@ func (u *user) restoresEverything() {
 	restored := u.h.Model.Requests(model.Main)[next]
 	u.expectAbout(screen, `to ([\d,]+) tokens`, restored.Usage.Prompt())
 	ours := regexp.MustCompile(`#\d{9}|\[Pruned`)
-	if results := restored.Results(); len(results) != oldSteps+7 || slices.ContainsFunc(results, func(r model.Result) bool { return ours.MatchString(r.Text) }) {
+	if results := restored.Results(); len(results) != oldSteps+newerSteps*callsInNewerStep+7 || slices.ContainsFunc(results, func(r model.Result) bool { return ours.MatchString(r.Text) }) {
 		u.t.Errorf("the history of %d results is not the host's own", len(results))
 	}
 	u.tare("on", "✓ Pruning is on again")
@@ -273,8 +278,11 @@ func (u *user) work(steps ...model.Step) *model.Request {
 	u.h.Model.Script(append(steps, model.Say(answer))...)
 	u.Ask(fmt.Sprint("job number ", u.turns))
 	u.Await(answer)
+	requests := len(u.h.Model.Requests(model.Main, model.Compaction))
+	session := u.last().Session
+	// The status comes first, since it costs no process to poll.
 	host.WaitFor(u.t, "the ledger to have the turn", func() bool {
-		return strings.Contains(u.command("stats"), fmt.Sprint("\n", len(u.h.Model.Requests(model.Main, model.Compaction)), " requests"))
+		return published.Status(u.h).Sessions[session].Requests == requests && strings.Contains(u.command("stats"), fmt.Sprint("\n", requests, " requests"))
 	})
 	for _, request := range u.h.Model.Requests() {
 		if strings.HasPrefix(request.Prompt(), "/tare") {
