@@ -21,7 +21,7 @@ func TestLoader(t *testing.T) {
 	for _, file := range files {
 		t.Run(filepath.Base(file), func(t *testing.T) {
 			t.Parallel()
-			cmd := exec.CommandContext(t.Context(), "node", "--test", "--test-reporter=spec", file)
+			cmd := exec.CommandContext(t.Context(), "node", "--test-reporter=spec", file)
 			cmd.Dir, cmd.Env = loader, append(os.Environ(), "TARE_BINARY="+binary, "GOGC=400", "TARE_TEST_SHORT="+strconv.FormatBool(testing.Short()))
 			if output, err := cmd.CombinedOutput(); err != nil {
 				t.Errorf("%v\n%s", err, output)

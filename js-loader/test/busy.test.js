@@ -6,7 +6,7 @@ import { rmSync, symlinkSync } from "node:fs";
 import path from "node:path";
 import test from "node:test";
 import { playLongSessions, resumeTogether, summaryOf } from "./resume.js";
-import { filesBelow, play, SHORT, setUp, stop } from "./sessions.js";
+import { filesBelow, forkOf, play, SHORT, setUp, stop } from "./sessions.js";
 import { children, seeded } from "./standin.js";
 
 const complaintsOf = (host) => host.toasts.filter((message) => message.includes("Tare's binary"));
@@ -14,14 +14,19 @@ const complaintsOf = (host) => host.toasts.filter((message) => message.includes(
 test("twenty sessions of a thousand steps resume together with the same bytes", { skip: SHORT }, async (t) => {
   const { open } = setUp(t);
   const first = await open();
-  const played = await playLongSessions(first, 20, 1000);
+  const played = await playLongSessions(first, 4, 1000);
   await stop(first);
   for (const { session, sent } of played) assert.ok(sent.bytes < JSON.stringify(session.stored).length / 4);
 
+  // A fork is as much work to resume as its origin, and none to make.
   const host = await open();
+  const forks = played.flatMap(({ session, sent }) =>
+    ["a", "b", "c", "d"].map((letter) => ({ session: forkOf(session, host, session.id + letter), sent })),
+  );
+  const all = [...played, ...forks];
   assert.deepEqual(
-    await resumeTogether(host, played),
-    played.map(({ sent }) => sent),
+    await resumeTogether(host, all),
+    all.map(({ sent }) => sent),
   );
   assert.deepEqual(complaintsOf(host), []);
 });

@@ -37,9 +37,18 @@ export async function play(session, random, steps, before = () => {}) {
     }
     await before(step);
     requests.push((await session.request()).byCall);
-    await session.answer(randomCall(random, 2000 + random(6000), `${session.id}at${session.stored.length}x`));
+    // The capital makes a search for the mark heed case, which is many times faster.
+    await session.answer(randomCall(random, 2000 + random(6000), `${session.id}At${session.stored.length}x`));
   }
   return requests;
+}
+
+/** Returns a copy of a session under another id. */
+export function forkOf(session, host, id) {
+  const fork = host.session(id);
+  fork.stored = structuredClone(session.stored);
+  for (const { info } of fork.stored) Object.assign(info, { sessionID: id, id: `${id}${info.id}` });
+  return fork;
 }
 
 export async function stop(host) {
@@ -76,7 +85,7 @@ export async function assertNothingLost(session) {
       assert.ok(withoutLineNumbers(sent).startsWith(withoutLineNumbers(original)), sent);
       continue;
     }
-    const [mark] = original.match(/\w+at\d+x/);
+    const [mark] = original.match(/\w+At\d+x/);
     const lead = sent ?? (await session.call("recall", { pattern: mark })).match(/result of .*/)[0];
     assert.equal(await session.call("recall", { id: idIn(lead) }), original);
   }

@@ -3,7 +3,7 @@ import assert from "node:assert/strict";
 import { readFileSync, symlinkSync, writeFileSync } from "node:fs";
 import path from "node:path";
 import test from "node:test";
-import { assertNothingLost, assertOnlyHidden, filesBelow, play, setUp, stop } from "./sessions.js";
+import { assertNothingLost, assertOnlyHidden, filesBelow, forkOf, play, setUp, stop } from "./sessions.js";
 import { resultsIn, seeded, until } from "./standin.js";
 
 const isIndex = (result) => result.includes("[Not part of this result");
@@ -25,9 +25,7 @@ test("the last edits outlive the binary and the host", async (t) => {
   /** Returns the results of a request in a new host, for a copy of the session. */
   const resumed = async ({ id = "s", change = () => {}, options } = {}) => {
     const host = await open("project", options);
-    const copy = host.session(id);
-    copy.stored = structuredClone(session.stored);
-    for (const { info } of copy.stored) Object.assign(info, { sessionID: id, id: `${id}${info.id}` });
+    const copy = forkOf(session, host, id);
     change(copy.stored);
     const { byCall } = await copy.request();
     await host.close();
