@@ -15,45 +15,43 @@ import (
 
 // Each tool is called twice, and testdata/rules.js wraps the first result. The
 // rules must be in every request, though all that the tools said goes.
-func TestWhatAPluginAddedStaysWhenTheResultGoes(t *testing.T) {
+func checkAdditionsStay(t *testing.T, stock *host.Server, options host.Options) {
 	site := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		_, _ = io.WriteString(w, numberedLines("page"+r.URL.Path, 200))
 	}))
 	t.Cleanup(site.Close)
-	host.Each(t, func(t *testing.T, version host.Version) {
-		eachOrder(t, version, pluginSource(t, "rules.js"), func(t *testing.T, options host.Options) {
-			options.Files, options.Config, options.Prices = filesToWorkOn(t), slimShop, &uncached
-			options.Tare = object{"mcp": object{"ignorePlugins": "all"}}
-			if listedFirst := len(options.Plugins) > 0; listedFirst {
-				options.Env = map[string]string{"MARKED_RULES": "memos,webfetch"}
-			}
-			h := host.New(t, options)
-			wrapped, plain := useEachTool(h, site.URL, "wrapped"), useEachTool(h, site.URL, "plain")
-			// A turn's first step never folds, and the others say enough to be worth folding.
-			steps := []model.Step{model.Do(model.Tool("mcp-status", nil))}
-			for _, call := range wrapped {
-				steps = append(steps, model.Step{Text: numberedLines("plan", 50), Calls: []model.Call{call}})
-			}
-			turn := h.Run("work on it", append(steps, model.Step{Text: numberedLines("plan", 400), Calls: plain})...)
-			restarted := h.RunWith(host.Prompt{Text: "go on", Session: turn.Session}, manyCalls(h, 40)...)
+	options.Files, options.Config, options.Prices = filesToWorkOn(t), slimShop, &uncached
+	options.Tare = object{"mcp": object{"ignorePlugins": "all"}}
+	if listedFirst := len(options.Plugins) > 0; listedFirst {
+		options.Plugins = []string{strings.Replace(options.Plugins[0], "marked = []", `marked = ["memos", "webfetch"]`, 1)}
+	}
+	h, server := stock.Beside(t, options)
+	wrapped, plain := useEachTool(h, site.URL, "wrapped"), useEachTool(h, site.URL, "plain")
+	// A turn's first step never folds, and the others say enough to be worth folding.
+	steps := []model.Step{model.Do(model.Tool("mcp-status", nil))}
+	for _, call := range wrapped {
+		steps = append(steps, model.Step{Text: numberedLines("plan", 50), Calls: []model.Call{call}})
+	}
+	turn := server.Run("", "work on it", append(steps, model.Step{Text: numberedLines("plan", 400), Calls: plain})...)
+	server.Restart()
+	plainHasFolded := func(r *model.Request) bool { return resultOf(r, "plain_read") == "" }
+	restarted := goOnUntil(h, server, turn.Session, plainHasFolded)
 
-			for i, call := range wrapped {
-				checkRulesStay(t, call.ID, slices.Concat(turn.Main[i+2:], restarted.Main))
-			}
-			seen := firstSeen(turn)
-			wantIn(t, "the new read", seen["wrapped_read"], "\nwrapped 45 holds")
-			wantIn(t, "the new listing", seen["wrapped_glob"], "\n./wrapped/a-file-with-a-long-name-")
-			wantIn(t, "the new output", seen["wrapped_shell"], "\ncheck 45 has", "colour codes removed")
-			for _, tool := range []string{"read", "shell", "grep", "glob", "webfetch", "memos"} {
-				if sent := resultOf(restarted.Last(), "wrapped_"+tool); !strings.HasPrefix(sent, "[Pruned: ") || strings.Contains(sent, " 45 h") {
-					t.Errorf("what %s itself said was never pruned:\n%.300s", tool, sent)
-				}
-			}
-			if resultOf(restarted.Last(), "plain_read") != "" {
-				t.Error("the step without rules never folded, so something in it was taken for one")
-			}
-		})
-	})
+	for i, call := range wrapped {
+		checkRulesStay(t, call.ID, slices.Concat(turn.Main[i+2:], restarted.Main))
+	}
+	seen := firstSeen(turn)
+	wantIn(t, "the new read", seen["wrapped_read"], "\nwrapped 45 holds")
+	wantIn(t, "the new listing", seen["wrapped_glob"], "\n./wrapped/a-file-with-a-long-name-")
+	wantIn(t, "the new output", seen["wrapped_shell"], "\ncheck 45 has", "colour codes removed")
+	for _, tool := range []string{"read", "shell", "grep", "glob", "webfetch", "memos"} {
+		if sent := resultOf(restarted.Last(), "wrapped_"+tool); !strings.HasPrefix(sent, "[Pruned: ") || strings.Contains(sent, " 45 h") {
+			t.Errorf("what %s itself said was never pruned:\n%.300s", tool, sent)
+		}
+	}
+	if !plainHasFolded(restarted.Last()) {
+		t.Error("the step without rules never folded, so something in it was taken for one")
+	}
 }
 
 func filesToWorkOn(t *testing.T) map[string]string {

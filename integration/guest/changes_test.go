@@ -7,42 +7,39 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/opencode-tare/tare/handlers/lib/store"
 	"github.com/opencode-tare/tare/integration/host"
+	"github.com/opencode-tare/tare/integration/internal/published"
 	"github.com/opencode-tare/tare/integration/model"
 )
 
-func TestPruningGoesOnBesideAPluginThatReshapesRequests(t *testing.T) {
-	host.Each(t, func(t *testing.T, version host.Version) {
-		eachOrder(t, version, pluginSource(t, "reshaper.js"), func(t *testing.T, options host.Options) {
-			options.Files = map[string]string{"twice.txt": numberedLines("twice", 200)}
-			for _, name := range []string{"a", "b", "c"} {
-				options.Files[name] = numberedLines(name, 5) + "# a comment\n" + numberedLines(name+"-later", 900)
-			}
-			h := host.New(t, options)
-			h.Model.Route(model.OfKind(model.Other), model.Say("[]"))
-			server := h.Serve()
-			first := server.Run("", "mend the till", slices.Concat([]model.Step{
-				model.Do(h.Glob("first")),
-				model.Do(h.Read("twice.txt")),
-				model.Do(withID("again", h.Read("twice.txt"))),
-				model.Do(withID("gappy", h.Read("a")), h.Read("b"), h.Read("c")),
-			}, laterWork(h, 3), []model.Step{model.Do(model.Tool("prune", nil))})...)
-			host.WriteFiles(t, h.Project, map[string]string{"shorten": ""})
-			second := server.Run(first.Session, "go on", append([]model.Step{model.Do(h.Write("a", "new\n"))}, laterWork(h, 30)...)...)
+func checkPruningGoesOn(t *testing.T, stock *host.Server, options host.Options) {
+	options.Files = map[string]string{"twice.txt": numberedLines("twice", 200)}
+	for _, name := range []string{"a", "b", "c"} {
+		options.Files[name] = numberedLines(name, 5) + "# a comment\n" + numberedLines(name+"-later", 900)
+	}
+	h, server := stock.Beside(t, options)
+	h.Model.Route(model.OfKind(model.Other), model.Say("[]"))
+	first := server.Run("", "mend the till", slices.Concat([]model.Step{
+		model.Do(h.Glob("first")),
+		model.Do(h.Read("twice.txt")),
+		model.Do(withID("again", h.Read("twice.txt"))),
+		model.Do(withID("gappy", h.Read("a")), h.Read("b"), h.Read("c")),
+	}, laterWork(h, 3), []model.Step{model.Do(model.Tool("prune", nil))})...)
+	host.WriteFiles(t, h.Project, map[string]string{"shorten": ""})
+	second := server.Run(first.Session, "go on", append([]model.Step{model.Do(h.Write("a", "new\n"))}, manyCalls(h, 30)...)...)
 
-			wantIn(t, "the repeat of a read that is left out", resultOf(second.First(), "again"), "twice 100 holds")
-			if last := string(second.Last().Body); strings.Contains(last, "a-later 500 holds") {
-				t.Errorf("a read with lines missing was never pruned:\n%.300s", resultOf(second.Last(), "gappy"))
-			}
-			if count := rewritesIn(second.Main); count == 0 || count > 2 {
-				t.Errorf("%d of %d requests changed old results", count, len(second.Main))
-			}
-			checkTheTaskIsTheUsers(t, h)
-			if version.Major == 1 {
-				checkNoEndIsReported(t, h)
-			}
-		})
-	})
+	wantIn(t, "the repeat of a read that is left out", resultOf(second.First(), "again"), "twice 100 holds")
+	if last := string(second.Last().Body); strings.Contains(last, "a-later 500 holds") {
+		t.Errorf("a read with lines missing was never pruned:\n%.300s", resultOf(second.Last(), "gappy"))
+	}
+	if count := rewritesIn(second.Main); count == 0 || count > 2 {
+		t.Errorf("%d of %d requests changed old results", count, len(second.Main))
+	}
+	checkTheTaskIsTheUsers(t, h, first.Session)
+	if h.Version.Major == 1 {
+		checkNoEndIsReported(t, h)
+	}
 }
 
 // rewritesIn counts the requests that send a result of the one before in another way.
@@ -55,7 +52,7 @@ func rewritesIn(requests []*model.Request) (count int) {
 	return count
 }
 
-func checkTheTaskIsTheUsers(t *testing.T, h *host.Host) {
+func checkTheTaskIsTheUsers(t *testing.T, h *host.Host, session string) {
 	t.Helper()
 	host.WaitFor(t, "the analysis", func() bool { return len(h.Model.Requests(model.Other)) > 0 })
 	prompt := string(h.Model.Requests(model.Other)[0].Body)
@@ -64,10 +61,7 @@ func checkTheTaskIsTheUsers(t *testing.T, h *host.Host) {
 	}
 	var account []byte
 	host.WaitFor(t, "the session's account", func() bool {
-		paths, _ := filepath.Glob(filepath.Join(h.Home, ".local", "state", "opencode-tare", "sessions", "*.json"))
-		if len(paths) > 0 {
-			account, _ = os.ReadFile(paths[0])
-		}
+		account, _ = os.ReadFile(filepath.Join(published.Place(h).State, "sessions", store.Key(session)+".json"))
 		return len(account) > 0
 	})
 	wantIn(t, "the session's account", string(account), `"mend the till"`)

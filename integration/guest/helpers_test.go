@@ -25,16 +25,6 @@ func bothOrders(version host.Version, plugin string) map[string]host.Options {
 	}
 }
 
-// eachOrder runs a test for both orders, in parallel.
-func eachOrder(t *testing.T, version host.Version, plugin string, test func(*testing.T, host.Options)) {
-	for name, options := range bothOrders(version, plugin) {
-		t.Run(name, func(t *testing.T) {
-			t.Parallel()
-			test(t, options)
-		})
-	}
-}
-
 func pluginSource(t *testing.T, name string) string {
 	source, err := os.ReadFile(filepath.Join("testdata", name))
 	if err != nil {
@@ -82,6 +72,19 @@ func manyCalls(h *host.Host, count int) (steps []model.Step) {
 		steps = append(steps, model.Do(calls...))
 	}
 	return steps
+}
+
+// goOnUntil ages a session in a new turn, which ends once a request is as wanted, or after 45 calls.
+func goOnUntil(h *host.Host, server *host.Server, session string, wanted func(*model.Request) bool) host.Turn {
+	for _, step := range manyCalls(h, 45) {
+		h.Model.Route(model.Asked("go on"), model.Func(func(r *model.Request) model.Step {
+			if wanted(r) {
+				return model.Say("done")
+			}
+			return step
+		}))
+	}
+	return server.Run(session, "go on")
 }
 
 // firstSeen returns the results of the named calls, as they were when they were new.

@@ -1,6 +1,7 @@
 package guest
 
 import (
+	"bytes"
 	"fmt"
 	"regexp"
 	"slices"
@@ -16,14 +17,10 @@ const secret = "s3cr3t"
 
 var token = secret + strings.Repeat("x", 200)
 
-func TestNothingGetsPastAMask(t *testing.T) {
-	host.Each(t, func(t *testing.T, version host.Version) {
-		eachOrder(t, version, pluginSource(t, "mask.js"), func(t *testing.T, options host.Options) {
-			options.Files = filesWithSecrets()
-			options.Files["private.txt"] = numberedLines(secret, 100)
-			checkNothingGetsPast(t, options, "[masked ")
-		})
-	})
+func checkOurMask(t *testing.T, stock *host.Server, options host.Options) {
+	options.Files = filesWithSecrets()
+	options.Files["private.txt"] = numberedLines(secret, 100)
+	checkNothingGetsPast(t, stock, options, "[masked ")
 }
 
 func filesWithSecrets() map[string]string {
@@ -37,12 +34,11 @@ func filesWithSecrets() map[string]string {
 }
 
 // checkNothingGetsPast has Tare quote secrets in every way that it can.
-func checkNothingGetsPast(t *testing.T, options host.Options, mark string) {
+func checkNothingGetsPast(t *testing.T, stock *host.Server, options host.Options, mark string) {
 	// With no steps kept, only the host's store has them after the compaction.
 	options.Prices, options.Config = &uncached, object{"compaction": object{"tail_turns": 0}}
-	h := host.New(t, options)
+	h, server := stock.Beside(t, options)
 	h.Model.Route(model.OfKind(model.Other), model.Say("[]"))
-	server := h.Serve()
 	recall := func(name string, args model.Args) model.Call { return withID(name, model.Tool("recall", args)) }
 	found := "The service turned the token down, as its log says. It is " + strings.Repeat("really ", 20) + token
 
@@ -71,13 +67,14 @@ func checkNothingGetsPast(t *testing.T, options host.Options, mark string) {
 		wantIn(t, "the search for the secret", seen["probe"], "Nothing that was pruned")
 	}
 
-	second := server.Run(first.Session, "go on", manyCalls(h, 45)...)
+	// The steps with secrets come before this one, so they have folded once it has.
+	second := goOnUntil(h, server, first.Session, func(r *model.Request) bool { return bytes.Contains(r.Body, []byte("glob nothing-0")) })
 	wantIn(t, "the index", fmt.Sprint(second.Last().Results()), "are left out", "Error: refused "+mark)
-	server = restarted(h, server)
+	server.Restart() // the mask now has other marks
 	wantIn(t, "the summariser's request", string(server.Compact(first.Session).Body), "Error: refused "+mark)
 	ask(first.Session)
 	fork := server.Fork(first.Session)
-	server = restarted(h, server)
+	server.Restart()
 	ask(fork)
 
 	for i, request := range h.Model.Requests(model.Main, model.Compaction, model.Other) {
@@ -85,14 +82,4 @@ func checkNothingGetsPast(t *testing.T, options host.Options, mark string) {
 			t.Fatalf("request %d (%v) holds the secret: %s%s%.100s", i, request.Kind, before[max(len(before)-300, 0):], secret, after)
 		}
 	}
-}
-
-// restarted starts the plugins afresh, so that a mask has other marks.
-func restarted(h *host.Host, server *host.Server) *host.Server {
-	if h.Version.Major == 1 {
-		server.Restart()
-		return server
-	}
-	server.Stop()
-	return h.Serve()
 }

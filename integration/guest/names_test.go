@@ -19,46 +19,37 @@ var (
 	closingID  = regexp.MustCompile(`#(\w+)\]?\s*$`)
 )
 
-func TestAPluginKeepsItsToolsAndTaresGiveWay(t *testing.T) {
-	t.Parallel()
-	for _, version := range []host.Version{host.V1, host.V2, host.V1Old} {
-		t.Run(version.String(), func(t *testing.T) {
-			t.Parallel()
-			h := host.New(t, host.Options{Version: version, Stock: true, Env: map[string]string{"TARE_BINARY": host.Binary(t)}})
-			server := h.Serve()
-			glob := server.Run("", "hello").First().Tool("glob")
-			copied, _ := json.Marshal(object{"description": glob.Description, "schema": glob.Schema})
-			squatter := strings.Replace(pluginSource(t, "squatter.js"), "GLOB", string(copied), 1)
-			for name, options := range bothOrders(version, squatter) {
-				t.Run(name, func(t *testing.T) {
-					options.Tare = object{"prune": object{"timing": "immediate", "subagents": false}, "mcp": object{"ignorePlugins": "all"}, "tools": object{"grep": "The user's words for the host's grep."}}
-					options.Config = slimShop
-					project := server.Open(name, func(current *host.Options) { *current = options })
-					files := manySkills()
-					files["shop.js"] = pluginSource(t, "shop.js")
-					host.WriteFiles(t, h.Project, files)
-					if version.Major == 1 {
-						checkFirstStart(t, h, project, name == "after Tare")
-						project.Restart()
-					}
-					turn := playWithSquatter(h, project)
-					checkSquattersTools(t, turn, glob)
-					checkTaresTools(t, turn)
-				})
-			}
-			if version == host.V1 {
-				t.Run("a script in the tools folder", func(t *testing.T) { checkUsersOwnTool(t, h, server) })
-			}
-		})
+// A squatter is testdata/squatter.js, with a copy of the host's glob.
+type squatter struct {
+	source string
+	glob   *model.ToolDefinition
+}
+
+func newSquatter(t *testing.T, stock *host.Server) squatter {
+	glob := stock.Run("", "hello").First().Tool("glob")
+	copied, _ := json.Marshal(object{"description": glob.Description, "schema": glob.Schema})
+	return squatter{strings.Replace(pluginSource(t, "squatter.js"), "GLOB", string(copied), 1), glob}
+}
+
+func (s squatter) check(t *testing.T, stock *host.Server, options host.Options) {
+	options.Tare = object{"prune": object{"timing": "immediate", "subagents": false}, "mcp": object{"ignorePlugins": "all"}, "tools": object{"grep": "The user's words for the host's grep."}}
+	options.Config, options.Files = slimShop, manySkills()
+	options.Files["shop.js"] = pluginSource(t, "shop.js")
+	h, server := stock.Beside(t, options)
+	if h.Version.Major == 1 {
+		checkFirstStart(t, h, server, len(options.Plugins) == 0)
+		server.Restart()
 	}
+	turn := playWithSquatter(h, server)
+	checkSquattersTools(t, turn, s.glob)
+	checkTaresTools(t, turn)
 }
 
 // checkUsersOwnTool needs no second start, since the file's name shows the clash.
-func checkUsersOwnTool(t *testing.T, h *host.Host, server *host.Server) {
+func checkUsersOwnTool(t *testing.T, stock *host.Server) {
 	files := map[string]string{".opencode/tools/recall.js": `export default { description: "My notes.", args: {}, execute: async () => "a note" }`}
-	project := server.Open("own", func(current *host.Options) { *current = host.Options{Version: h.Version, Files: files} })
-	host.WriteFiles(t, h.Project, files)
-	turn := project.Run("", "go", model.Do(withID("note", model.Tool("recall", nil))))
+	_, server := stock.Beside(t, host.Options{Files: files})
+	turn := server.Run("", "go", model.Do(withID("note", model.Tool("recall", nil))))
 	if wantIn(t, "the result", resultOf(turn.Last(), "note"), "a note"); turn.First().Tool("tare_recall") == nil {
 		t.Errorf("the tools are %v", turn.First().ToolNames())
 	}
@@ -84,7 +75,8 @@ func checkFirstStart(t *testing.T, h *host.Host, server *host.Server, tareIsFirs
 			t.Errorf("%s is offered as %+v", name, tool)
 		}
 	}
-	wantIn(t, "the log", h.Log(), "the same name as Tare's", "Restart OpenCode")
+	host.WaitFor(t, "a warning in the log", func() bool { return strings.Contains(h.Log(), "the same name as Tare's") })
+	wantIn(t, "the log", h.Log(), "Restart OpenCode")
 }
 
 // playWithSquatter calls each tool, hides a read and gets it back, then starts a subagent.

@@ -23,6 +23,16 @@ func installed(t *testing.T, spec, file string) string {
 	return (&url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(entry), "/")}).String()
 }
 
+// eachOrder runs a test for both orders, in parallel.
+func eachOrder(t *testing.T, version host.Version, plugin string, test func(*testing.T, host.Options)) {
+	for name, options := range bothOrders(version, plugin) {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			test(t, options)
+		})
+	}
+}
+
 func TestNeighbourVibeGuardHidesAllThatItDoesAlone(t *testing.T) {
 	const config = `{"enabled": true, "patterns": {"regex": [
 		{"pattern": "BEGIN KEY\\n(?:\\d+: .*\\n)+?\\d+: END KEY", "category": "KEY"}, {"pattern": "s3cr3t\\w{200}", "category": "TOKEN"}]}}`
@@ -31,7 +41,7 @@ func TestNeighbourVibeGuardHidesAllThatItDoesAlone(t *testing.T) {
 	eachOrder(t, host.V1, plugin, func(t *testing.T, options host.Options) {
 		options.Files = filesWithSecrets()
 		options.Files["vibeguard.config.json"] = config
-		checkNothingGetsPast(t, options, "__VG_")
+		checkNothingGetsPast(t, host.New(t, host.Options{}).Serve(), options, "__VG_")
 	})
 }
 
