@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"path/filepath"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -17,28 +18,24 @@ import (
 	"github.com/opencode-tare/tare/integration/model"
 )
 
-func TestWhichServersTareTakes(t *testing.T) {
-	host.Each(t, func(t *testing.T, version host.Version) {
-		h := host.New(t, host.Options{Version: version, Wire: model.Anthropic})
-		server := h.Serve()
-		t.Run("those that are marked and can be slim", func(t *testing.T) { marked(t, h, server) })
-		if version.Major == 2 {
-			t.Run("one that is added while the host runs", func(t *testing.T) { addedLater(t, h, server) })
-		}
-		t.Run("one that an earlier plugin adds, if that need not see its calls", func(t *testing.T) { addedByAPlugin(t, h, server) })
-		t.Run("each stays up for a session at work", func(t *testing.T) { keptUp(t, h, server) })
-		t.Run("a remote one survives its own restart", func(t *testing.T) { restartedRemote(t, h, server) })
-		t.Run("none in a way that undoes a later plugin's work", func(t *testing.T) { changedLater(t, h, server) })
-		t.Run("none behind any other plugin", func(t *testing.T) { guardedEarlier(t, h, server) })
-	})
+func (shared sharedHost) choice(t *testing.T) {
+	t.Run("those that are marked and can be slim", shared.marked)
+	if shared.version.Major == 2 {
+		t.Run("one that is added while the host runs", shared.addedLater)
+	}
+	t.Run("one that an earlier plugin adds, if that need not see its calls", shared.addedByAPlugin)
+	t.Run("each stays up for a session at work", shared.keptUp)
+	t.Run("a remote one survives its own restart", shared.restartedRemote)
+	t.Run("none in a way that undoes a later plugin's work", shared.changedLater)
+	t.Run("none behind any other plugin", shared.guardedEarlier)
 }
 
-func marked(t *testing.T, h *host.Host, server *host.Server) {
+func (shared sharedHost) marked(t *testing.T) {
 	plain, readme, nested, off := mcptest.New(t), mcptest.New(t), mcptest.New(t), mcptest.New(t)
 	broken, private := mcptest.New(t), mcptest.New(t)
 	broken.Set("die")
 	disabled, failing := off.Entry(), broken.Entry()
-	disabled["enabled"], failing["environment"] = false, object{"FIXTURE_KEY": secret}
+	disabled["enabled"], failing["environment"] = false, object{"FIXTURE_KEY": "sk-broken-81c3e0d5b7"}
 	config := object{
 		"mcp": object{
 			"plain":   object{"type": "local", "command": plain.Command(0)},
@@ -50,7 +47,7 @@ func marked(t *testing.T, h *host.Host, server *host.Server) {
 		},
 		"agent": object{"narrow": object{"permission": object{"*": "deny", "private_echo": "allow"}}},
 	}
-	s := newProject(t, h, server, "marked", nil, func(o *host.Options) { o.Config = config })
+	h, s := shared.open(t, host.Options{Config: config})
 	s.Run("", "go", model.Do(list("broken")))
 	awaitNative(t, h, s, "plain", "connected")
 	awaitNative(t, h, s, "private", "connected")
@@ -80,8 +77,8 @@ func marked(t *testing.T, h *host.Host, server *host.Server) {
 }
 
 // The host needs no restart for this, and its background service seldom has one.
-func addedLater(t *testing.T, h *host.Host, server *host.Server) {
-	s := newProject(t, h, server, "edited", nil, func(o *host.Options) { o.Config = nil })
+func (shared sharedHost) addedLater(t *testing.T) {
+	h, s := shared.open(t, host.Options{})
 	if names := s.Run("", "go").First().ToolNames(); slices.Contains(names, "mcp") || slices.Contains(names, "mcp-status") {
 		t.Errorf("with no slim server the tools are %v", names)
 	}
@@ -101,10 +98,10 @@ const producer = `export default {
 	},
 }`
 
-func addedByAPlugin(t *testing.T, h *host.Host, server *host.Server) {
-	s := newProject(t, h, server, "produced", nil, func(o *host.Options) {
-		o.Config, o.Plugins = nil, []string{fmt.Sprintf(producer, encode(mcptest.New(t).Entry()))}
-		o.Tare = object{"mcp": object{"ignorePlugins": []string{"before-0"}}}
+func (shared sharedHost) addedByAPlugin(t *testing.T) {
+	h, s := shared.open(t, host.Options{
+		Plugins: []string{fmt.Sprintf(producer, encode(mcptest.New(t).Entry()))},
+		Tare:    object{"mcp": object{"ignorePlugins": []string{"before-0"}}},
 	})
 	turn := play(t, s,
 		exchange{call: call("added", "echo", object{"text": "a"}), has: has("echo a")},
@@ -132,13 +129,12 @@ export default {
 	}) },
 }`
 
-func changedLater(t *testing.T, h *host.Host, server *host.Server) {
+func (shared sharedHost) changedLater(t *testing.T) {
 	banned, same := mcptest.New(t), mcptest.New(t)
-	s := newProject(t, h, server, "adjusted", nil, func(o *host.Options) {
-		o.Plugins, o.PluginsAfter = nil, []string{adjuster}
-		o.Config = object{"mcp": object{"changed": mcptest.New(t).Entry(), "reserved": mcptest.New(t).Entry(), "same": same.Entry(), "banned": banned.Entry()}}
+	h, s := shared.open(t, host.Options{
+		PluginsAfter: []string{adjuster},
+		Config:       object{"mcp": object{"changed": mcptest.New(t).Entry(), "reserved": mcptest.New(t).Entry(), "same": same.Entry(), "banned": banned.Entry()}},
 	})
-	defer h.Configure(func(o *host.Options) { o.PluginsAfter = nil })
 	first := play(t, s,
 		exchange{call: call("same", "echo", object{"text": "a"}), has: has("echo a")},
 		exchange{call: call("banned", "echo", object{"text": "a"}), fails: true, has: has("disabled")},
@@ -148,22 +144,23 @@ func changedLater(t *testing.T, h *host.Host, server *host.Server) {
 	}
 	host.WaitFor(t, "the disabled server to be down", func() bool { return banned.Running() == 0 })
 	if h.Version.Major == 2 {
-		play(t, s, exchange{call: call("changed", "where", nil), has: has("adjusted adjusted")})
+		play(t, s, exchange{call: call("changed", "where", nil), has: has(filepath.Base(h.Project) + " adjusted")})
 		return
 	}
 	awaitNative(t, h, s, "changed", "connected")
 	awaitNative(t, h, s, "reserved", "connected")
-	play(t, s, exchange{call: model.Tool("changed_where", nil), has: has("adjusted adjusted")})
+	play(t, s, exchange{call: model.Tool("changed_where", nil), has: has(filepath.Base(h.Project) + " adjusted")})
 	if first := s.Start(host.Prompt{Text: "go", Agent: "narrow"}).Wait().First(); first.Tool("reserved_echo") == nil {
 		t.Errorf("the agent has %v", first.ToolNames())
 	}
 }
 
-func guardedEarlier(t *testing.T, h *host.Host, server *host.Server) {
-	s := newProject(t, h, server, "guarded", map[string]string{"odd.mjs": oddServer}, func(o *host.Options) {
-		o.Plugins = []string{bystander, strings.ReplaceAll(guardPlugin, "execute.", `execute\x2e`)} // its source names no hook
-		o.Tare = object{"mcp": object{"ignorePlugins": []string{"before-0"}}}
-		o.Config = object{"mcp": object{"odd": object{"type": "local", "command": []string{"node", "odd.mjs", "odd"}, "codemode": false, "slim": true}}}
+func (shared sharedHost) guardedEarlier(t *testing.T) {
+	h, s := shared.open(t, host.Options{
+		Files:   map[string]string{"odd.mjs": oddServer},
+		Plugins: []string{bystander, strings.ReplaceAll(guardPlugin, "execute.", `execute\x2e`)}, // its source names no hook
+		Tare:    object{"mcp": object{"ignorePlugins": []string{"before-0"}}},
+		Config:  object{"mcp": object{"odd": object{"type": "local", "command": []string{"node", "odd.mjs", "odd"}, "codemode": false, "slim": true}}},
 	})
 	first := play(t, s, exchange{call: status, has: has("odd [handed back]", "before-1 comes before Tare", "list Tare first", "mcp.ignorePlugins")}).First()
 	if first.Tool("mcp") != nil || strings.Contains(first.SystemText(), "mcp-odd") {
@@ -175,11 +172,11 @@ func guardedEarlier(t *testing.T, h *host.Host, server *host.Server) {
 }
 
 // keptUp gives a server a millisecond to idle, which any step of the model's outlasts.
-func keptUp(t *testing.T, h *host.Host, server *host.Server) {
+func (shared sharedHost) keptUp(t *testing.T) {
 	notes := mcptest.New(t)
-	s := newProject(t, h, server, "kept", nil, func(o *host.Options) {
-		o.Plugins, o.Config = nil, object{"mcp": object{"notes": notes.Entry()}}
-		o.Tare = object{"mcp": object{"lazy-idle-shutdown-interval": 1}}
+	h, s := shared.open(t, host.Options{
+		Config: object{"mcp": object{"notes": notes.Entry()}},
+		Tare:   object{"mcp": object{"lazy-idle-shutdown-interval": 1}},
 	})
 	turn := play(t, s,
 		exchange{call: call("notes", "grow", nil), has: has("grown")},
@@ -191,7 +188,7 @@ func keptUp(t *testing.T, h *host.Host, server *host.Server) {
 	verify(t, s.Run(turn.Session, "go on", steps(later)...), later)
 }
 
-func restartedRemote(t *testing.T, h *host.Host, server *host.Server) {
+func (shared sharedHost) restartedRemote(t *testing.T) {
 	var tools atomic.Pointer[sdk.StreamableHTTPHandler]
 	var runs atomic.Int32
 	restart := func() {
@@ -208,9 +205,7 @@ func restartedRemote(t *testing.T, h *host.Host, server *host.Server) {
 	till := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { tools.Load().ServeHTTP(w, r) }))
 	defer till.CloseClientConnections()
 	defer till.Listener.Close() // Close would wait for the stream of news, which is opened again and again
-	s := newProject(t, h, server, "remote", nil, func(o *host.Options) {
-		o.Tare, o.Config = nil, object{"mcp": object{"till": object{"type": "remote", "url": till.URL, "oauth": false, "slim": true}}}
-	})
+	_, s := shared.open(t, host.Options{Config: object{"mcp": object{"till": object{"type": "remote", "url": till.URL, "oauth": false, "slim": true}}}})
 	var counts []exchange
 	for shelf := range 7 { // OpenCode 1 would ask about calls that are alike
 		counts = append(counts, exchange{call: call("till", "count", object{"shelf": shelf}), has: has("counted")})

@@ -29,11 +29,11 @@ const bystander = `export default { id: "bystander", server: async () => ({ even
 
 // A comparison is the setting of the differential test, and its parts beyond plain calls.
 type comparison struct {
-	h           *host.Host
+	major       int
 	stock, slim *side
 }
 
-func newComparison(t *testing.T, version host.Version) *comparison {
+func newComparison(t *testing.T, shared sharedHost) *comparison {
 	official := officialServers(t)
 	local := func(command ...string) object {
 		return object{"type": "local", "command": append([]string{"node"}, command...), "codemode": false, "timeout": 120_000, "slim": true}
@@ -49,35 +49,33 @@ func newComparison(t *testing.T, version host.Version) *comparison {
 	servers["removed"] = local("odd.mjs", "removed")
 	config := object{"mcp": servers, "permission": object{"odd_close": "ask", "read": object{"mcp:*": "ask"}, "opencode_read_mcp_resource": "ask"}}
 	options := host.Options{
-		Version: version, Wire: model.Anthropic, Config: config, Plugins: []string{bystander}, PluginsAfter: []string{guardPlugin},
+		Config: config, Plugins: []string{bystander}, PluginsAfter: []string{guardPlugin},
 		Tare: object{"prune": object{"protectedTools": []string{"mcp"}}, "mcp": object{"ignorePlugins": []string{"before-0"}}},
 	}
-	if version.Major == 1 {
+	if shared.version.Major == 1 {
 		config["experimental"] = object{"mcp_timeout": hastyLimit}
 	} else {
 		hasty["timeout"], config["mcp"] = object{"execution": hastyLimit}, object{"servers": servers}
 		servers["db"] = local("odd.mjs", "db")
 		servers["edge"] = object{"type": "remote", "url": "http://edge.test/mcp", "oauth": false, "slim": true}
-		options.Env = map[string]string{"HTTP_PROXY": edgeServer(t)}
 		config["policies"] = []object{
 			deny("mcp.use", "db"), deny("tool.use", "odd_drop:*"), deny("tool.use", "recall:*"), deny("tool.use", "skill:tango"), deny("skill.use", "tapas"),
 		}
 	}
 
-	c := &comparison{h: host.New(t, options)}
-	server := c.h.Serve()
-	open := func(name string, slim bool) *side {
-		files := map[string]string{"odd.mjs": oddServer, "notes/a.txt": "alpha", "notes/b.png": host.Picture()}
-		for _, skill := range []string{"tea", "tango", "tapas"} {
-			files[".claude/skills/"+skill+"/SKILL.md"] = "---\nname: " + skill + "\ndescription: An evening's pastime.\n---\nEnjoy.\n"
-		}
-		project := newProject(t, c.h, server, name, files, func(o *host.Options) { o.Stock = !slim })
-		return &side{project, slim, c.h.Project}
+	options.Files = map[string]string{"odd.mjs": oddServer, "notes/a.txt": "alpha", "notes/b.png": host.Picture()}
+	for _, skill := range []string{"tea", "tango", "tapas"} {
+		options.Files[".claude/skills/"+skill+"/SKILL.md"] = "---\nname: " + skill + "\ndescription: An evening's pastime.\n---\nEnjoy.\n"
 	}
-	c.stock, c.slim = open("stock", false), open("slim", true)
+	open := func(slim bool) *side {
+		options.Stock = !slim
+		h, s := shared.open(t, options)
+		return &side{s, h, slim}
+	}
+	c := &comparison{shared.version.Major, open(false), open(true)}
 	c.stock.Run("", "go") // OpenCode 2 opens a project with its first session
 	for _, name := range running {
-		awaitNative(t, c.h, c.stock.Server, name, "connected")
+		awaitNative(t, c.stock.h, c.stock.Server, name, "connected")
 	}
 	host.WaitFor(t, "the host to offer the servers' tools", func() bool {
 		offered := strings.Join(c.stock.Run("", "go").First().ToolNames(), " ")
@@ -127,12 +125,12 @@ type approval struct {
 func (c *comparison) ask(t *testing.T, on *side, made model.Call, reply string) (asked approval, shown object, turn host.Turn) {
 	pending := on.Start(host.Prompt{Text: "go", MayFail: true}, model.Do(made))
 	route := "/permission"
-	if c.h.Version.Major == 2 {
+	if c.major == 2 {
 		route = "/api/session/" + pending.Session + route
 	}
 	var open []approval
 	host.WaitFor(t, "a question", func() bool { on.Call("GET", route, nil, &open); return len(open) > 0 })
-	if c.h.Version.Major == 1 {
+	if c.major == 1 {
 		var messages []struct {
 			Parts []struct{ State struct{ Input object } }
 		}
@@ -162,7 +160,7 @@ func (c *comparison) approvals(t *testing.T) {
 			t.Errorf("after %s, the call is not sent as the model wrote it", reply)
 		}
 	}
-	if c.h.Version.Major == 1 { // OpenCode 2 has its resource tools only in Code Mode
+	if c.major == 1 { // OpenCode 2 has its resource tools only in Code Mode
 		const uri = "demo://resource/dynamic/text/1"
 		stock, _, _ := c.ask(t, c.stock, model.Tool("read_mcp_resource", object{"server": "all", "uri": uri}), "once")
 		slim, _, _ := c.ask(t, c.slim, call("all", "resources/read", object{"uri": uri}), "once")
@@ -197,7 +195,7 @@ func (c *comparison) questions(t *testing.T) {
 			t.Errorf("%q and %q; the forms (-stock +slim):\n%s", stock, slim, diff)
 		}
 	}
-	awaitNative(t, c.h, c.slim.Server, "odd", "disabled")
+	awaitNative(t, c.slim.h, c.slim.Server, "odd", "disabled")
 }
 
 // OpenCode 1 starts the time-out afresh at each report of progress, and OpenCode 2 does not.
@@ -206,7 +204,7 @@ func (c *comparison) progress(t *testing.T) {
 		slow := func(reports int) model.Result { // five a second
 			return on.do(probe{server: "hasty", tool: "slow", args: object{"reports": reports}}.on(on))[0]
 		}
-		if c.h.Version.Major == 1 {
+		if c.major == 1 {
 			// A busy machine can hold up a report, but cannot make a call outlast its time-out.
 			host.WaitFor(t, "a call that outlasts its time-out", func() bool { return strings.Contains(slow(15).Text, "finished") })
 		} else if result := slow(600); !result.IsError {
@@ -231,7 +229,7 @@ func (c *comparison) hidden(t *testing.T) {
 		exchange{call: list("odd"), has: has("close()"), lacks: has("drop")},
 		exchange{call: status, lacks: has("db", "removed")},
 		exchange{call: model.Tool("skillsearch", object{"query": "pastime"}), has: has("tea"), lacks: has("tango", "tapas")},
-		exchange{call: c.h.Read("odd.mjs"), lacks: has("\n#")}, // what cannot be recalled gets no id, and is never hidden
+		exchange{call: c.slim.h.Read("odd.mjs"), lacks: has("\n#")}, // what cannot be recalled gets no id, and is never hidden
 		exchange{call: model.Tool("recall", object{"id": "1"}), fails: true, has: has("deny")},
 	)
 	head := turn.First().SystemText() + turn.First().Tool("mcp").Description

@@ -76,22 +76,22 @@ func (p probe) on(side *side) model.Call {
 // A side is one project in a host that has both: without Tare, and with every server slim.
 type side struct {
 	*host.Server
-	slim    bool
-	project string
+	h    *host.Host
+	slim bool
 }
 
 // do makes the calls at once, and returns their results in the same order.
 func (s *side) do(calls ...model.Call) []model.Result {
 	results := s.Run("", "go", model.Do(calls...)).Last().NewestResults()
 	for i := range results {
-		results[i].Text = strings.ReplaceAll(unwrapped(results[i].Text), s.project, "PROJECT")
+		results[i].Text = strings.ReplaceAll(unwrapped(results[i].Text), s.h.Project, "PROJECT")
 	}
 	return results
 }
 
 // log returns the lines of a file that the mocks write, sorted and with their keys in order.
 func (s *side) log(name string) (lines []string) {
-	text, _ := os.ReadFile(filepath.Join(s.project, name)) // there is none before the first line
+	text, _ := os.ReadFile(filepath.Join(s.h.Project, name)) // there is none before the first line
 	for line := range strings.Lines(string(text)) {
 		var entry any
 		if json.Unmarshal([]byte(line), &entry) == nil {
@@ -103,30 +103,28 @@ func (s *side) log(name string) (lines []string) {
 	return lines
 }
 
-func TestSlimIsAsStock(t *testing.T) {
-	host.Each(t, func(t *testing.T, version host.Version) {
-		c := newComparison(t, version)
-		t.Run("the model gets the same", c.results)
-		t.Run("the user is asked the same", c.approvals)
-		if version.Major == 2 {
-			t.Run("a server asks the user the same", c.questions)
-			t.Run("policies refuse the same", c.policies)
-		}
-		t.Run("the servers and another plugin have seen the same", func(t *testing.T) {
-			for _, name := range []string{"received.log", "hooks.log"} {
-				if diff := cmp.Diff(c.stock.log(name), c.slim.log(name)); diff != "" || len(c.stock.log(name)) < 10 {
-					t.Errorf("%s (-stock +slim):\n%s", name, diff)
-				}
+func (shared sharedHost) differential(t *testing.T) {
+	c := newComparison(t, shared)
+	t.Run("the model gets the same", c.results)
+	t.Run("the user is asked the same", c.approvals)
+	if shared.version.Major == 2 {
+		t.Run("a server asks the user the same", c.questions)
+		t.Run("policies refuse the same", c.policies)
+	}
+	t.Run("the servers and another plugin have seen the same", func(t *testing.T) {
+		for _, name := range []string{"received.log", "hooks.log"} {
+			if diff := cmp.Diff(c.stock.log(name), c.slim.log(name)); diff != "" || len(c.stock.log(name)) < 10 {
+				t.Errorf("%s (-stock +slim):\n%s", name, diff)
 			}
-		})
-		// The calls from here on have no counterpart in those logs.
-		t.Run("progress puts off the time-out alike", c.progress)
-		t.Run("what the guide shows can be called", c.guide)
-		if version.Major == 2 {
-			t.Run("what a policy denies is neither started nor listed", c.hidden)
-			t.Run("a remote server is asked for the same tools", c.addresses)
 		}
 	})
+	// The calls from here on have no counterpart in those logs.
+	t.Run("progress puts off the time-out alike", c.progress)
+	t.Run("what the guide shows can be called", c.guide)
+	if shared.version.Major == 2 {
+		t.Run("what a policy denies is neither started nor listed", c.hidden)
+		t.Run("a remote server is asked for the same tools", c.addresses)
+	}
 }
 
 func (c *comparison) results(t *testing.T) {

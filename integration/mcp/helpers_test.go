@@ -1,4 +1,3 @@
-// Package mcp_test proves the MCP proxy in the real hosts.
 package mcp_test
 
 import (
@@ -93,15 +92,6 @@ func play(t *testing.T, s *host.Server, exchanges ...exchange) host.Turn {
 	turn := s.Run("", "go", steps(exchanges)...)
 	verify(t, turn, exchanges)
 	return turn
-}
-
-// newProject opens another project in a running host, which costs far less than another host.
-func newProject(t *testing.T, h *host.Host, s *host.Server, name string, files map[string]string, change func(*host.Options)) *host.Server {
-	h.Project = filepath.Join(filepath.Dir(h.Project), name)
-	host.WriteFiles(t, h.Project, map[string]string{"README": ""})
-	host.WriteFiles(t, h.Project, files)
-	h.Configure(change)
-	return s.In(h.Project)
 }
 
 // awaitNative waits until the host itself has connected to a server.

@@ -12,20 +12,17 @@ import (
 
 // These three features all write about skills. Side by side, similar plugins
 // pointed the model at a catalog that another had removed.
-func TestEveryMixOfFeaturesNamesOnlyWhatIsThere(t *testing.T) {
-	host.Each(t, func(t *testing.T, version host.Version) {
-		h := host.New(t, host.Options{Version: version, Config: object{"mcp": object{"box": mcptest.New(t).Entry()}}})
-		server := h.Serve()
-		files := map[string]string{".claude/skills/tea/SKILL.md": "---\nname: tea\ndescription: Brew it.\n---\nBoil the water.\n"}
-		for mix := range 8 {
-			system, skills, mcp := mix&1 > 0, mix&2 > 0, mix&4 > 0
-			project := newProject(t, h, server, fmt.Sprint("mix", mix), files, func(o *host.Options) {
-				o.Tare = object{
-					"system": object{"enabled": system}, "skills": object{"enabled": skills}, "mcp": object{"enabled": mcp},
-					"prune": object{"enabled": system != skills},
-				}
-			})
-			turn := project.Run("", "make tea", model.Do(h.Skill("tea")))
+func (shared sharedHost) mixes(t *testing.T) {
+	config := object{"mcp": object{"box": mcptest.New(t).Entry()}}
+	files := map[string]string{".claude/skills/tea/SKILL.md": "---\nname: tea\ndescription: Brew it.\n---\nBoil the water.\n"}
+	for mix := range 8 {
+		system, skills, mcp := mix&1 > 0, mix&2 > 0, mix&4 > 0
+		t.Run(fmt.Sprintf("system %v, skills %v, mcp %v", system, skills, mcp), func(t *testing.T) {
+			h, s := shared.open(t, host.Options{Files: files, Config: config, Tare: object{
+				"system": object{"enabled": system}, "skills": object{"enabled": skills}, "mcp": object{"enabled": mcp},
+				"prune": object{"enabled": system != skills},
+			}})
+			turn := s.Run("", "make tea", model.Do(h.Skill("tea")))
 			first := turn.First()
 			prompt, head := first.SystemText(), first.SystemText()
 			for _, name := range first.ToolNames() {
@@ -39,9 +36,9 @@ func TestEveryMixOfFeaturesNamesOnlyWhatIsThere(t *testing.T) {
 				"recall comes with its feature":            (first.Tool("recall") != nil) == (system != skills),
 			} {
 				if !holds {
-					t.Errorf("with system %v, skills %v and mcp %v, it is false that %s", system, skills, mcp, claim)
+					t.Errorf("it is false that %s", claim)
 				}
 			}
-		}
-	})
+		})
+	}
 }

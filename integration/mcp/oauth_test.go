@@ -128,50 +128,46 @@ func signIn(t *testing.T, h *host.Host, s *host.Server) {
 	response.Body.Close()
 }
 
-func TestOAuthStaysTheHosts(t *testing.T) {
-	host.Each(t, func(t *testing.T, version host.Version) {
-		v := newVault(t)
-		h := host.New(t, host.Options{Version: version, Wire: model.Anthropic, Tare: object{"debug": true}, Config: object{
-			"mcp":        object{"vault": object{"type": "remote", "url": v.URL + "/mcp", "slim": true, "oauth": object{"redirectUri": "http://127.0.0.1:" + host.FreePort(t) + "/callback"}}},
-			"permission": object{"vault_burn": "deny"},
-		}})
-		hint := map[int]string{1: "opencode mcp auth vault", 2: "/mcps"}[version.Major]
-		s := h.Serve()
-		s.Run("", "go", model.Do(list("vault")))
+func (shared sharedHost) oauth(t *testing.T) {
+	v := newVault(t)
+	h, s := shared.open(t, host.Options{Tare: object{"debug": true}, Config: object{
+		"mcp":        object{"vault": object{"type": "remote", "url": v.URL + "/mcp", "slim": true, "oauth": object{"redirectUri": "http://127.0.0.1:" + host.FreePort(t) + "/callback"}}},
+		"permission": object{"vault_burn": "deny"},
+	}})
+	hint := map[int]string{1: "opencode mcp auth vault", 2: "/mcps"}[h.Version.Major]
+	s.Run("", "go", model.Do(list("vault")))
+	awaitNative(t, h, s, "vault", "needs_auth")
+	play(t, s, exchange{call: status, has: has("vault [needs login]", hint)})
+	signIn(t, h, s)
+	awaitNative(t, h, s, "vault", "connected")
+
+	s.Restart()
+	open := exchange{call: call("vault", "open", nil), has: has("open for opencode-tare.")}
+	if h.Version.Major == 2 {
+		open.has, open.lacks = has("open for "), has("tare")
+	}
+	play(t, s, open,
+		exchange{call: h.Skill("mcp-vault"), has: has("open()"), lacks: has("burn")},
+		exchange{call: call("vault", "burn", nil), fails: true},
+	)
+	v.expire(false)
+	if h.Version.Major == 1 { // on OpenCode 2 the connection is the host's, and so are the words
+		v.outage.Store(true)
+		play(t, s, exchange{call: open.call, fails: true, has: has("outage"), lacks: has(hint)})
+		v.outage.Store(false)
+	}
+	if renewed := play(t, s, open); renewed.Last().Tool("vault_open") != nil || strings.Contains(renewed.Last().SystemText(), "vault.open") {
+		t.Error("the host offers the server's tools")
+	}
+	v.expire(true)
+	play(t, s, exchange{call: open.call, fails: true, has: has(hint)})
+
+	if h.Version.Major == 1 {
+		s.Restart()
 		awaitNative(t, h, s, "vault", "needs_auth")
-		play(t, s, exchange{call: status, has: has("vault [needs login]", hint)})
-		signIn(t, h, s)
-		awaitNative(t, h, s, "vault", "connected")
-		s.Stop()
-
-		s = h.Serve()
-		open := exchange{call: call("vault", "open", nil), has: has("open for opencode-tare.")}
-		if version.Major == 2 {
-			open.has, open.lacks = has("open for "), has("tare")
-		}
-		play(t, s, open,
-			exchange{call: h.Skill("mcp-vault"), has: has("open()"), lacks: has("burn")},
-			exchange{call: call("vault", "burn", nil), fails: true},
-		)
-		v.expire(false)
-		if version.Major == 1 { // on OpenCode 2 the connection is the host's, and so are the words
-			v.outage.Store(true)
-			play(t, s, exchange{call: open.call, fails: true, has: has("outage"), lacks: has(hint)})
-			v.outage.Store(false)
-		}
-		if renewed := play(t, s, open); renewed.Last().Tool("vault_open") != nil || strings.Contains(renewed.Last().SystemText(), "vault.open") {
-			t.Error("the host offers the server's tools")
-		}
-		v.expire(true)
-		play(t, s, exchange{call: open.call, fails: true, has: has(hint)})
-		s.Stop()
-
-		if version.Major == 1 {
-			awaitNative(t, h, h.Serve(), "vault", "needs_auth")
-		}
-		if v.issued != 2 || slices.ContainsFunc(v.askers, func(agent string) bool { return strings.HasPrefix(agent, "Go-") }) {
-			t.Errorf("%d tokens were issued, at the request of %v", v.issued, v.askers)
-		}
-		assertKeptSecret(t, h, tokenPrefix)
-	})
+	}
+	if v.issued != 2 || slices.ContainsFunc(v.askers, func(agent string) bool { return strings.HasPrefix(agent, "Go-") }) {
+		t.Errorf("%d tokens were issued, at the request of %v", v.issued, v.askers)
+	}
+	assertKeptSecret(t, h, tokenPrefix)
 }

@@ -39,12 +39,13 @@ func listen(t *testing.T, script, transport string) string {
 // The proxy must not read only one page, ignore isError, print images as JSON, or miss a JSONC file.
 func TestRealServersWorkThroughTheProxy(t *testing.T) {
 	t.Parallel()
+	official := officialServers(t)
+	everything := official["everything"]
+	streamable, sse := listen(t, everything, "streamableHttp"), listen(t, everything, "sse")
 	for _, version := range []host.Version{host.V1, host.V2, host.V1Old} {
 		t.Run(version.String(), func(t *testing.T) {
 			t.Parallel()
 			h := host.New(t, host.Options{Version: version, Wire: model.Anthropic, Files: map[string]string{"notes/a.txt": "alpha"}})
-			official := officialServers(t)
-			everything := official["everything"]
 			command, _ := json.Marshal([]string{"node", everything, "stdio"})
 			host.WriteFiles(t, h.Home, map[string]string{
 				".config/opencode/greeting":       "from a file\n",
@@ -55,8 +56,8 @@ func TestRealServersWorkThroughTheProxy(t *testing.T) {
 				// Pruning would turn the second server's answers into pointers to the first's.
 				o.Tare = object{"mcp": object{"servers": []string{"files"}}, "prune": object{"protectedTools": []string{"mcp"}}}
 				o.Config = object{"mcp": object{
-					"http":  object{"type": "remote", "url": listen(t, everything, "streamableHttp") + "/mcp", "slim": true},
-					"sse":   object{"type": "remote", "url": listen(t, everything, "sse") + "/sse", "slim": true},
+					"http":  object{"type": "remote", "url": streamable + "/mcp", "slim": true},
+					"sse":   object{"type": "remote", "url": sse + "/sse", "slim": true},
 					"files": object{"type": "local", "command": []string{"node", official["filesystem"], "."}},
 				}}
 			})
