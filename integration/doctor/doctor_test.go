@@ -62,34 +62,32 @@ func TestTheFindingsMatchTheHost(t *testing.T) {
 		if text, code := run(t, h); code != 1 || !strings.HasSuffix(text, "\n1 problem.\n") || !strings.Contains(text, "Fix: ") || strings.Contains(text, "\x1b") {
 			t.Errorf("exit code %d:\n%q", code, text)
 		}
-		server.Stop()
 
-		// Asking the host for its version costs a start, so it is on PATH only here.
+		// In a project where it does not run, the host is asked for its version. That costs a start, so it is on PATH only here.
 		path := filepath.Dir(version.Executable(t)) + string(os.PathListSeparator) + os.Getenv("PATH")
-		h.Configure(func(o *host.Options) { o.Env = map[string]string{"PATH": path} })
-		examine(t, h, 1, "host ok: OpenCode "+version.Number+" is at", `texts problem: .*read\.txt`)
-		h.Configure(func(o *host.Options) { o.Env = nil })
+		unopened, _ := server.Beside(t, host.Options{Env: map[string]string{"PATH": path}})
+		examine(t, unopened, 1, "host ok: OpenCode "+version.Number+" is at", `texts problem: .*read\.txt`)
 
 		if err := os.Remove(filepath.Join(h.Home, misfit)); err != nil {
 			t.Fatal(err)
 		}
 		if version.Major == 1 {
-			checkServerFindings(t, h, bare)
+			checkServerFindings(t, server, bare)
 		} else {
-			checkCodeModeFindings(t, h)
+			checkCodeModeFindings(t, server)
 		}
 	})
 }
 
 // checkServerFindings is given the size of a request without any server.
-func checkServerFindings(t *testing.T, h *host.Host, bare int) {
-	server := mcptest.New(t)
-	command := server.Command(40)
-	use := func(entry object) {
-		h.Configure(func(o *host.Options) { o.Config = object{"mcp": object{"big": entry}} })
+func checkServerFindings(t *testing.T, shared *host.Server, bare int) {
+	fixture := mcptest.New(t)
+	command := fixture.Command(40)
+	with := func(entry object) (*host.Host, *host.Server) {
+		return shared.Beside(t, host.Options{Config: object{"mcp": object{"big": entry}}})
 	}
 
-	use(object{"command": command[0], "args": append(command[1:], "s3cret")})
+	h, _ := with(object{"command": command[0], "args": append(command[1:], "s3cret")})
 	if output, err := h.Command("debug", "config").CombinedOutput(); err == nil {
 		t.Errorf("the host takes another tool's form after all:\n%s", output)
 	}
@@ -97,9 +95,9 @@ func checkServerFindings(t *testing.T, h *host.Host, bare int) {
 		t.Errorf("an argument is printed:\n%s", printed)
 	}
 
-	use(object{"type": "local", "command": command})
+	h, server := with(object{"type": "local", "command": command})
 	printed := examine(t, h, 0, `mcp-server advice: .*"big" is not slim`)
-	if running := server.Running(); running != 0 {
+	if running := fixture.Running(); running != 0 {
 		t.Errorf("the doctor left %d processes", running)
 	}
 	figure := regexp.MustCompile(`about ([\d,]+) tokens`).FindStringSubmatch(printed)
@@ -107,24 +105,21 @@ func checkServerFindings(t *testing.T, h *host.Host, bare int) {
 		t.Fatalf("no size:\n%s", printed)
 	}
 	claimed, _ := strconv.Atoi(strings.ReplaceAll(figure[1], ",", ""))
-	sent := h.Run("hello").First().Tokens - bare
+	sent := server.Run("", "hello").First().Tokens - bare
 	if t.Logf("%d tokens by the doctor, %d on the wire", claimed, sent); claimed < sent*3/4 || claimed > sent*5/4 {
 		t.Error("the size is more than a quarter off")
 	}
 
-	use(object{"type": "local", "command": command, "slim": true})
+	h, _ = with(object{"type": "local", "command": command, "slim": true})
 	examine(t, h, 0, `mcp-server ok: .*"big" is slim`)
 }
 
 // checkCodeModeFindings compares a server that Code Mode shortens with one that it does not.
-func checkCodeModeFindings(t *testing.T, h *host.Host) {
+func checkCodeModeFindings(t *testing.T, shared *host.Server) {
 	fixture := mcptest.New(t)
-	h.Configure(func(o *host.Options) {
-		o.Config = object{"mcp": object{"servers": object{
-			"coded": object{"type": "local", "command": fixture.Command(0)}, "direct": object{"type": "local", "command": fixture.Command(40), "codemode": false},
-		}}}
-	})
-	server := h.Serve()
+	h, server := shared.Beside(t, host.Options{Config: object{"mcp": object{"servers": object{
+		"coded": object{"type": "local", "command": fixture.Command(0)}, "direct": object{"type": "local", "command": fixture.Command(40), "codemode": false},
+	}}}})
 	server.Run("", "hello")
 	published.AwaitStatus(t, h)
 	printed := examine(t, h, 0, `mcp-server ok: .*"coded" is best left as it is`, `mcp-server advice: .*"direct" is not slim`)

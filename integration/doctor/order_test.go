@@ -79,7 +79,6 @@ func TestInstallPutsTareFirstAndTheDoctorKnowsTheHostsOrder(t *testing.T) {
 		}
 		published.AwaitStatus(t, h)
 		examine(t, h, 0, "order ok: .*first", `mcp-server ok: .*"big" is slim`)
-		server.Stop()
 
 		// Plugin folders, and a second mention of a plugin, are where the majors differ most.
 		writeGuard(t, folder, "plugins/loose.js")
@@ -87,7 +86,7 @@ func TestInstallPutsTareFirstAndTheDoctorKnowsTheHostsOrder(t *testing.T) {
 		writeGuard(t, h.Project, ".opencode/dotted")
 		again, _ := json.Marshal(filepath.Join(folder, "strong"))
 		host.WriteFiles(t, h.Project, map[string]string{".opencode/opencode.json": `{"plugin": ["./dotted", ` + string(again) + `]}`})
-		server = h.Serve()
+		server.Restart()
 		server.Run("", "go", model.Do(h.Glob("*")))
 		place := handlers.Place{Directory: h.Project, Worktree: h.Project, Home: h.Home, HostConfig: folder}
 		loaded, _ := hostconfig.Plugins(place, version.Major, hostconfig.Read(place, version.Major))
@@ -100,6 +99,7 @@ func TestInstallPutsTareFirstAndTheDoctorKnowsTheHostsOrder(t *testing.T) {
 		}
 		if version.Major == 2 {
 			host.WaitFor(t, "the host to run the server", func() bool { return server.Run("", "go").First().Tool("big_echo") != nil })
+			host.WaitFor(t, "the binary to say so", func() bool { return strings.Contains(fmt.Sprint(published.Status(h).Warnings), "big is left") })
 			examine(t, h, 1, `order advice: .*after loose.js, local.js\.`, `running problem: .*big is left to OpenCode.*loose.js comes before Tare`)
 		}
 		server.Stop()

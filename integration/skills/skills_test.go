@@ -85,7 +85,10 @@ func scattered(t *testing.T, version host.Version) *host.Host {
 	return h
 }
 
-// A start costs seconds, so each of a host's three serves several checks.
+// polyfillOn sets the variable in a running host, for the binaries that start from then on.
+const polyfillOn = `process.env.OPENCODE_SKILL_POLYFILL = "on";
+export default { id: "polyfill-on", server: async () => ({}), setup() {} }`
+
 func TestSkillsOnDemand(t *testing.T) {
 	t.Parallel()
 	eachHost(t, func(t *testing.T, version host.Version) {
@@ -94,9 +97,8 @@ func TestSkillsOnDemand(t *testing.T) {
 		turn := checkEverySkillIsFoundAndNoDeniedOne(t, h, server)
 		native := server.Run("", "load them", calls(comparedLoads(h))).Last()
 		checkNothingIsHiddenFromAnAgentThatCannotSearch(t, version, server)
-		server.Stop()
 
-		server = h.Serve()
+		server = restart(h, server)
 		restarted := server.Run(turn.Session, "go on").First()
 		if !turn.Last().Extends(turn.First()) || !extendsAfterRestart(version, restarted, turn.Last()) {
 			t.Errorf("what was sent has changed:\n%s\n\nthen:\n%s", head(turn.First()), head(restarted))
@@ -104,14 +106,27 @@ func TestSkillsOnDemand(t *testing.T) {
 		if version == host.V2 {
 			checkSkillsAddedDuringASessionKeepThePrefix(t, h, server)
 		}
-		server.Stop()
+		if version != host.V1Old {
+			t.Run("a search leads to a server by what its tools do", func(t *testing.T) { checkSearchLeadsToAServer(t, server) })
+		}
 
 		host.WriteFiles(t, h.Project, many(1000))
-		h.Configure(func(options *host.Options) { options.Tare, options.Env["OPENCODE_SKILL_POLYFILL"] = nil, "on" })
-		server = h.Serve()
+		h.Configure(func(options *host.Options) { options.Tare, options.Plugins = nil, []string{polyfillOn} })
+		server = restart(h, server)
 		checkPolyfillMatchesTheNativeToolAndItsPermissions(t, h, server, native)
 		checkThousandSkillsCostLittleAndAreAllWithinReach(t, h, server)
 	})
+}
+
+// restart ends the process of OpenCode 1.15, where a plugin's calls reach a second
+// instance of the project, which outlives a restart of the plugins.
+func restart(h *host.Host, server *host.Server) *host.Server {
+	if h.Version == host.V1Old {
+		server.Stop()
+		return h.Serve()
+	}
+	server.Restart()
+	return server
 }
 
 // OpenCode 1.15 picks anew at each start between two skills of one name, and the

@@ -65,19 +65,17 @@ func TestATitleCallCarriesOnlyItsOwnPrompt(t *testing.T) {
 		if second := server.Run(session, "again").First(); !second.Extends(first) {
 			t.Errorf("the step beside the title call differs from a later one:\n%s", cmp.Diff(first.System, second.System))
 		}
-		checkTheUsersOwnTitlePromptIsKept(t, h, server)
+		checkTheUsersOwnTitlePromptIsKept(t, server)
 	})
 }
 
-func checkTheUsersOwnTitlePromptIsKept(t *testing.T, h *host.Host, server *host.Server) {
+func checkTheUsersOwnTitlePromptIsKept(t *testing.T, shared *host.Server) {
 	const own = "Nenne das Gespräch in drei Wörtern."
-	earlier := len(h.Model.Requests())
-	server.Open("own-prompt", func(o *host.Options) {
-		o.Stock, o.Plugins, o.Config = false, []string{memory}, object{"agent": object{"title": object{"prompt": own}}}
-	}).Run("", "hello")
+	h, server := shared.Beside(t, host.Options{Plugins: []string{memory}, Config: object{"agent": object{"title": object{"prompt": own}}}})
+	server.Run("", "hello")
 	var sent string
 	host.WaitFor(t, "the title call", func() bool {
-		for _, request := range h.Model.Requests()[earlier:] {
+		for _, request := range h.Model.Requests() {
 			if len(request.Tools) == 0 {
 				sent = request.SystemText()
 			}
