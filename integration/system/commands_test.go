@@ -55,6 +55,36 @@ func TestTextsMoveBetweenMachines(t *testing.T) {
 	}
 }
 
+// wrapper writes a script that runs the lines and then the host. Since tare check passes
+// on no settings, it also restores those that make a test's host use less CPU.
+func wrapper(t *testing.T, h *host.Host, lines ...string) string {
+	for _, setting := range h.Env() {
+		if strings.HasPrefix(setting, "BUN_") || strings.HasPrefix(setting, "MIMALLOC_") {
+			lines = append(lines, "export "+setting)
+		}
+	}
+	testprogram.Write(t, filepath.Join(h.Project, "wrapper"), "#!/bin/sh\n"+strings.Join(lines, "\n")+"\nexec '"+h.Version.Executable(t)+"' \"$@\"\n")
+	return "./wrapper"
+}
+
+// This fails when a pinned host is changed without recording its fingerprints.
+func TestCheckFindsNoDriftInThePinnedHosts(t *testing.T) {
+	t.Parallel()
+	for _, version := range []host.Version{host.V1, host.V2, host.V1Old} {
+		t.Run(version.String(), func(t *testing.T) {
+			h := host.New(t, host.Options{Version: version})
+			executable := version.Executable(t)
+			if runtime.GOOS != "windows" {
+				executable = wrapper(t, h)
+			}
+			output, err := h.Tare("check", "--diff", "--host", executable).CombinedOutput()
+			if err != nil || !strings.Contains(string(output), version.Number+": no change") {
+				t.Errorf("%v\n%s", err, output)
+			}
+		})
+	}
+}
+
 func TestCheckReportsAHostThatHasChanged(t *testing.T) {
 	if runtime.GOOS == "windows" {
 		t.Skip("the wrapper is a shell script")
@@ -66,11 +96,10 @@ func TestCheckReportsAHostThatHasChanged(t *testing.T) {
 	}
 	// The real host stands in for a newer one, with a tool and a prompt that were never recorded.
 	const config = `{"agent": {"sample-kimi-k2": {"prompt": "A wholly new prompt."}}}`
-	wrapper := "#!/bin/sh\nmkdir -p \"$HOME/.config/opencode/tool\"\n" +
-		`echo 'export default {description: "Flies.", args: {}, execute() {}}' > "$HOME/.config/opencode/tool/fly.js"` + "\n" +
-		"OPENCODE_CONFIG_CONTENT='" + config + "' exec '" + host.V1.Executable(t) + "' \"$@\"\n"
-	testprogram.Write(t, filepath.Join(h.Project, "newer"), wrapper)
-	said := tare(t, h, "", 1, "check", "--diff", "--host", "./newer")
+	newer := wrapper(t, h, `mkdir -p "$HOME/.config/opencode/tool"`,
+		`echo 'export default {description: "Flies.", args: {}, execute() {}}' > "$HOME/.config/opencode/tool/fly.js"`,
+		"export OPENCODE_CONFIG_CONTENT='"+config+"'")
+	said := tare(t, h, "", 1, "check", "--diff", "--host", newer)
 	for _, want := range []string{"tool fly: new", "+ Flies.", "prompt kimi-k2: not recognised", "+ A wholly new prompt."} {
 		if !strings.Contains(said, want) {
 			t.Errorf("%q is missing from:\n%s", want, said)

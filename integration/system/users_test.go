@@ -160,17 +160,3 @@ func checkWindowsPowerShellKeepsItsRules(t *testing.T, server *host.Server) {
 		t.Errorf("the description is:\n%s", got)
 	}
 }
-
-// This fails when a pinned host is changed without recording its fingerprints.
-func TestCheckFindsNoDriftInThePinnedHosts(t *testing.T) {
-	t.Parallel()
-	for _, version := range []host.Version{host.V1, host.V2, host.V1Old} {
-		t.Run(version.String(), func(t *testing.T) {
-			h := host.New(t, host.Options{Version: version})
-			output, err := h.Tare("check", "--diff", "--host", version.Executable(t)).CombinedOutput()
-			if err != nil || !strings.Contains(string(output), version.Number+": no change") {
-				t.Errorf("%v\n%s", err, output)
-			}
-		})
-	}
-}
