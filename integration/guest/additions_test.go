@@ -25,7 +25,7 @@ func checkAdditionsStay(t *testing.T, stock *host.Server, options host.Options) 
 	if listedFirst := len(options.Plugins) > 0; listedFirst {
 		options.Plugins = []string{strings.Replace(options.Plugins[0], "marked = []", `marked = ["memos", "webfetch"]`, 1)}
 	}
-	h, server := stock.Beside(t, options)
+	h, server := openProject(t, stock, options)
 	wrapped, plain := useEachTool(h, site.URL, "wrapped"), useEachTool(h, site.URL, "plain")
 	// A turn's first step never folds, and the others say enough to be worth folding.
 	steps := []model.Step{model.Do(model.Tool("mcp-status", nil))}

@@ -18,7 +18,7 @@ func checkPruningGoesOn(t *testing.T, stock *host.Server, options host.Options) 
 	for _, name := range []string{"a", "b", "c"} {
 		options.Files[name] = numberedLines(name, 5) + "# a comment\n" + numberedLines(name+"-later", 900)
 	}
-	h, server := stock.Beside(t, options)
+	h, server := openProject(t, stock, options)
 	h.Model.Route(model.OfKind(model.Other), model.Say("[]"))
 	first := server.Run("", "mend the till", slices.Concat([]model.Step{
 		model.Do(h.Glob("first")),

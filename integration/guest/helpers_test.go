@@ -25,6 +25,13 @@ func bothOrders(version host.Version, plugin string) map[string]host.Options {
 	}
 }
 
+// openProject ends the project's plugins with the test, or they would hear the events of all later ones.
+func openProject(t *testing.T, stock *host.Server, options host.Options) (*host.Host, *host.Server) {
+	h, server := stock.Beside(t, options)
+	t.Cleanup(server.Restart) // nothing starts them again
+	return h, server
+}
+
 func pluginSource(t *testing.T, name string) string {
 	source, err := os.ReadFile(filepath.Join("testdata", name))
 	if err != nil {

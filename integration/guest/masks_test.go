@@ -37,7 +37,7 @@ func filesWithSecrets() map[string]string {
 func checkNothingGetsPast(t *testing.T, stock *host.Server, options host.Options, mark string) {
 	// With no steps kept, only the host's store has them after the compaction.
 	options.Prices, options.Config = &uncached, object{"compaction": object{"tail_turns": 0}}
-	h, server := stock.Beside(t, options)
+	h, server := openProject(t, stock, options)
 	h.Model.Route(model.OfKind(model.Other), model.Say("[]"))
 	recall := func(name string, args model.Args) model.Call { return withID(name, model.Tool("recall", args)) }
 	found := "The service turned the token down, as its log says. It is " + strings.Repeat("really ", 20) + token

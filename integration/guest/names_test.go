@@ -35,7 +35,7 @@ func (s squatter) check(t *testing.T, stock *host.Server, options host.Options) 
 	options.Tare = object{"prune": object{"timing": "immediate", "subagents": false}, "mcp": object{"ignorePlugins": "all"}, "tools": object{"grep": "The user's words for the host's grep."}}
 	options.Config, options.Files = slimShop, manySkills()
 	options.Files["shop.js"] = pluginSource(t, "shop.js")
-	h, server := stock.Beside(t, options)
+	h, server := openProject(t, stock, options)
 	if h.Version.Major == 1 {
 		checkFirstStart(t, h, server, len(options.Plugins) == 0)
 		server.Restart()
@@ -48,7 +48,7 @@ func (s squatter) check(t *testing.T, stock *host.Server, options host.Options) 
 // checkUsersOwnTool needs no second start, since the file's name shows the clash.
 func checkUsersOwnTool(t *testing.T, stock *host.Server) {
 	files := map[string]string{".opencode/tools/recall.js": `export default { description: "My notes.", args: {}, execute: async () => "a note" }`}
-	_, server := stock.Beside(t, host.Options{Files: files})
+	_, server := openProject(t, stock, host.Options{Files: files})
 	turn := server.Run("", "go", model.Do(withID("note", model.Tool("recall", nil))))
 	if wantIn(t, "the result", resultOf(turn.Last(), "note"), "a note"); turn.First().Tool("tare_recall") == nil {
 		t.Errorf("the tools are %v", turn.First().ToolNames())
