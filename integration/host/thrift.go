@@ -22,16 +22,18 @@ func (h *Host) thriftySettings() map[string]string {
 		"BUN_JSC_thresholdForOptimizeAfterWarmUp":     "20000",
 		"BUN_JSC_thresholdForOptimizeAfterLongWarmUp": "20000",
 		// No core is spare, so early garbage collection and helper threads only add work.
-		"BUN_GC_TIMER_DISABLE":          "1",
-		"BUN_JSC_numberOfGCMarkers":     "1",
-		"BUN_JSC_useConcurrentGC":       "0",
-		"BUN_JSC_useConcurrentJIT":      "0",
-		"BUN_JSC_useWarmUpMarkedBlocks": "0",
-		"BUN_JSC_largeHeapSize":         "268435456",
-		"GOGC":                          "400", // for Tare
+		"BUN_GC_TIMER_DISABLE":      "1",
+		"BUN_JSC_numberOfGCMarkers": "1",
+		"BUN_JSC_useConcurrentGC":   "0",
+		"BUN_JSC_useConcurrentJIT":  "0",
+		"BUN_JSC_largeHeapSize":     "268435456",
+		"GOGC":                      "400", // for Tare
 		// Memory that comes in huge pages, and is not given back, spares nine page faults in ten.
 		"MIMALLOC_ALLOW_THP":   "1",
 		"MIMALLOC_PURGE_DELAY": "-1",
+	}
+	if h.Version != V1Old { // which refuses to start with a setting that it does not know
+		settings["BUN_JSC_useWarmUpMarkedBlocks"] = "0"
 	}
 	// Every start digests the built-in catalog of thousands of models, of which
 	// the provider "mock" needs none. A test that enables other providers keeps it.
