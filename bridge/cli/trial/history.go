@@ -152,6 +152,8 @@ func (c *commit) unfit() error {
 		return errors.New("it goes back to an earlier state, which the agent could look up")
 	case len(c.sources) > mostFiles || c.lines > mostLines:
 		return fmt.Errorf("it is too large for one prompt: over %d source files or %d new lines", mostFiles, mostLines)
+	case !slices.ContainsFunc(c.tests, c.after.has):
+		return errors.New("it only removes tests")
 	case slices.ContainsFunc(c.tests, recorded().MatchString):
 		return errors.New("its tests compare with recorded output, which the agent could not guess")
 	case slices.ContainsFunc(c.changed, isSetting):

@@ -155,7 +155,10 @@ func (p *Proposal) Try(ctx context.Context, screen *os.File) error {
 			} else if c.isThin() {
 				outcome += "; its message is thin, and marked so"
 			}
-			progress.say("  ", outcome)
+			verdict, output, _ := strings.Cut(outcome, "\n")
+			progress.page.SayAfter("  ", nil, verdict)
+			progress.page.Quote(output)
+			progress.page.Flush()
 		}
 	}
 	return discard(folder)
@@ -187,7 +190,7 @@ func (p *Proposal) prove(ctx context.Context, earlier session, c *commit, folder
 	if err = cmp.Or(err, discard(folder)); err != nil {
 		return next, err
 	}
-	task, limit := append(slices.Clone(earlier), next).task(), p.Timeout/commandShare
+	task, limit := append(slices.Clone(earlier), next).task(), (p.Timeout / commandShare).Round(time.Millisecond)
 	work, err := newClone(ctx, p.Place, task, folder)
 	if err != nil {
 		return next, err

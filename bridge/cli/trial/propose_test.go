@@ -154,10 +154,14 @@ func TestTheUsualCommandsRunOnlyTheCommitsTests(t *testing.T) {
 		},
 		{files{"Cargo.toml": "", "src/lib.rs": "a", "tests/it.rs": "b"}, commands{"cargo fetch", "cargo test --test=it"}},
 		{files{"Cargo.toml": "", "src/lib.rs": rustModule}, commands{"cargo fetch", "cargo test --tests -- adds"}},
-		{files{"package.json": script("jest --ci"), "package-lock.json": "", "-a.test.js": ""}, commands{"npm ci", "npm test -- ./-a.test.js"}},
+		{files{"package.json": script("jest --ci"), "package-lock.json": "", "-a.test.js": ""}, commands{"npm ci", "npm test -- " + jestFlags + "./-a.test.js"}},
 		{
 			files{"pnpm-lock.yaml": "", "my app/package.json": script("tsc && vitest run"), "my app/test/a.spec.ts": "", "my app/test/help.ts": ""},
-			commands{"pnpm install", "cd 'my app' && npx --no -- vitest test/a.spec.ts"},
+			commands{"pnpm install", "cd 'my app' && npx --no -- vitest run --coverage.enabled=false --run test/a.spec.ts"},
+		},
+		{
+			files{"package.json": script("mocha"), "packages/a/package.json": "{}", "packages/a/test/a.js": ""},
+			commands{"npm install --no-package-lock", "npm test -- packages/a/test/a.js"},
 		},
 		{files{"package.json": script("node --test test/"), "test/a.js": ""}, commands{"npm install --no-package-lock", "node --test test/a.js"}},
 		{
@@ -175,6 +179,34 @@ func TestTheUsualCommandsRunOnlyTheCommitsTests(t *testing.T) {
 			t.Errorf("got %q and %v, want %q", got, err, example.want)
 		}
 		c.git("reset", "-q", "--hard", start)
+	}
+}
+
+func TestATestScriptKeepsItsSettingsAndRunsOnce(t *testing.T) {
+	const jest, vitest = "--watchAll=false --coverage=false --runTestsByPath", "--coverage.enabled=false --run"
+	for script, want := range map[string]string{
+		"jest --testPathIgnorePatterns e2e":                            "npm test -- " + jest,
+		"react-scripts test":                                           "npm test -- " + jest,
+		"node --experimental-vm-modules node_modules/jest/bin/jest.js": "npm test -- " + jest,
+		"jest --watch": "npx --no -- jest " + jest,
+		"eslint jest.config.js && jest -c unit.js; tsc":                "npx --no -- jest -c unit.js " + jest,
+		"tsc && NODE_OPTIONS='--a --b' cross-env TZ=UTC jest src test": "NODE_OPTIONS='--a --b' npx --no -- cross-env TZ=UTC jest " + jest,
+		"vitest run --silent":                            "npm test -- " + vitest,
+		"vitest watch --dir src":                         "npx --no -- vitest " + vitest,
+		"mocha -r ./test/setup.js 'test/**/*.js' --exit": "npx --no -- mocha -r ./test/setup.js --exit",
+		"mocha --recursive test/ test/b.spec.js":         "npx --no -- mocha",
+		"node --import tsx --test src/*.test.ts":         "node --import tsx --test",
+	} {
+		p := project{manifest: `{"scripts": {"test": "` + script + `"}}`, files: []string{"a.test.js"}}
+		if got := npmTest(p); got != want+" a.test.js" {
+			t.Errorf("%s: got %q, want %q", script, got, want+" a.test.js")
+		}
+	}
+}
+
+func TestACommitThatOnlyRemovesTestsIsUnfit(t *testing.T) {
+	if err := (&commit{message: "Drop the old parser", tests: []string{"old.test.js"}}).unfit(); err == nil {
+		t.Error("it would be tried")
 	}
 }
 

@@ -133,7 +133,7 @@ func (chain toolchain) projectOf(ctx context.Context, c *commit) (p project, err
 		if !c.after.has(file) || !slices.Contains(chain.extensions, path.Ext(file)) || isTestData(file) {
 			continue
 		}
-		folder, _ := c.after.nearest(path.Dir(file), chain.manifests...)
+		folder := chain.folderOf(ctx, c.after, file)
 		if p.folder = cmp.Or(p.folder, folder); folder == p.folder {
 			name := strings.TrimPrefix(file, folder+"/")
 			p.files = append(p.files, name)
@@ -146,6 +146,18 @@ func (chain toolchain) projectOf(ctx context.Context, c *commit) (p project, err
 	}
 	p.manifest, err = c.after.read(ctx, path.Join(p.folder, chain.manifests[0]))
 	return p, err
+}
+
+// folderOf finds the project that runs a test. A package without a script for that leaves it to its workspace.
+func (chain toolchain) folderOf(ctx context.Context, t tree, file string) string {
+	folder, _ := t.nearest(path.Dir(file), chain.manifests...)
+	if chain.manifests[0] == "package.json" && folder != "." {
+		manifest, _ := t.read(ctx, path.Join(folder, "package.json")) // one that cannot be read has no script
+		if _, inWorkspace := t.nearest(path.Dir(folder), "package.json"); inWorkspace && testScript(manifest) == "" {
+			return chain.folderOf(ctx, t, folder)
+		}
+	}
+	return folder
 }
 
 // nearest finds the first folder, from one upwards, that holds any of the files. Without one it gives the root.
@@ -219,29 +231,53 @@ func cargoTest(p project) string {
 }
 
 var (
-	npmRunner = pattern(`\b(?:vitest|jest|mocha|ava|tap|bun test|(?:node|tsx)(?: -[\w=./:@-]+(?: tsx)?)* --test)\b`)
-	// namesFiles matches a script that would run its own choice of tests, whatever it is given.
-	namesFiles = pattern(`[*&;|]| (?:\./)?(?:tests?|specs?|src)(?:/| |$)`)
+	// npmRunner finds the command of a script that runs tests. Its groups are the variables
+	// that it sets, the program with any that starts it, the runner's name, and the arguments.
+	npmRunner = pattern(`(?:^|[&;|]) *((?:\w+=(?:"[^"]*"|'[^']*'|\S*) +)*)((?:[^&;|]*?[ /])??` +
+		`(vitest|jest|(?:react-scripts|craco|bun) test|mocha|ava|tap|(?:node|tsx)(?: -[\w=./:@-]+(?: tsx)?)* --test)(?:\.js)?)( [^&;|]*|$)`)
+	// ownChoice matches the tests that a script names, with the flag that they may belong to, and its wish to watch them.
+	ownChoice = pattern(` (?:--?[\w.-]+ )?(?:[^-\s]\S*\*\S*|\*\S*|['"]?(?:\./)?(?:tests?|specs?|src)(?:/[^\s.]*|/\S*\.(?:test|spec)\.\S*)?['"]?)\s| (?:--watch(?:All)?|watch|dev)\s`)
 )
 
+// jestFlags also keep jest from reading a path such as app/[id]/a.test.js as a pattern.
+const jestFlags = "--watchAll=false --coverage=false --runTestsByPath "
+
+// onlyThese are the flags with which a runner runs some files once. A few files would miss
+// the project's threshold for coverage, and a script's last flag could take them for its values.
+var onlyThese = map[string]string{"jest": jestFlags, "react-scripts test": jestFlags, "craco test": jestFlags, "vitest": "--coverage.enabled=false --run "}
+
+func testScript(manifest string) string {
+	var parsed struct{ Scripts struct{ Test string } }
+	_ = json.Unmarshal([]byte(manifest), &parsed) // then it has no script
+	return parsed.Scripts.Test
+}
+
+// npmTest adds the files to the project's test script. If that does more than run tests,
+// or chooses its own, it takes just the runner's command from it.
 func npmTest(p project) string {
-	var manifest struct{ Scripts struct{ Test string } }
-	_ = json.Unmarshal([]byte(p.manifest), &manifest) // then it has no script
-	script, files := manifest.Scripts.Test, quoted(p.runnable()...)
-	runner := npmRunner().FindString(script)
+	script, files := testScript(p.manifest), quoted(p.runnable()...)
+	found := npmRunner().FindStringSubmatch(script)
 	switch {
-	case runner != "" && !namesFiles().MatchString(strings.Replace(script, runner, "", 1)):
-		return "npm test -- " + files
-	case strings.HasPrefix(runner, "node") || strings.HasPrefix(runner, "bun"):
-		return runner + " " + files
-	case runner != "":
-		return "npx --no -- " + runner + " " + files
+	case found != nil:
 	case strings.Contains(p.texts[p.runnable()[0]], "node:test"):
 		return "node --test " + files
 	case script != "":
 		return "npm test"
+	default:
+		return ""
 	}
-	return ""
+	variables, program, arguments := found[1], found[2], strings.TrimRight(found[4], " ")+" "
+	for ownChoice().MatchString(arguments) { // one at a time, since neighbours share a space
+		arguments = strings.Replace(arguments, ownChoice().FindString(arguments), " ", 1)
+	}
+	files = onlyThese[found[3]] + files
+	if variables+program+arguments == script+" " {
+		return "npm test -- " + files
+	}
+	if starter, _, _ := strings.Cut(program, " "); !slices.Contains([]string{"node", "bun", "npx", "pnpm", "yarn"}, starter) {
+		program = "npx --no -- " + program
+	}
+	return variables + program + arguments + files
 }
 
 // inCheckout finds a file that git need not know, in the project's folder or above. It gives the path from the root, or "".
