@@ -263,10 +263,15 @@ type booked struct {
 func bookedIn(days []ledger.Day) booked {
 	b := booked{map[sitting]bool{}, map[string]string{}, map[[2]string]bool{}}
 	for _, day := range days {
+		date, _ := time.Parse(time.DateOnly, day.Date)
 		for project, totals := range day.Projects {
 			b.wholeDays[[2]string{day.Date, project}] = len(totals.Sessions) == 0
 			for id := range totals.Sessions {
-				b.sittings[sitting{date: day.Date, session: id}], b.projects[id] = true, project
+				b.projects[id] = project
+				// The ledger's dates are those of the time zone that the user was in, so they can be a day out.
+				for _, shift := range []int{-1, 0, 1} {
+					b.sittings[sitting{date: date.AddDate(0, 0, shift).Format(time.DateOnly), session: id}] = true
+				}
 			}
 		}
 	}
@@ -324,7 +329,8 @@ func (w weights) tally(charge sessions.Charge) ledger.Tally {
 
 func monthOf(byDay tallies, now time.Time) Month {
 	year, month, day := now.Date()
-	start, paceStart := time.Date(year, month, 1, 0, 0, 0, 0, now.Location()), time.Date(year, month, day+1-paceDays, 0, 0, 0, 0, now.Location())
+	// Days are counted in UTC, since some zones skip a midnight when the clocks change.
+	start, paceStart := time.Date(year, month, 1, 0, 0, 0, 0, time.UTC), time.Date(year, month, day+1-paceDays, 0, 0, 0, 0, time.UTC)
 	m, today := Month{Start: start.Format(time.DateOnly)}, now.Format(time.DateOnly)
 	var lately ledger.Tally
 	first := today

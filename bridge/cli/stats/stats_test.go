@@ -10,6 +10,7 @@ import (
 	"strings"
 	"testing"
 	"time"
+	_ "time/tzdata"
 
 	"github.com/opencode-tare/tare/bridge/ledger"
 	"github.com/opencode-tare/tare/handlers"
@@ -218,5 +219,30 @@ func TestTurnsFromEarlierOnTheDayOfInstallingAreBeforeTare(t *testing.T) {
 	h.check(h.Commit())
 	if got := h.gather(ledger.Filter{}).All; got.BeforeTare != (Turns{Billed: 2, Dollars: 4}) || got.WithTare != (Turns{Billed: 1, Dollars: 2}) {
 		t.Errorf("before %+v, with %+v", got.BeforeTare, got.WithTare)
+	}
+}
+
+func TestTurnsBookedInAnotherTimeZoneRanWithTare(t *testing.T) {
+	for _, date := range []string{"2026-04-01", "2026-04-03"} {
+		h := newHome(t)
+		h.add(session{id: "ses_a", directory: "/shop", model: "claude", major: 1, turns: 3, steps: 2, cost: 1, began: day(time.April, 2)})
+		h.book(date, map[[3]string]ledger.Account{{"/shop", "anthropic/claude", "ses_a"}: {Requests: 6}})
+		if got := h.gather(ledger.Filter{}).All; got.BeforeTare != (Turns{}) || got.WithTare != (Turns{Billed: 3, Dollars: 6}) {
+			t.Errorf("booked on %s: before %+v, with %+v", date, got.BeforeTare, got.WithTare)
+		}
+	}
+}
+
+func TestAMonthGoesByTheCalendarWhateverTheClocksDo(t *testing.T) {
+	santiago, err := time.LoadLocation("America/Santiago") // whose 6th of September 2026 has no midnight
+	if err != nil {
+		t.Fatal(err)
+	}
+	for today, daysLeft := range map[string]float64{"2026-09-06": 24, "2026-09-20": 10, "2026-10-03": 28, "2026-12-31": 0, "2027-01-01": 30, "2028-02-28": 1} {
+		now, _ := time.ParseInLocation(time.DateTime, today+" 23:30:00", santiago)
+		got := monthOf(tallies{today: {Cost: ledger.Cost{Dollars: 1}}}, now)
+		if got.Start != today[:8]+"01" || got.PaceDays != 1 || got.Forecast.Dollars != 1+daysLeft {
+			t.Errorf("on %s: %+v", today, got)
+		}
 	}
 }
