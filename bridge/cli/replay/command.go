@@ -80,7 +80,8 @@ func (c Command) Run(place handlers.Place, features []handlers.Feature) error {
 
 	summary := Summarize(outcomes, setup.Price)
 	run.Advise(&summary, func(directory string, major int) []string { return c.fullServers(directory, major, features) })
-	page, at := report.PageFor(os.Stdout), Situation{Period: period, Installed: isInstalled(place), Warms: stats.Warms(place), PriceGiven: c.Price != nil}
+	page := report.PageFor(os.Stdout)
+	at := Situation{Period: period, Installed: isInstalled(place), Warms: stats.Warms(place), PriceGiven: c.Price != nil, OptionsGiven: c.Options != ""}
 	switch {
 	case len(outcomes) == 0 && len(faults) > 0:
 	case c.JSON:
@@ -145,7 +146,7 @@ func (c Command) nothingFound(period string, stored int) string {
 	if period == "" {
 		return "None of these sessions has an answer from a model, so there is nothing to replay."
 	}
-	return "There is no answered session " + period + ". To reach further back, try --days 365."
+	return "There is no answered session " + period + ". To reach further back, try --days " + fmt.Sprint(max(365, 2*c.Days)) + "."
 }
 
 // fullServers goes by a project's own config. That of a folder which is gone is not known.

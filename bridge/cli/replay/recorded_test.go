@@ -221,7 +221,7 @@ func TestScreens(t *testing.T) {
 	if both.AtCost.Spent.Dollars != one.Billed || !near(both.AtPrice.Stock.Dollars-both.AtPrice.Tare.Dollars, 0.06, 1e-9) {
 		t.Errorf("billed: %+v, assumed: %+v", both.AtCost, both.AtPrice)
 	}
-	keep("billed-and-subscription", overview(both, Situation{Period: "of the last 30 days", Installed: true, Warms: true}))
+	keep("billed-and-subscription", overview(both, Situation{Period: "of the last 30 days", Installed: true, Warms: true, OptionsGiven: true}))
 
 	simulated, _ := NewRun(setup).Play(session)
 	page := report.NewPage(false, 80)

@@ -41,8 +41,8 @@ type Situation struct {
 	Period string
 	// Installed says that OpenCode loads Tare, and Warms that it keeps its cache warm.
 	Installed, Warms bool
-	// PriceGiven says that the user has named the price to assume.
-	PriceGiven bool
+	// PriceGiven says that the user has named the price to assume, and OptionsGiven other options to try.
+	PriceGiven, OptionsGiven bool
 }
 
 // A section shows one Part, so that billed and assumed dollars are never added up.
@@ -98,6 +98,9 @@ func (s Summary) WriteOverview(page *report.Page, at Situation) {
 	}
 	if count := sources[sourceLedger]; count > 0 {
 		page.Remark(report.Some(count, "session") + " ran with Tare, and the saving there is the one that it recorded.")
+		if at.OptionsGiven {
+			page.SayAfter("", page.Warn, "--options cannot change a recorded saving. To compare options there, add --provider auto.")
+		}
 	}
 	page.Remark("Savings are estimates, which assume that the model takes the same steps.")
 	s.writeNextStep(page, at)
