@@ -16,6 +16,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/charmbracelet/x/ansi"
+
 	"github.com/opencode-tare/tare/handlers/lib/process"
 )
 
@@ -76,7 +78,7 @@ func execute(ctx context.Context, cmd *exec.Cmd, folder, logPath string) (string
 
 func tailOf(path string) string {
 	data, _ := os.ReadFile(path) // a command that never started has no output
-	return endOf(string(data), keptBytes)
+	return ansi.Strip(endOf(string(data), keptBytes)) // some test runners use colour even in a file
 }
 
 func endOf(text string, size int) string {

@@ -45,7 +45,7 @@ func TestTasksComeFromTheHistory(t *testing.T) {
 	c.commit("Describe it", files{"README.md": "text"})
 	c.commit("Fix #12", files{"b.sh": "echo 2\n", "tests/b.sh": expects("b.sh", "2")})
 	c.commit("Tidy a script, and test what it did already", files{"c.sh": "true\n", "tests/same.sh": expects("b.sh", "2")})
-	c.commit("Add a script whose test needs a server", files{"d.sh": "true\n", "tests/d.sh": "echo no server; false\n"})
+	c.commit("Add a script whose test needs a server", files{"d.sh": "true\n", "tests/d.sh": "printf '\\033[31mno server\\033[0m'; false\n"})
 	c.commit("Count on, without a test", files{"b.sh": "echo 3\n"})
 	c.commit("Print 4 from b.sh, where it printed 3", files{"b.sh": "echo 4\n", "tests/b.sh": expects("b.sh", "4")})
 	c.commit("Draw the screen", files{"a.sh": "echo 5\n", "tests/screen.golden": "5\n"})
