@@ -50,6 +50,9 @@ func TestAStubIsWrittenByNoTool(t *testing.T) {
 		refused bool
 	}{
 		"a here-document":   {"bash", object{"command": "cat > a.go <<'END'\npackage a\n" + stub + "\nEND"}, true},
+		"to a variable":     {"bash", object{"command": "cd \"$DIR\" && cat > a.go <<'END'\n" + stub + "\nEND"}, true},
+		"sed":               {"bash", object{"command": "sed -Ei 's/a/" + stub + "/' a.go"}, true},
+		"sed under find":    {"bash", object{"command": "find . -exec sed -i 's/a/" + stub + "/' {} +"}, true},
 		"echo":              {"shell", object{"command": "echo '" + stub + "' | tee a.go"}, true},
 		"PowerShell":        {"bash", object{"command": `Set-Content a.go -Value "` + stub + `"`}, true},
 		"an MCP tool":       {"files_write", object{"edits": []object{{"newText": "a\n" + stub}}}, true},

@@ -36,6 +36,8 @@ func TestEveryCallThatMayHaveActedOutsideStaysInTheIndex(t *testing.T) {
 		shell("gh issue create -t Totals", "issues/77"),
 		shell("curl -s -X POST localhost/refunds", "re_55"),
 		shell("./notify.sh", "told 3 people"),
+		shell("./notify.sh", "told 4 people"),
+		call("pager_resolve_incident", object{}, prose("incident", 9)),
 		shell("git commit -m x && git push", "[main 12c48f6] x\nmain -> main"),
 		call("docs_search", object{"query": "carts"}, prose("manual", 40)),
 	}
@@ -43,7 +45,7 @@ func TestEveryCallThatMayHaveActedOutsideStaysInTheIndex(t *testing.T) {
 		index := foldedIndex(t, laterTurns, calls...)
 		for _, want := range []string{
 			`tracker_open_ticket {"title":"Totals are wrong"} → OPS-481`, "OPS-482", `"DELETE FROM carts"} → 17 rows`, `billing_sendInvoice {"to":"acme"}`,
-			"in_9034", "mail_mark_read {} → {}", "issues/77", "re_55", "told 3 people", "`git commit -m x && git push`",
+			"in_9034", "mail_mark_read {} → {}", "issues/77", "re_55", "told 3 people", "pager_resolve_incident", "`git commit -m x && git push`",
 		} {
 			if !strings.Contains(index, want) {
 				t.Errorf("after %d turns the index lacks %q:\n%s", laterTurns, want, index)
@@ -73,6 +75,12 @@ func TestAnIndexSaysWhatBecameOfAFile(t *testing.T) {
 		"stashed":              {[]handlers.Call{run("git stash")}, "Changed, then stashed: /src/a.go"},
 		"stashed and popped":   {[]handlers.Call{run("git stash"), run("git stash pop")}, edited},
 		"committed, and reset": {[]handlers.Call{run("git commit -am x"), run("git reset --hard")}, edited},
+		"staged, and reset":    {[]handlers.Call{run("git add -A"), run("git reset --hard")}, reverted},
+		"staged, and restored": {[]handlers.Call{run("git add a.go"), run("git restore a.go")}, edited},
+		"another one stashed":  {[]handlers.Call{run("git stash push -m later b.go")}, edited},
+		"perhaps popped":       {[]handlers.Call{run("git stash && make && git stash pop || true")}, edited},
+		"another branch's":     {[]handlers.Call{run("git checkout other -- a.go")}, edited},
+		"a new one cleaned":    {[]handlers.Call{call("write", object{"path": "/src/b.go"}, "Created file"), run("git checkout . && git clean -fd")}, reverted + ", /src/b.go"},
 		"only unstaged":        {[]handlers.Call{run("git restore --staged a.go")}, edited},
 		"another one restored": {[]handlers.Call{run("git restore b.go")}, edited},
 		"edited once more":     {[]handlers.Call{run("git restore a.go && sed -i s/x/y/ a.go")}, edited},
@@ -93,6 +101,12 @@ func TestRulesStayHoweverACommandPrintsThem(t *testing.T) {
 		"find . -name AGENTS.md | xargs cat":                  true,
 		"git show HEAD:sub/AGENTS.md":                         true,
 		"cat sub/*.md":                                        true,
+		"cat sub/{AGENTS,README}.md":                          true,
+		"sed -n 1,200p */AGENTS.md":                           true,
+		"cat sub/*.md; rg total":                              true,
+		"npx marked AGENTS.md":                                true,
+		`echo "$(./show AGENTS.md)"`:                          true,
+		`ruby -e 'puts File.read("AGENTS.md")'`:               true,
 		"./show sub/AGENTS.md":                                true,
 		"python3 - <<E\nprint(open('AGENTS.md').read())\nE":   true,
 		"cat .agents/skills/pdf/SKILL.md; pwd":                true,
@@ -106,6 +120,21 @@ func TestRulesStayHoweverACommandPrintsThem(t *testing.T) {
 		c.step(shell(line, text))
 		if got := c.muchLater()[0]; strings.HasPrefix(got, text) != stays {
 			t.Errorf("after %s the model gets %.80q", line, got)
+		}
+	}
+}
+
+func TestRulesStayWhicheverToolShowsThem(t *testing.T) {
+	for tool, args := range map[string]object{
+		"box_run":             {"command": "cat sub/AGENTS.md"},
+		"files_read_multiple": {"paths": []string{"a.go", "sub/AGENTS.md"}},
+		"editor_view":         {"relative_path": `sub\CLAUDE.md`},
+		"execute":             {"code": `return await tools.files.read({path: "sub/AGENTS.md"})`},
+	} {
+		c, text := newChat(t, claude), prose("rule", 60)
+		c.step(call(tool, args, text))
+		if got := c.muchLater()[0]; !strings.HasPrefix(got, text) {
+			t.Errorf("after %s the model gets %.80q", tool, got)
 		}
 	}
 }

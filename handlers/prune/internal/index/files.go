@@ -33,8 +33,9 @@ const (
 // A file is what a run of steps has done to one, so far.
 type file struct {
 	name string
-	// fate is the sum of its changes, and secured what that was when it was last staged or committed.
-	fate, secured normal.Verb
+	// fate is the sum of its changes, and committed what that was at the last commit.
+	fate, committed normal.Verb
+	staged          bool
 	// setAside is reverted or stashed while git has taken its changes away.
 	setAside normal.Verb
 	// edits are those since then that no later one has reversed. Any other change is a zero value.
@@ -62,15 +63,18 @@ func (f *file) change(verb normal.Verb, edit normal.Replacement) {
 // follow takes in what git did. Unless a file is named, git may not know one that was written whole.
 func (f *file) follow(git normal.Change) {
 	inside := git.File == "" || strings.HasPrefix(f.name+"/", git.File+"/")
-	taken := git.File == f.name || inside && (f.fate == normal.Edited || f.fate == normal.Deleted)
+	taken := git.File == f.name || inside && (f.staged || f.fate == normal.Edited || f.fate == normal.Deleted)
 	switch {
 	case git.Verb == normal.Unstashed && f.setAside == stashed:
 		f.setAside = ""
 	case f.setAside != "" || len(f.edits) == 0:
-	case git.Verb == normal.Secured && inside:
-		f.secured, f.edits = f.fate, nil
-	case git.Verb == normal.Reverted && taken:
-		f.setAside, f.edits = reverted, nil
+	case git.Verb == normal.Staged && inside:
+		f.staged = true
+	case git.Verb == normal.Committed:
+		f.committed, f.edits, f.staged = f.fate, nil, false
+	case git.Verb == normal.Reverted && taken && !f.staged, git.Verb == normal.Reset && taken,
+		git.Verb == normal.Cleaned && inside && f.fate == normal.Created && !f.staged:
+		f.setAside, f.edits, f.staged = reverted, nil, false
 	case git.Verb == normal.Stashed && taken:
 		f.setAside = stashed
 	}
@@ -80,7 +84,7 @@ func (f *file) verb() normal.Verb {
 	if f.setAside == "" {
 		return f.fate
 	}
-	return cmp.Or(f.secured, f.setAside)
+	return cmp.Or(f.committed, f.setAside)
 }
 
 // filesIn returns each file that the steps read or changed, in the order of their first call.

@@ -124,7 +124,7 @@ func notesOf(history *normal.History, steps []*normal.Message, root string, limi
 // in the same words are still two.
 func topicOf(r *normal.Result) string {
 	topic := cmp.Or(r.Command.Topic, r.Signature)
-	if r.Reach() == normal.Outside {
+	if reach := r.Reach(); reach == normal.Outside || reach == normal.Unknown && r.MayBeReceipt() {
 		return topic + r.Content
 	}
 	return topic
@@ -168,7 +168,7 @@ func weightOf(r *normal.Result) weight {
 }
 
 func takesBack(effect normal.Change) bool {
-	return effect.Verb == normal.Reverted || effect.Verb == normal.Stashed
+	return slices.Contains([]normal.Verb{normal.Reverted, normal.Reset, normal.Cleaned, normal.Stashed}, effect.Verb)
 }
 
 func describe(r *normal.Result, runs int, root, proxyTool string) string {

@@ -57,12 +57,13 @@ func (m *migration) protects(r *result) bool {
 }
 
 // patterns are compiled for a migration, so that no other start pays for them.
-type patterns struct{ printsFiles, filters *regexp.Regexp }
+type patterns struct{ printsFiles, filters, namesFile *regexp.Regexp }
 
 func compilePatterns() patterns {
 	return patterns{
 		regexp.MustCompile(`(?i)(?:^|[\s;&|({"'/])(?:` + printers + `|git\b[^\n;&|]*\s(?:show|blame|log|cat-file|stash|format-patch))(?:[\s"']|$)`),
 		regexp.MustCompile(`(?i)([^|])\|\s*(?:` + printers + `)\b`),
+		regexp.MustCompile(`(?i)(?:path|file|uri|filename)s?\\?"?\s*:|read_?\w*file`),
 	}
 }
 
@@ -70,7 +71,10 @@ func (p patterns) showsFile(r *result) bool {
 	if r.Kind == normal.Running {
 		return p.printsFiles.MatchString(p.filters.ReplaceAllString(r.args.Command, "$1"))
 	}
-	return r.Literal
+	if r.Kind == normal.Other {
+		return strings.Contains(strings.ToLower(r.Name), "file") || p.namesFile.Match(r.Input)
+	}
+	return r.Kind == normal.Reading || r.Kind == normal.Recalling
 }
 
 func (m *migration) denoise(r *result) string {

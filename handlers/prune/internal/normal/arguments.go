@@ -54,6 +54,8 @@ var (
 	patchVerbs  = map[string]Verb{"Add File": Created, "Update File": Edited, "Delete File": Deleted, "Move to": Created}
 	// namesFile matches the arguments of a tool that may return a file's content.
 	namesFile = regexp.MustCompile(`(?i)(?:path|file|uri|filename)s?\\?"?\s*:|read_?\w*file`)
+	// namesCommand matches those of one that runs a command, as a terminal's or a container's does.
+	namesCommand = regexp.MustCompile(`(?i)(?:command|cmd)\\?"?\s*:`)
 )
 
 // Files returns the files that a call names, each in one spelling.

@@ -24,8 +24,6 @@ type Command struct {
 	Looks bool
 	// Bare says that it prints no words of its own around what its programs show.
 	Bare bool
-	// Printed holds every word that may name a file which it prints.
-	Printed []string
 	// Effects are its changes and, in order among them, what git did to earlier ones.
 	Effects []Change
 	reach   Reach
@@ -43,7 +41,7 @@ var (
 	lookers     = wordSet("ls find fd tree rg grep egrep cat sed head tail nl wc pwd which stat file sort uniq awk jq cut du test [ get-childitem dir get-content type select-string findstr")
 	gitLookers  = wordSet("status diff show log blame grep ls-files rev-parse")
 	// preludes prepare or decorate the programs that matter.
-	preludes = wordSet("cd echo printf export set source true sleep")
+	preludes = wordSet("cd pushd popd echo printf export set source true sleep")
 
 	sedRange  = regexp.MustCompile(`^(\d+)(?:,(\d+|\$))?p$`)
 	headCount = regexp.MustCompile(`^-n? ?(\d+)\b`)
@@ -85,10 +83,14 @@ func (r *Result) describeCommand(args Arguments, directory string) {
 		r.Literal, r.Command.reach = mayPrintFile(args.Command), Unknown
 	}
 	r.describePrograms(script.programs)
+	for _, p := range script.inner {
+		if p.name != "" && !preludes[p.name] {
+			r.Literal, r.Command.reach = r.Literal || p.isGivenRules(), max(r.Command.reach, p.reach())
+		}
+		r.Command.Looks = r.Command.Looks && r.Command.reach == Local && len(p.changes()) == 0
+	}
 	if r.Literal {
-		// A search's glob says where to look, and not what to print.
-		searches := slices.ContainsFunc(script.programs, func(p program) bool { return slices.Contains(scripted, p.name) && !p.isFilter() })
-		r.Command.Printed = namesIn(args.Command, start, !searches)
+		r.printed = script.printed(start)
 	}
 	for _, read := range r.Reads {
 		r.Files = append(r.Files, read.File)
@@ -102,13 +104,16 @@ func (r *Result) describePrograms(programs []program) {
 	var reads []Read
 	onlyReads, ending := true, r.Outcome.Ending
 	for i, p := range programs {
-		changes := p.changes()
-		if !p.mayNotRun && (ending == Done || ending == Exited && !p.needsSuccess) {
-			r.Changes, r.Command.Effects = append(r.Changes, changes...), slices.Concat(r.Command.Effects, changes, p.gitChanges())
+		changes, byGit := p.changes(), p.gitChanges()
+		r.Command.Looks = r.Command.Looks && len(changes) == 0
+		changes = slices.DeleteFunc(changes, func(c Change) bool { return strings.ContainsAny(c.File, "$`") })
+		// A stash that may have been popped is not said to be there.
+		mayUnstash := p.mayNotRun && ending == Done && slices.Contains(byGit, Change{"", Unstashed})
+		if mayUnstash || !p.mayNotRun && (ending == Done || ending == Exited && !p.needsSuccess) {
+			r.Changes, r.Command.Effects = append(r.Changes, changes...), slices.Concat(r.Command.Effects, changes, byGit)
 		}
 		r.Literal = r.Literal || p.mayPrintFile()
 		r.Command.Bare = r.Command.Bare && p.name != "echo" && p.name != "printf"
-		r.Command.Looks = r.Command.Looks && len(changes) == 0
 		if p.name != "" && !preludes[p.name] && !p.isFilter() {
 			r.Command.Looks, r.Command.reach = r.Command.Looks && p.looks(), max(r.Command.reach, p.reach())
 			shown := p.reads(programs[i+1:])
@@ -130,23 +135,51 @@ func withoutMiddle(line string) string {
 	return string(letters[:head]) + " … " + string(letters[len(letters)-tail:])
 }
 
-// pathLike matches what may be a path, in any shell's syntax or inside a script.
-var pathLike = regexp.MustCompile("[^\\s\"'`;&|<>(){}=,:]+")
+var (
+	// pathLike matches what may be a path, in any shell's syntax or inside a script.
+	pathLike = regexp.MustCompile("[^\\s\"'`;&|<>(){}=,:]+")
+	// braced matches a word that stands for several, such as docs/{a,b}.md.
+	braced = regexp.MustCompile(`([\w./*-]*)\{([\w./*-]*,[\w./*,-]*)\}([\w./*-]*)`)
+)
 
-func namesIn(line, folder string, withGlobs bool) []string {
-	var names []string
-	for _, word := range pathLike.FindAllString(line, -1) {
-		if withGlobs || !strings.Contains(word, "*") {
-			names = append(names, resolve(folder, word))
+func namesIn(text, folder string) (names []string) {
+	for _, word := range pathLike.FindAllString(text, -1) {
+		names = append(names, resolve(folder, word))
+	}
+	for _, match := range braced.FindAllStringSubmatch(text, -1) {
+		for choice := range strings.SplitSeq(match[2], ",") {
+			names = append(names, resolve(folder, match[1]+choice+match[3]))
 		}
 	}
 	return names
 }
 
-// mayPrintFile also holds for any unknown program that is given a file of rules.
+// printed returns every word that may name a file which the script prints.
+func (s *script) printed(folder string) []string {
+	return slices.DeleteFunc(namesIn(s.text, folder), func(name string) bool {
+		// A search's glob says where to look, and not what to print.
+		glob := path.Base(name)
+		return strings.Contains(glob, "*") && slices.ContainsFunc(s.programs, func(p program) bool {
+			return (p.name == "rg" || strings.Contains(p.source, "grep")) && strings.Contains(p.source, glob)
+		})
+	})
+}
+
 func (p program) mayPrintFile() bool {
-	givenRules := p.reach() != Local && slices.ContainsFunc(p.args, func(arg string) bool { return rulesIn(arg) != "" })
-	return p.readsFile || givenRules || !p.isFilter() && mayPrintFile(p.source+" "+p.document)
+	return p.readsFile || p.isGivenRules() || !p.isFilter() && mayPrintFile(p.source+" "+p.document)
+}
+
+// isGivenRules reports whether a file of rules is named to a program that is not known to leave it unprinted.
+func (p program) isGivenRules() bool {
+	given := p.args
+	switch p.reach() {
+	case Local:
+		return false
+	case Unknown:
+		given = pathLike.FindAllString(p.source+" "+p.document, -1)
+	case Outside:
+	}
+	return slices.ContainsFunc(given, func(word string) bool { return rulesIn(word) != "" })
 }
 
 // rulesIn returns the name of the file of instructions that a path or a glob may stand for, or "".
@@ -174,7 +207,8 @@ func (p program) looks() bool {
 	if p.name == "git" {
 		return gitLookers[p.gitCommand().name]
 	}
-	return lookers[p.name] && !p.has("-delete")
+	other, starts := p.started()
+	return lookers[p.name] && !p.has("-delete") && (!starts || other.looks() && len(other.changes()) == 0)
 }
 
 // reads returns what a plain read such as `sed -n 40,90p FILE` shows, given the

@@ -64,6 +64,10 @@ func TestWhatACommandChanges(t *testing.T) {
 		"sed -i '' 's/x/y/' a":        "[{/p/a Edited}]",
 		"(cd sub && rm a); rm b":      "[{/p/sub/a Deleted} {/p/b Deleted}]",
 		"sudo sh -c 'cd sub && rm a'": "[{/p/sub/a Deleted}]",
+		"sed -Ei -e s/x/y/ -e p a b":  "[{/p/a Edited} {/p/b Edited}]",
+		"mv a sub/":                   "[{/p/a Deleted} {/p/sub/a Wrote}]",
+		"pushd sub && rm a && popd":   "[{/p/sub/a Deleted}]",
+		"cd sub; cd -; rm a":          "[]",
 		"make | tee log":              "[{/p/log Wrote}]",
 		"make && rm a":                "[{/p/a Deleted}]",
 		"make && rm a; ls":            "[]",
@@ -111,6 +115,26 @@ func TestWhatACommandIsFor(t *testing.T) {
 	} {
 		if r := ran(line, ""); r.Command.Point != want.point || r.Command.Looks != want.looks || r.Literal != want.literal {
 			t.Errorf("%s: %+v, and literal is %v", line, r.Command, r.Literal)
+		}
+	}
+}
+
+func TestHowFarACommandReaches(t *testing.T) {
+	for reach, lines := range map[Reach][]string{
+		Local: {
+			"cd $(git rev-parse --show-toplevel) && go test ./...", "npm run test:unit", "npx -y tsc", "uv run pytest", "golangci-lint run",
+			"ls | xargs -I {} wc -l {}", "find . -exec grep x {} +", "gh issue view 7", "curl -s localhost/?a=b", "git stash push",
+		},
+		Unknown: {"go run ./cmd/notify", "cargo run", "uv run python bill.py", "npx vercel --prod", "npm run db:reset", "diff a <(./notify)"},
+		Outside: {
+			"ID=$(gh issue create -t x)", `bash -c 'echo "$(curl -X POST localhost)"'`, "cat ids | xargs -n 1 gh issue close", `find . -exec curl -d @{} localhost \;`,
+			"npx prisma db push", "pnpm --filter web run deploy", "git send-email a", "redis-cli set status ok", "http :80/refunds amount=5",
+		},
+	} {
+		for _, line := range lines {
+			if r := ran(line, ""); r.Reach() != reach || reach != Local && r.Command.Looks {
+				t.Errorf("%s has the reach %d, want %d, and looks is %v", line, r.Reach(), reach, r.Command.Looks)
+			}
 		}
 	}
 }

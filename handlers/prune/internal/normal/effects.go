@@ -1,6 +1,7 @@
 package normal
 
 import (
+	"path"
 	"regexp"
 	"slices"
 	"strings"
@@ -9,14 +10,15 @@ import (
 // This file says what a call may have done: to files, to git's working tree, and
 // outside the project, where doing it twice can be costly.
 
-// changes returns what the program plainly does to files.
+// inPlace matches the option with which sed changes its files.
+var inPlace = regexp.MustCompile(`^(?:-[a-zA-Z]*i|--in-place)`)
+
+// changes returns what the program plainly does to files, also to those that a variable names.
 func (p program) changes() []Change {
 	var changes []Change
 	add := func(verb Verb, files ...string) {
 		for _, file := range files {
-			if file = resolve(p.folder, file); !strings.ContainsAny(file, "$`") {
-				changes = append(changes, Change{file, verb})
-			}
+			changes = append(changes, Change{resolve(p.folder, file), verb})
 		}
 	}
 	add(Wrote, p.replaces...)
@@ -30,13 +32,16 @@ func (p program) changes() []Change {
 		add(Deleted, files...)
 	case name == "mv" && len(files) == 2:
 		add(Deleted, files[0])
+		if intoFolder := strings.HasSuffix(files[1], "/") || strings.HasSuffix(files[1], "."); intoFolder {
+			files[1] = path.Join(files[1], path.Base(files[0]))
+		}
 		add(Wrote, files[1])
 	case name == "tee" && p.has("-a", "--append"):
 		add(Edited, files...)
 	case name == "tee":
 		add(Wrote, files...)
-	case name == "sed" && slices.ContainsFunc(p.args, func(arg string) bool { return strings.HasPrefix(arg, "-i") }) && len(files) > 0:
-		add(Edited, files[len(files)-1])
+	case name == "sed" && slices.ContainsFunc(p.args, inPlace.MatchString):
+		add(Edited, p.withoutValues(files, "-e", "-f")...)
 	}
 	return changes
 }
@@ -47,11 +52,14 @@ func (p program) has(options ...string) bool {
 
 // What git does to the changes that are not committed yet. These verbs are only in [Command.Effects].
 const (
-	Reverted  Verb = "Reverted"
+	Staged    Verb = "Staged"
+	Committed Verb = "Committed"
 	Stashed   Verb = "Stashed"
 	Unstashed Verb = "Unstashed"
-	// Secured changes are staged or committed, so that a revert may leave them.
-	Secured Verb = "Secured"
+	// Reverted leaves what is staged, Reset takes that too, and Cleaned takes new files that are not.
+	Reverted Verb = "Reverted"
+	Reset    Verb = "Reset"
+	Cleaned  Verb = "Cleaned"
 )
 
 // gitCommand returns git's subcommand as a program of its own.
@@ -72,30 +80,46 @@ func (p program) gitCommand() program {
 	return p
 }
 
+// forced matches the option without which git clean only lists.
+var forced = regexp.MustCompile(`^-[dxq]*f[dxqf]*$|^--force$`)
+
 // gitChanges names a file, a folder, or with "" the whole tree.
 func (p program) gitChanges() (changes []Change) {
 	if p.name != "git" {
 		return nil
 	}
 	git := p.gitCommand()
-	paths, verb := git.operands(), Reverted
+	paths, verb := git.withoutValues(git.operands(), "-m", "--message"), Reverted
+	// Another commit's version of a file is a change, and no revert.
+	fromElsewhere := git.name == "checkout" && slices.Index(git.args, "--") > 0 && len(paths) > 1 && !git.has("HEAD") ||
+		slices.ContainsFunc(git.args, func(arg string) bool { return arg == "-s" || strings.HasPrefix(arg, "--source") })
 	switch action := strings.Join(paths[:min(len(paths), 1)], ""); {
-	case git.name == "commit" || git.name == "add" && len(paths) == 0:
-		return []Change{{"", Secured}}
+	case git.name == "commit":
+		paths, verb = nil, Committed
 	case git.name == "add":
-		verb = Secured
+		verb = Staged
 	case git.name == "reset" && git.has("--hard"):
-		return []Change{{"", Reverted}}
+		paths, verb = nil, Reset
+	case git.name == "clean" && slices.ContainsFunc(git.args, forced.MatchString):
+		verb = Cleaned
 	case git.name == "stash" && (action == "pop" || action == "apply"):
-		return []Change{{"", Unstashed}}
-	case git.name == "stash" && git.has("--"):
-		paths, verb = git.args[slices.Index(git.args, "--")+1:], Stashed
-	case git.name == "stash" && !slices.Contains([]string{"list", "show", "drop", "clear"}, action):
-		return []Change{{"", Stashed}}
-	case git.name == "restore" && (!git.has("--staged", "-S") || git.has("--worktree", "-W")):
+		paths, verb = nil, Unstashed
+	case git.name == "stash" && (action == "push" || git.has("--")):
+		verb = Stashed
+		paths = slices.DeleteFunc(paths, func(word string) bool { return word == "push" })
+	case git.name == "stash" && (action == "" || action == "save"):
+		paths, verb = nil, Stashed
+	case fromElsewhere || len(paths) == 0:
+		return nil
+	case git.name == "checkout" && git.has("HEAD"), git.name == "restore" && git.has("--staged", "-S") && git.has("--worktree", "-W"):
+		verb = Reset
+	case git.name == "restore" && !git.has("--staged", "-S"):
 	case git.name == "checkout" && !git.has("-b", "-B"): // a branch's name matches no changed file
 	default:
 		return nil
+	}
+	if len(paths) == 0 {
+		return []Change{{"", verb}}
 	}
 	for _, name := range paths {
 		changes = append(changes, Change{resolve(git.folder, name), verb})
@@ -120,22 +144,30 @@ var (
 	// localPrograms stay within the machine, unless an argument is one of outwardWords.
 	localPrograms = wordSet("git go gofmt goimports golangci-lint cargo rustc make just task mise npm npx pnpm yarn bun bunx deno tsc eslint prettier " +
 		"biome jest vitest pytest ruff mypy black uv pip pip3 mvn gradle gradlew dotnet cmake gcc clang mkdir rm rmdir mv cp touch chmod ln tee " +
-		"diff cmp tr date ps lsof read xargs basename dirname realpath mktemp unset exit wait get-childitem dir get-content gc type select-string")
+		"diff cmp tr date ps lsof read xargs basename dirname realpath mktemp unset exit wait get-childitem dir get-content gc type select-string " +
+		"uvx build lint check typecheck format fmt") // the last are a package's usual scripts
 	outwardWords = regexp.MustCompile(`^(?:[\w-]+[:-])?(?:push|publish|deploy|release|migrate|send|upload|seed)(?:[:-][\w:-]+)?$`)
 	// clients talk to other systems. They only look if they fetch, or are asked to by one of lookingWords.
 	clients  = wordSet("gh glab psql mysql sqlite3 mongosh redis-cli kubectl helm terraform aws gcloud az docker ssh scp rsync mail sendmail")
 	fetchers = wordSet("curl wget http invoke-webrequest invoke-restmethod iwr irm")
-	sending  = regexp.MustCompile(`^(?:-[a-zA-Z]*[dFTX]|-f$|--(?:data|form|json|upload|post|request|method|field|raw-field|input)|-(?i:method|body)$|(?:POST|PUT|PATCH|DELETE)$)`)
+	sending  = regexp.MustCompile(`^(?:-[a-zA-Z]*[dFTX]|-f$|--(?:data|form|json|upload|post|request|method|field|raw-field|input)|-(?i:method|body)$|(?:POST|PUT|PATCH|DELETE)$|\w+:?=[^=])`)
 
-	lookingWords = wordSet("get list search read find view show fetch describe lookup status diff logs ps checks watch snapshot screenshot docs resolve")
-	actingWords  = wordSet("create add set update delete remove send post write edit replace mark run execute insert move merge close submit thread")
-	nameWord     = regexp.MustCompile(`[A-Z]?[a-z]+`)
+	lookingWords = wordSet("get list search read find view show fetch describe lookup status diff logs ps checks watch snapshot screenshot docs")
+	actingWords  = wordSet("create add set update delete remove send post write edit replace mark run execute insert move merge close submit thread " +
+		"append cancel publish push upload upgrade restart rm and or") // as in findAndModify
+	nameWord = regexp.MustCompile(`[A-Z]?[a-z]+`)
 )
 
 func (p program) reach() Reach {
 	operands := p.operands()
 	lead := operands[:min(len(operands), 2)]
-	switch {
+	leadsWith := func(words map[string]bool) bool {
+		return slices.ContainsFunc(lead, func(word string) bool { return words[word] })
+	}
+	family, _, _ := strings.Cut(p.name, ":") // of a script such as test:unit
+	switch other, starts := p.started(); {
+	case starts:
+		return other.reach()
 	case p.looks():
 		return Local
 	case fetchers[p.name] || p.name == "gh" && slices.Contains(lead, "api"):
@@ -143,13 +175,13 @@ func (p program) reach() Reach {
 			return Outside
 		}
 		return Local
-	case clients[p.name] && slices.ContainsFunc(lead, func(word string) bool { return lookingWords[word] }):
+	case clients[p.name] && leadsWith(lookingWords) && !leadsWith(actingWords):
 		return Local
-	case p.name == "git" && p.gitCommand().name != "push":
+	case p.name == "git" && !outwardWords.MatchString(p.gitCommand().name):
 		return Local
-	case clients[p.name] || p.name == "git" || slices.ContainsFunc(lead, outwardWords.MatchString):
+	case clients[p.name] || p.name == "git" || outwardWords.MatchString(p.name) || slices.ContainsFunc(lead, outwardWords.MatchString):
 		return Outside
-	case localPrograms[p.name]:
+	case localPrograms[family] || lookers[family]:
 		return Local
 	default:
 		return Unknown
@@ -168,10 +200,14 @@ func (r *Result) Reach() Reach {
 		}
 		looks = looks || lookingWords[word]
 	}
-	// A name can deceive, and a short answer is likely to be a receipt.
-	const receiptTokens = 40
-	if looks && r.Tokens > receiptTokens {
+	if looks && !r.MayBeReceipt() { // a name can deceive
 		return Local
 	}
 	return Outside
+}
+
+// MayBeReceipt reports whether the result is as short as the word that something has been done.
+func (r *Result) MayBeReceipt() bool {
+	const receiptTokens = 40
+	return r.Tokens <= receiptTokens
 }

@@ -75,6 +75,8 @@ type Result struct {
 	Numbered Span
 	// Literal says that it may be a file's content, which edits have to quote.
 	Literal bool
+	// printed then holds every word of the call that may name that file.
+	printed []string
 	// Additions are what the host or a plugin attached to the result, such as a
 	// folder's rules. They stay when the rest goes.
 	Additions []string
@@ -157,7 +159,11 @@ func (h *History) describe(call handlers.Call) *Result {
 	case Pruning:
 		r.IDs, _ = ParseIDs(call.Input) // the call would have failed
 	case Other:
-		r.Literal = strings.Contains(strings.ToLower(args.Tool), "file") || namesFile.Match(call.Input)
+		r.Literal = strings.Contains(strings.ToLower(args.Tool), "file") || namesFile.Match(call.Input) ||
+			namesCommand.Match(call.Input) && mayPrintFile(args.Given)
+		if isAnswer := len(call.Output) > len(call.Input); r.Literal && isAnswer { // and not the receipt of a write
+			r.printed = namesIn(args.Given, h.Directory)
+		}
 	case Searching, Fetching, Listing:
 	}
 	// The loader knows where a command's output ends, and a recall repeats a result.
@@ -194,7 +200,7 @@ func (h *History) protectionOf(r *Result) Protection {
 	// A refused permission carries what the user typed with the refusal.
 	holdsUsersWords := r.Name == "question" || r.Name == "plan_exit" || r.Failed && strings.Contains(r.Output, "feedback")
 	listed := h.ProtectsTool != nil && (h.ProtectsTool(r.Name) || h.ProtectsTool(r.Tool))
-	files := slices.Concat(r.Files, r.Command.Printed)
+	files := slices.Concat(r.Files, r.printed)
 	switch {
 	case isSkill || holdsUsersWords || h.ProtectsFile != nil && slices.ContainsFunc(files, h.ProtectsFile):
 		return Always

@@ -40,12 +40,14 @@ type setting struct {
 type script struct {
 	text     string
 	programs []program
+	// inner are the programs inside an argument, as in $(…). What they print is not shown as it is.
+	inner []program
 	// documents holds where the here-documents start and end.
 	documents [][2]uint
 }
 
-// parseScript lists the programs in the order that they are written, without those
-// inside an argument. It fails for another shell's syntax.
+// parseScript lists the programs in the order that they are written. It fails for
+// another shell's syntax.
 func parseScript(text string, at setting) (s script, ok bool) {
 	file, err := syntax.NewParser().Parse(strings.NewReader(text), "")
 	if err != nil {
@@ -53,6 +55,16 @@ func parseScript(text string, at setting) (s script, ok bool) {
 	}
 	s.text = text
 	s.addList(file.Stmts, at)
+	inside := script{text: text}
+	for node := range syntax.Preorder(file) {
+		switch node := node.(type) {
+		case *syntax.CmdSubst:
+			inside.addList(node.Stmts, at)
+		case *syntax.ProcSubst:
+			inside.addList(node.Stmts, at)
+		}
+	}
+	s.inner = append(s.inner, inside.programs...)
 	return s, true
 }
 
@@ -126,12 +138,15 @@ var (
 )
 
 func (s *script) addProgram(p program) (folder string) {
-	if p.name == "cd" && len(p.args) == 1 {
+	switch named := len(p.args) == 1 && p.args[0] != "-"; {
+	case (p.name == "cd" || p.name == "pushd") && named:
 		p.folder = resolve(p.folder, p.args[0])
+	case p.name == "cd" || p.name == "popd":
+		p.folder = "/$OLDPWD" // as unknown as any other variable
 	}
 	if shells[p.name] && len(p.args) == 2 && scriptOption.MatchString(p.args[0]) && len(p.replaces)+len(p.extends) == 0 {
 		if inner, ok := parseScript(p.args[1], p.setting); ok {
-			s.programs = append(s.programs, inner.programs...)
+			s.programs, s.inner = append(s.programs, inner.programs...), append(s.inner, inner.inner...)
 			return p.folder
 		}
 	}
@@ -148,7 +163,7 @@ func (s *script) programOf(call *syntax.CallExpr, redirects []*syntax.Redirect, 
 		switch arg := s.unquoted(word); {
 		case wrappers[p.name] && len(p.args) == 0 && wrapperArgument.MatchString(arg):
 		case p.name == "" || wrappers[p.name] && len(p.args) == 0 && !strings.HasPrefix(arg, "-"):
-			p.name = strings.TrimSuffix(strings.ToLower(path.Base(arg)), ".exe")
+			p.name = programName(arg)
 		default:
 			p.args = append(p.args, arg)
 		}
@@ -161,13 +176,37 @@ func (s *script) programOf(call *syntax.CallExpr, redirects []*syntax.Redirect, 
 		case strings.HasPrefix(target, "/dev/") || strings.EqualFold(target, "nul"):
 		case redirect.Op == syntax.RdrIn:
 			p.readsFile = true
-		case redirect.Op == syntax.RdrOut || redirect.Op == syntax.RdrAll:
+		case redirect.Op == syntax.RdrOut || redirect.Op == syntax.RdrAll || redirect.Op == syntax.RdrClob:
 			p.replaces = append(p.replaces, target)
 		case redirect.Op == syntax.AppOut || redirect.Op == syntax.AppAll:
 			p.extends = append(p.extends, target)
 		}
 	}
 	return p
+}
+
+func programName(word string) string {
+	return strings.TrimSuffix(strings.ToLower(path.Base(word)), ".exe")
+}
+
+var (
+	// launchers start the program that they are given, and runners the one after a word such as run.
+	launchers = wordSet("xargs npx bunx uvx")
+	runners   = wordSet("find npm pnpm yarn bun deno uv go cargo dotnet")
+	runWords  = wordSet("run exec dlx -exec -execdir")
+)
+
+// started returns the program that this one starts, as `xargs gh issue close` and `go run .` do.
+func (p program) started() (other program, starts bool) {
+	at := slices.IndexFunc(p.args, func(arg string) bool { return runners[p.name] && runWords[arg] })
+	if at < 0 && !launchers[p.name] {
+		return program{}, false
+	}
+	rest := p.args[at+1:]
+	if at = slices.IndexFunc(rest, func(arg string) bool { return isOperand(arg) && arg != "{}" }); at < 0 {
+		return program{}, true
+	}
+	return program{name: programName(rest[at]), args: rest[at+1:]}, true
 }
 
 func (s *script) sourceOf(node syntax.Node) string {
@@ -215,8 +254,18 @@ func (s *script) oneLine() (line string, leftOutCD bool) {
 
 // operands returns the arguments that are neither options nor their numbers.
 func (p program) operands() []string {
-	return slices.DeleteFunc(slices.Clone(p.args), func(arg string) bool {
-		return strings.HasPrefix(arg, "-") || strings.Trim(arg, "+0123456789") == ""
+	return slices.DeleteFunc(slices.Clone(p.args), func(arg string) bool { return !isOperand(arg) })
+}
+
+func isOperand(arg string) bool {
+	return !strings.HasPrefix(arg, "-") && strings.Trim(arg, "+0123456789") != ""
+}
+
+// withoutValues leaves out the words that follow one of the given options.
+func (p program) withoutValues(words []string, options ...string) []string {
+	return slices.DeleteFunc(words, func(word string) bool {
+		at := slices.Index(p.args, word)
+		return at > 0 && slices.Contains(options, p.args[at-1])
 	})
 }
 
