@@ -149,6 +149,7 @@ func TestEachProviderKeepsItsCacheForItsOwnTime(t *testing.T) {
 func TestASanitizedExportIsRefusedByName(t *testing.T) {
 	for _, export := range []string{exportOf1, exportOf2} {
 		session, _ := sessions.Parse([]byte(strings.Replace(export, "look", "[redacted:text:prt_01a]", 1)))
+		session.Messages = append([]handlers.Message{{Role: handlers.User, Text: "/moved/here"}}, session.Messages...)
 		if _, err := NewRun(Setup{Start: hiding(0), Price: 3}).PlayRecorded(session, ledger.Account{}); !errors.Is(err, ErrSanitized) {
 			t.Errorf("OpenCode %d: %v", session.Major, err)
 		}

@@ -184,8 +184,8 @@ func (s Session) Uncleared() Session {
 // Sanitized reports a session that was exported with --sanitize, which puts a
 // label in place of each text and result.
 func (s Session) Sanitized() bool {
-	first := slices.IndexFunc(s.Messages, func(m handlers.Message) bool { return m.Text != "" })
-	return first >= 0 && redacted.MatchString(s.Messages[first].Text)
+	// Some texts stay, such as the folder that a session was moved to.
+	return slices.ContainsFunc(s.Messages, func(m handlers.Message) bool { return redacted.MatchString(m.Text) })
 }
 
 var redacted = regexp.MustCompile(`^(\[redacted:[a-z-]+:[\w-]+\]\n?)+$`)
