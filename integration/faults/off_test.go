@@ -1,3 +1,5 @@
+//go:build unix
+
 package faults
 
 import (
@@ -14,36 +16,33 @@ import (
 	"github.com/opencode-tare/tare/integration/model"
 )
 
-func TestTurnedOffEveryRequestIsStock(t *testing.T) {
-	host.Each(t, func(t *testing.T, version host.Version) {
-		h := host.New(t, host.Options{
-			Version: version, Stock: true, Wire: model.Anthropic,
-			Config: map[string]any{"mcp": map[string]any{"slimmed": mcptest.New(t).Entry()}},
-			Files: map[string]string{
-				"a.txt":                          strings.Repeat("a line of the file\n", 300),
-				".opencode/skills/brew/SKILL.md": "---\nname: brew\ndescription: Brews tea\n---\nBoil water.\n",
-			},
-		})
-		stock := bodiesOfASession(t, h)
-		if !strings.Contains(stock[model.Main][0], "slimmed") || !strings.Contains(stock[model.Main][0], "Brews tea") {
-			t.Fatalf("the stock request lacks the server or the skill:\n%s", stock[model.Main][0])
-		}
-
-		h.Configure(func(o *host.Options) { o.Stock, o.Env = false, map[string]string{"TARE_OFF": "1"} })
-		if diff := cmp.Diff(stock, bodiesOfASession(t, h)); diff != "" {
-			t.Errorf("the requests differ from stock:\n%s", diff)
-		}
-		if _, err := os.Stat(filepath.Join(published.Place(h).State, "status")); err != nil {
-			t.Errorf("the host did not load Tare at all: %v", err)
-		}
+func testTurnedOff(t *testing.T, running *host.Server) {
+	h, server := running.Beside(t, host.Options{
+		Stock: true, Wire: model.Anthropic,
+		Config: map[string]any{"mcp": map[string]any{"slimmed": mcptest.New(t).Entry()}},
+		Files: map[string]string{
+			"a.txt":                          strings.Repeat("a line of the file\n", 300),
+			".opencode/skills/brew/SKILL.md": "---\nname: brew\ndescription: Brews tea\n---\nBoil water.\n",
+		},
 	})
+	stock := bodiesOfASession(t, h, server)
+	if !strings.Contains(stock[model.Main][0], "slimmed") || !strings.Contains(stock[model.Main][0], "Brews tea") {
+		t.Fatalf("the stock request lacks the server or the skill:\n%s", stock[model.Main][0])
+	}
+
+	h.Configure(func(o *host.Options) { o.Stock = false })
+	server.Restart()
+	if diff := cmp.Diff(stock, bodiesOfASession(t, h, server)); diff != "" {
+		t.Errorf("the requests differ from stock:\n%s", diff)
+	}
+	if _, err := os.Stat(filepath.Join(published.Place(h).State, "status")); err != nil {
+		t.Errorf("the host did not load Tare at all: %v", err)
+	}
 }
 
-// bodiesOfASession starts a host, and plays a turn and a compaction. The ids that
+// bodiesOfASession plays a turn and a compaction. The ids that
 // the host and the model make up for each session are masked.
-func bodiesOfASession(t *testing.T, h *host.Host) map[model.Kind][]string {
-	server := h.Serve()
-	defer server.Stop()
+func bodiesOfASession(t *testing.T, h *host.Host, server *host.Server) map[model.Kind][]string {
 	// OpenCode 2 calls a server connected some time before it offers the tools.
 	const probe = "are the tools there?"
 	offered := map[int]string{1: "slimmed_echo", 2: "tools.slimmed.echo"}[h.Version.Major]

@@ -2,14 +2,17 @@ package faults
 
 import (
 	"fmt"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/opencode-tare/tare/integration/host"
+	"github.com/opencode-tare/tare/integration/internal/published"
 	"github.com/opencode-tare/tare/integration/model"
 )
 
@@ -23,6 +26,7 @@ func TestASessionThatOutgrewItsWindowIsNotStranded(t *testing.T) {
 		h := host.New(t, host.Options{Version: version, Stock: true, Context: window, Config: map[string]any{
 			"agent": map[string]any{"reader": map[string]any{"mode": "primary", "permission": map[string]string{"*": "deny", "read": "allow"}}},
 		}})
+		defer h.Slot()() // for the hosts that Tare's commands start
 		h.Model.Refuse(func(r *model.Request) string {
 			if r.Tokens > window {
 				return fmt.Sprintf("prompt is too long: %d tokens > %d maximum", r.Tokens, window)
@@ -30,7 +34,6 @@ func TestASessionThatOutgrewItsWindowIsNotStranded(t *testing.T) {
 			return ""
 		})
 		tare := func(args ...string) string {
-			defer h.Slot()()
 			output, err := h.Tare(args...).CombinedOutput()
 			if err != nil {
 				t.Fatalf("tare %v: %v\n%s", args, err, output)
@@ -95,11 +98,10 @@ func TestASessionThatOutgrewItsWindowIsNotStranded(t *testing.T) {
 	})
 }
 
-// outgrow plays a session past the window, and a short one. It returns their ids, and
-// the results that the long one was last sent.
+// outgrow plays a session past the window, and a short one, in a host that is then killed.
+// It returns their ids, and the results that the long one was last sent.
 func outgrow(t *testing.T, h *host.Host) (session, short string, sent []model.Result) {
 	server := h.Serve()
-	defer server.Stop()
 	session = server.NewSession()
 	for turn := range turns {
 		files, reads := map[string]string{}, []model.Call{}
@@ -114,7 +116,21 @@ func outgrow(t *testing.T, h *host.Host) (session, short string, sent []model.Re
 	if told := h.TimesLogged("only with Tare"); told != 1 {
 		t.Errorf("the user was told %d times that the session has outgrown its window", told)
 	}
+	pid := published.AwaitStatus(t, h).PID
+	server.Kill()
+	host.WaitFor(t, "the binary to follow its host", func() bool { return !isAlive(pid) })
 	return session, short, sent
+}
+
+// isAlive is false for a zombie too, which a container may never reap.
+func isAlive(pid int) bool {
+	process, err := os.FindProcess(pid)
+	if err != nil {
+		return false
+	}
+	defer process.Release()
+	stat, _ := os.ReadFile(fmt.Sprint("/proc/", pid, "/stat"))
+	return process.Signal(syscall.Signal(0)) == nil && !strings.Contains(string(stat), ") Z ")
 }
 
 func longText(mark string) string {
