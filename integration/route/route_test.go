@@ -58,12 +58,13 @@ type bench struct {
 func TestInARealHost(t *testing.T) {
 	host.Each(t, func(t *testing.T, version host.Version) {
 		h := host.New(t, host.Options{
-			Version: version, Context: windows[version.Major], PluginsAfter: []string{signer},
+			Version: version, Stock: true, Context: windows[version.Major], PluginsAfter: []string{signer},
 			Models: []string{easygoing, mindsPrompt, mindsTools, mindsStubs, mindsGaps, needsLine, countsCalls, boundGPT},
 			Tare:   object{"prune": object{"timing": "immediate"}},
+			Env:    map[string]string{"TARE_BINARY": host.Binary(t)},
 		})
 		b := &bench{Host: h, server: h.Serve()}
-		b.stock = b.server.Open("stock", func(o *host.Options) { o.Stock = true }).Run("", "hello").First()
+		b.stock = b.server.Run("", "hello").First()
 		b.openWithTare(t, "first")
 		h.Model.Refuse(b.rules)
 

@@ -10,6 +10,7 @@ import (
 
 // `opencode run` exits right after the error, and the next run is a new session in a new process.
 func TestARefusalOutlivesTheRunThatItEnds(t *testing.T) {
+	t.Parallel()
 	h := host.New(t, host.Options{Version: host.V1})
 	var slim string
 	h.Model.Refuse(func(r *model.Request) string {
