@@ -128,7 +128,6 @@ func isAlive(pid int) bool {
 	if err != nil {
 		return false
 	}
-	defer process.Release()
 	stat, _ := os.ReadFile(fmt.Sprint("/proc/", pid, "/stat"))
 	return process.Signal(syscall.Signal(0)) == nil && !strings.Contains(string(stat), ") Z ")
 }
