@@ -23,12 +23,12 @@ import (
 func TestReplayInARealHost(t *testing.T) {
 	host.Each(t, func(t *testing.T, version host.Version) {
 		h := host.New(t, host.Options{Version: version, Stock: true, Wire: model.Anthropic, Files: projectFiles(t)})
+		wire := tapBinary(t, h)
 		expectSaid(t, h, 1, "OpenCode has stored no sessions in "+dataFolder(h))
 		server := h.Serve()
 		server.Sessions() // by now the host has made its storage
 		expectSaid(t, h, 0, "OpenCode has no sessions yet")
 		stock := server.Run("", "work", work(h)...)
-		server.Stop()
 
 		recorded := replayJSON(t, h)
 		simulated := replayJSON(t, h, "--provider", "claude", "--host", version.Executable(t), stock.Session)
@@ -36,8 +36,8 @@ func TestReplayInARealHost(t *testing.T) {
 			t.Errorf("replay says $%g and %d tokens for a session that used %+v", recorded.Billed, recorded.Stock.Tokens, used)
 		}
 
-		wire := tapBinary(t, h)
-		server = h.Serve()
+		server = server.Open("again", func(options *host.Options) { options.Stock = false })
+		host.WriteFiles(t, h.Project, projectFiles(t))
 		tare := server.Run("", "work", work(h)...)
 		expectPredicted(t, "simulated", simulated.Sessions[0], stock, tare)
 		expectPredicted(t, "recorded", recorded.Sessions[0], stock, tare)

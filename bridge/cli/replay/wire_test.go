@@ -21,11 +21,11 @@ import (
 	"github.com/opencode-tare/tare/integration/testprogram"
 )
 
-// tapBinary installs Tare, and returns a file that gets all that the loader sends it.
+// tapBinary returns a file that gets all that a loader sends the binary.
 func tapBinary(t *testing.T, h *host.Host) (wire string) {
 	wire, tap := filepath.Join(h.Home, "wire"), filepath.Join(h.Home, "tap")
 	testprogram.Write(t, tap, fmt.Sprintf("#!/bin/sh\ntee -a %q | %q \"$@\"\n", wire, host.Binary(t)))
-	h.Configure(func(options *host.Options) { options.Stock, options.Env = false, map[string]string{"TARE_BINARY": tap} })
+	h.Configure(func(options *host.Options) { options.Env = map[string]string{"TARE_BINARY": tap} })
 	return wire
 }
 
@@ -79,11 +79,27 @@ func expectStoredAsSent(t *testing.T, h *host.Host, wire string) {
 			if last := request.Step; last.Usage.Prompt() == 0 || last.Completed == 0 {
 				t.Errorf("request %d of %q has no usage or end", i, session.Title)
 			}
-			if diff := cmp.Diff(sent[i], request.History, cmpopts.EquateEmpty(), asLoaded(session.Major)); diff != "" {
+			history := sent[i]
+			if session.Major == 2 {
+				history = withStoredPromptTimes(history, request.History, request.Step.Completed)
+			}
+			if diff := cmp.Diff(history, request.History, cmpopts.EquateEmpty(), asLoaded(session.Major)); diff != "" {
 				t.Fatalf("request %d of %q (-sent +stored):\n%s", i, session.Title, diff)
 			}
 		}
 	}
+}
+
+// withStoredPromptTimes allows for the adapter of OpenCode 2, which dates a prompt when it
+// first sees it: after the host stored it, and before the step's end. Any other time stays, and differs.
+func withStoredPromptTimes(sent, stored []handlers.Message, end int64) []handlers.Message {
+	sent = slices.Clone(sent)
+	for i := range min(len(sent), len(stored)) {
+		if seen := sent[i].Created; sent[i].Role == handlers.User && stored[i].Created <= seen && seen <= end {
+			sent[i].Created = stored[i].Created
+		}
+	}
+	return sent
 }
 
 // asLoaded allows for what OpenCode 2 does not store: its wrapping of a summary,
@@ -94,7 +110,7 @@ func asLoaded(major int) cmp.Option {
 	}
 	eventIsLate := func(a, b handlers.Usage) bool { return a == handlers.Usage{} || b == handlers.Usage{} }
 	return cmp.Options{
-		cmp.Comparer(func(a, b int64) bool { return min(a, b) == 0 || max(a-b, b-a) < 5000 }),
+		cmp.Comparer(func(a, b int64) bool { return min(a, b) == 0 || a == b }),
 		cmp.FilterValues(eventIsLate, cmp.Ignore()),
 		cmp.FilterValues(func(a, b handlers.Message) bool { return a.Summary && b.Summary }, cmp.Comparer(func(a, b handlers.Message) bool {
 			return a.ID == b.ID && a.Role == b.Role && (strings.Contains(a.Text, b.Text) || strings.Contains(b.Text, a.Text))
