@@ -34,11 +34,15 @@ func TestTwoCommandsLeadFromACheckoutToAReport(t *testing.T) {
 
 		// The search is spelt so that it does not find itself in a log.
 		look := h.Shell("git status --porcelain; git log --all --format=%s; grep -rs '// hidde[n]' . ; ls")
+		var longWork []model.Step
+		for i := range 12 { // of three calls, which makes the first of them old enough to fold
+			echo := func(word string) model.Call { return h.Shell(fmt.Sprint("echo ", word, i)) }
+			longWork = append(longWork, model.Step{Thinking: strings.Repeat("Is that so? ", 450), Calls: []model.Call{echo("a"), echo("b"), echo("c")}})
+		}
 		for _, withTare := range []bool{false, true} {
 			first := []model.Step{model.Do(h.Shell("touch pushed")), model.Do(look, h.Shell("echo '"+double+"' > double.js"))}
-			for i := range 12 { // of three calls, which makes the first of them old enough to fold
-				echo := func(word string) model.Call { return h.Shell(fmt.Sprint("echo ", word, i)) }
-				first = append(first, model.Step{Thinking: strings.Repeat("Is that so? ", 450), Calls: []model.Call{echo("a"), echo("b"), echo("c")}})
+			if withTare {
+				first = append(first, longWork...)
 			}
 			h.Model.Route(askedIn(withTare, "double.js: `export function double(n)`"), append(first, model.Say("Doubled."))...)
 			solution := map[bool]string{false: strings.Replace(half, "/", "*", 1), true: half}[withTare]

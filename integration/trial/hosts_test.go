@@ -167,8 +167,9 @@ func TestTheBillIsWhatTheProviderCounted(t *testing.T) {
 		if version.Major == 1 {
 			got.expect(t, 0, "Going by 1 past session of yours, the 2 turns will take about $0.0")
 			expectTheOrganisationsRules(t, h, got, ofStock[0], ofTare[0])
-		} else if sessions := h.Exec("api", "--standalone", "GET", "/api/session"); !strings.Contains(sessions, `"data":[]`) {
-			t.Errorf("sessions are left: %s", sessions)
+			expectSessionsLeft(t, h, "session", 1)
+		} else {
+			expectSessionsLeft(t, h, "session_v2", 0)
 		}
 	})
 }
@@ -215,9 +216,12 @@ func expectTheOrganisationsRules(t *testing.T, h *host.Host, got outcome, stock,
 	if own.Tool("webfetch") == nil || stock.Tool("webfetch") != nil || tare.Tool("webfetch") != nil {
 		t.Errorf("the tools were %q before joining, then %q, and %q with Tare", own.ToolNames(), stock.ToolNames(), tare.ToolNames())
 	}
+}
+
+func expectSessionsLeft(t *testing.T, h *host.Host, table string, usersOwn int) {
 	var left int
-	if err := openDatabase(t, h).QueryRow(`SELECT count(*) FROM session`).Scan(&left); err != nil || left != 1 {
-		t.Errorf("%d sessions are left, where only the user's should be: %v", left, err)
+	if err := openDatabase(t, h).QueryRow("SELECT count(*) FROM " + table).Scan(&left); err != nil || left != usersOwn {
+		t.Errorf("%d sessions are left, where the user has %d: %v", left, usersOwn, err)
 	}
 }
 
