@@ -54,7 +54,7 @@ func (p *plugin) history(ctx context.Context, params historyParams) (historyResu
 		return historyResult{Resend: true}, nil
 	}
 	m.advance(params.Keep, params.Messages)
-	p.noteAttempt(s, &request, m.messages)
+	p.noteAttempt(s, &request, m)
 
 	history := handlers.History{Request: request, Messages: m.messages, Unchanged: params.Keep, HeadSaving: p.ledger.HeadSaving(request)}
 	history.Cache = s.cache.Expect(terms, history)

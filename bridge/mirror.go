@@ -7,6 +7,7 @@ import (
 
 	"github.com/opencode-tare/tare/bridge/ledger"
 	"github.com/opencode-tare/tare/handlers"
+	"github.com/opencode-tare/tare/handlers/lib/route"
 )
 
 // A mirror is the copy of one session's history that lets the loader send only
@@ -17,6 +18,7 @@ type mirror struct {
 	messages []handlers.Message
 	edits    [][]*sentEdit // by message and call
 	folded   []bool        // by message
+	callIDs  route.CallIDs
 	bytes    atomic.Int64
 }
 
@@ -38,6 +40,7 @@ func (m *mirror) advance(keep int, added []handlers.Message) {
 		m.edits = append(m.edits, make([]*sentEdit, len(message.Calls)))
 	}
 	m.folded = append(m.folded[:keep], make([]bool, len(added))...)
+	m.callIDs.Follow(m.messages, keep)
 	m.revision++
 }
 

@@ -44,15 +44,15 @@ func (p *plugin) without(_ context.Context, params withoutParams) (handlers.Savi
 }
 
 // noteAttempt adds to a request what its history must go without, and keeps it for the provider's answer.
-func (p *plugin) noteAttempt(s *session, request *handlers.Request, messages []handlers.Message) {
+func (p *plugin) noteAttempt(s *session, request *handlers.Request, m *mirror) {
 	request.Route.Without |= p.routes.Withheld(request.Model.ModelRef, request.Session) &^ handlers.SlimHead
-	if route.CountsCalls(messages) {
+	if m.callIDs.AreCounted() {
 		request.Route.Without |= handlers.Folds
 	}
 	if request.Kind != handlers.Aside {
 		s.latest.mu.Lock()
 		defer s.latest.mu.Unlock()
-		s.latest.request, s.latest.ending = *request, route.EndingOf(messages)
+		s.latest.request, s.latest.ending = *request, route.EndingOf(m.messages)
 	}
 }
 

@@ -189,13 +189,14 @@ func (p *prompt) passages(can handlers.Capabilities) []ledger.Passage {
 
 // apply makes edits the only ones, so that any other is lifted.
 func (p *prompt) apply(edits []handlers.Edit) {
-	// Between batches, edits only join at the end.
+	// Between batches, edits only join at the end, mostly of the same array, which the feature never rewrites.
 	known, first := len(p.edits), p.repeated
 	isOld := func(edit handlers.Edit) bool { return p.messages[edit.Message].start < p.repeated }
-	if known == 0 || known > len(edits) || !slices.Equal(p.edits, edits[:known]) || slices.ContainsFunc(edits[known:], isOld) {
+	extends := known > 0 && known <= len(edits) && (&p.edits[0] == &edits[0] || slices.Equal(p.edits, edits[:known]))
+	if !extends || slices.ContainsFunc(edits[known:], isOld) {
 		known, first = 0, 0
 	}
-	p.edits = append(p.edits[:known], edits[known:]...)
+	p.edits = edits
 
 	wanted := make([]blockEdit, len(p.blocks)-first)
 	for _, edit := range edits[known:] {

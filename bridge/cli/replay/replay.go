@@ -102,6 +102,7 @@ type player struct {
 	head     head
 	cache    *cache.Session
 	prompt   prompt
+	callIDs  route.CallIDs
 	// history holds the steps with the model and usage that Tare's requests had.
 	history  []handlers.Message
 	answered map[string]handlers.Message
@@ -148,7 +149,7 @@ func (p *player) play(request sessions.Request) (bill, error) {
 	model := p.provider.model(request.Step)
 	terms := cache.TermsOf(route.Listing{Model: model}, route.Settings{Can: p.env.Can(), Version: p.env.HostVersion})
 	p.request.Model, p.request.Route = model, terms.Route
-	if route.CountsCalls(p.history) {
+	if p.callIDs.Follow(p.history, request.Unchanged); p.callIDs.AreCounted() {
 		p.request.Route.Without = handlers.Folds
 	}
 	history := handlers.History{Request: p.request, Messages: p.history, Unchanged: request.Unchanged, HeadSaving: max(p.head.stock-p.head.tare, 0)}

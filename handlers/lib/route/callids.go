@@ -1,6 +1,7 @@
 package route
 
 import (
+	"math/bits"
 	"regexp"
 	"strings"
 
@@ -23,50 +24,64 @@ import (
 // counterDigits is how many characters of an id a counter changes at most.
 const counterDigits = 4
 
-// judgedPairs is how many of a model's latest steps are compared, in every request.
-const judgedPairs = 64
-
 // endsInCounter judges an id that has no other to be compared with.
 var endsInCounter = regexp.MustCompile(`(?:^|[^0-9A-Za-z])[A-Za-z]{0,8}\d{1,4}$`)
 
-// CountsCalls reports whether any model in a history numbers its calls. Ids that
-// start afresh in each step do not count: they repeat with or without a fold.
-func CountsCalls(messages []handlers.Message) bool {
-	type tally struct {
-		last           string
-		pairs, counted int
+// CallIDs follows the ids in a growing history. The zero value has seen none.
+type CallIDs struct {
+	seen    int
+	tallies map[handlers.ModelRef]tally
+}
+
+// A tally compares each step of one model with the one before.
+type tally struct {
+	last  string
+	pairs int
+	// counted has a bit for each of the latest judgedPairs, set where a counter would explain the difference.
+	counted uint64
+}
+
+const judgedPairs = 64
+
+// Follow takes in a history that starts with so many messages of the last.
+func (c *CallIDs) Follow(messages []handlers.Message, unchanged int) {
+	if unchanged < c.seen || c.tallies == nil {
+		*c = CallIDs{tallies: map[handlers.ModelRef]tally{}}
 	}
-	tallies := map[handlers.ModelRef]*tally{}
-	var model handlers.ModelRef
-	var t *tally
-	for i := len(messages) - 1; i >= 0; i-- {
-		message := &messages[i]
+	for ; c.seen < len(messages); c.seen++ {
+		message := &messages[c.seen]
 		if len(message.Calls) == 0 {
 			continue
 		}
-		if t == nil || message.Model != model {
-			model, t = message.Model, tallies[message.Model]
-		}
-		if t != nil && t.pairs == judgedPairs {
-			continue
-		}
 		id := strings.Replace(message.Calls[0].ID, message.Calls[0].Tool, "", 1)
-		if t == nil {
-			t = &tally{last: id}
-			tallies[model] = t
-			continue
+		t, known := c.tallies[message.Model]
+		if known {
+			t.pairs, t.counted = min(t.pairs+1, judgedPairs), t.counted<<1
+			if changed := difference(t.last, id); changed > 0 && changed <= counterDigits {
+				t.counted |= 1
+			}
 		}
-		if changed := difference(t.last, id); changed > 0 && changed <= counterDigits {
-			t.counted++
-		}
-		t.last, t.pairs = id, t.pairs+1
+		t.last = id
+		c.tallies[message.Model] = t
 	}
-	for _, t := range tallies {
-		if t.pairs == 0 && endsInCounter.MatchString(t.last) || t.counted > 0 && 3*t.counted >= t.pairs {
+}
+
+// AreCounted reports whether any model in the history numbers its calls. Ids that
+// start afresh in each step do not count: they repeat with or without a fold.
+func (c *CallIDs) AreCounted() bool {
+	for _, t := range c.tallies {
+		if t.pairs == 0 && endsInCounter.MatchString(t.last) || t.counted != 0 && 3*bits.OnesCount64(t.counted) >= t.pairs {
 			return true
 		}
 	}
 	return false
+}
+
+// CountsCalls is [CallIDs.AreCounted] for a history that is judged only once.
+func CountsCalls(messages []handlers.Message) bool {
+	var ids CallIDs
+	ids.Follow(messages, 0)
+	return ids.AreCounted()
 }
 
 // difference returns how long the longer text is without the start and the end that both share.

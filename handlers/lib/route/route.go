@@ -2,7 +2,7 @@
 // provider. The features get it as a request's [handlers.Route]. It has three sources:
 //
 //   - [Of] judges by the host's [Listing] of the model and the user's [Settings].
-//   - [CountsCalls] judges by the ids that the provider has given its calls.
+//   - [CallIDs] judges by the ids that the provider has given its calls.
 //   - A [Memory] finds out by trial which savings the route refuses.
 //
 // What a route's prompt cache costs, and how long it lasts, is in package cache.

@@ -227,6 +227,16 @@ func TestCountedCallIdsAreToldFromOthers(t *testing.T) {
 		}
 	}
 	// A model that has made one call may be asked again after a fold.
+	var ids CallIDs
+	for _, counted := range []bool{true, false} {
+		steps := map[bool][]handlers.Message{true: history("m", 9, kimi), false: history("m", 9, openAI)}[counted]
+		for length := range steps {
+			ids.Follow(steps[:length+1], length)
+		}
+		if ids.AreCounted() != counted {
+			t.Errorf("followed step by step, a history's calls are counted: %v", !counted)
+		}
+	}
 	if !CountsCalls(slices.Concat(history("kimi", 1, kimi), history("gpt", 50, openAI))) || CountsCalls(history("gpt", 1, openAI)) {
 		t.Error("a single id is misjudged")
 	}

@@ -19,13 +19,14 @@ const (
 )
 
 // foldableFrom returns the step from which a message can fold, leaving aside
-// whether a result before it can carry its index.
+// whether the step before it can carry its index.
 func (u *Uses) foldableFrom(m *normal.Message, patience patience, options Options) int {
 	mustStay := func(r *normal.Result) bool { return u.mustStay(r, options) }
 	// The running turn stays while there is room: a model that loses sight of its
 	// steps may do their work again.
 	staysWithTurn := m.Step > u.view.StepBeforeLatestTurns(1) && !options.Pressed && !u.view.Stranded[m]
-	if !options.Fold || staysWithTurn || !m.IsStep() || m.Opaque || u.isLatestWork(m) || slices.ContainsFunc(m.Results, mustStay) {
+	followsStep := m.Index > 0 && u.view.Messages[m.Index-1].IsStep()
+	if !options.Fold || staysWithTurn || !followsStep || !m.IsStep() || m.Opaque || u.isLatestWork(m) || slices.ContainsFunc(m.Results, mustStay) {
 		return never
 	}
 	if u.view.Stranded[m] {

@@ -102,8 +102,10 @@ func (v *View) Gaps() []*Gap {
 
 // Unfolded yields the messages that are sent, in order.
 func (v *View) Unfolded(yield func(*normal.Message) bool) {
-	for i, gap := range v.gaps {
-		if gap == nil && !yield(v.Messages[i]) {
+	for i := 0; i < len(v.gaps); i++ {
+		if gap := v.gaps[i]; gap != nil {
+			i = gap.Messages[len(gap.Messages)-1].Index
+		} else if !yield(v.Messages[i]) {
 			return
 		}
 	}
@@ -187,15 +189,19 @@ func (v *View) sourceOf(r *normal.Result, entry journal.Entry) *normal.Result {
 	return r
 }
 
-// Edits returns every edit of a request that carries the first count messages.
+// Edits returns every edit of a request that carries the first count messages. What
+// it has returned never changes, and so is copied only when an earlier message has.
 func (v *View) Edits(count int) []handlers.Edit {
 	before := func(message int) []handlers.Edit {
 		return v.edits[:sort.Search(len(v.edits), func(i int) bool { return v.edits[i].Message >= message })]
 	}
-	for v.edits = before(v.edited); v.edited < count; v.edited++ {
+	if valid := before(v.edited); len(valid) < len(v.edits) {
+		v.edits = slices.Clip(valid)
+	}
+	for ; v.edited < count; v.edited++ {
 		v.edits = v.appendEdits(v.edits, v.Messages[v.edited])
 	}
-	return slices.Clone(before(count))
+	return slices.Clip(before(count))
 }
 
 func (v *View) appendEdits(edits []handlers.Edit, m *normal.Message) []handlers.Edit {
