@@ -165,16 +165,41 @@ func (c Command) player(place handlers.Place, run *Run, selection *sessions.Sele
 	if c.Provider != nil {
 		return run.Play
 	}
-	subagents := map[string][]string{}
-	for _, entry := range selection.Stored {
-		subagents[entry.Parent] = append(subagents[entry.Parent], entry.ID)
-	}
+	accountOf := accounts(place, selection.Stored)
 	return func(session sessions.Session) (Outcome, error) {
-		account, err := ledger.OwnAccount(place, session.ID, subagents[session.ID])
+		account, err := accountOf(session.Entry)
 		if err != nil {
 			return Outcome{}, fmt.Errorf("it ran under Tare, and the record of its savings cannot be read: %w", err)
 		}
 		return run.PlayRecorded(session, account)
+	}
+}
+
+// accounts finds what Tare recorded for a session alone. That record expires, and to replay the
+// session then would claim its saving twice. The day totals still have it, with its subagents'.
+func accounts(place handlers.Place, stored []sessions.Entry) func(sessions.Entry) (ledger.Account, error) {
+	days, _ := ledger.Totals(place) // tare stats names a damaged day
+	totals, firstDay := ledger.Summarize(days, ledger.Filter{}).BySession, map[string]string{}
+	for _, day := range slices.Backward(days) {
+		for _, project := range day.Projects {
+			for id := range project.Sessions {
+				firstDay[id] = day.Date
+			}
+		}
+	}
+	subagents := map[string][]string{}
+	for _, entry := range stored {
+		subagents[entry.Parent] = append(subagents[entry.Parent], entry.ID)
+	}
+	return func(entry sessions.Entry) (ledger.Account, error) {
+		account, err := ledger.OwnAccount(place, entry.ID, subagents[entry.ID])
+		if err != nil || account.Requests > 0 {
+			return account, err
+		}
+		if since, booked := firstDay[entry.Parent]; booked && time.UnixMilli(entry.Created).Format(time.DateOnly) >= since {
+			return ledger.Account{Requests: math.MaxInt}, nil // all of them, and their saving is in the parent's
+		}
+		return totals[entry.ID], nil
 	}
 }
 

@@ -6,11 +6,38 @@ import (
 	"path/filepath"
 	"slices"
 	"testing"
+	"time"
 
+	"github.com/opencode-tare/tare/bridge/ledger"
 	"github.com/opencode-tare/tare/handlers"
+	"github.com/opencode-tare/tare/handlers/lib/store"
 	"github.com/opencode-tare/tare/handlers/mcp"
 	"github.com/opencode-tare/tare/handlers/mcp/mcptest"
+	"github.com/opencode-tare/tare/handlers/opencode/sessions"
 )
+
+func TestASessionWhoseRecordHasExpiredStillRanWithTare(t *testing.T) {
+	place, booked := handlers.Place{State: t.TempDir()}, ledger.Account{Requests: 9, Saved: map[string]ledger.Cost{"prune": {Dollars: 2}}}
+	day := map[string]ledger.ProjectTotals{"/shop": {Account: booked, Sessions: map[string]ledger.Account{"ses_old": booked}}}
+	if err := store.Save(filepath.Join(place.State, "totals", "2026-04-08.json"), 1, day); err != nil {
+		t.Fatal(err)
+	}
+	april := func(day int) int64 { return time.Date(2026, time.April, day, 12, 0, 0, 0, time.Local).UnixMilli() }
+	for _, c := range []struct {
+		entry    sessions.Entry
+		withTare bool
+		saved    float64
+	}{
+		{sessions.Entry{ID: "ses_old", Created: april(1)}, true, 2},
+		{sessions.Entry{ID: "ses_helper", Parent: "ses_old", Created: april(8)}, true, 0},
+		{sessions.Entry{ID: "ses_before", Parent: "ses_old", Created: april(1)}, false, 0},
+		{sessions.Entry{ID: "ses_other", Created: april(8)}, false, 0},
+	} {
+		if got, err := accounts(place, nil)(c.entry); err != nil || got.Requests > 0 != c.withTare || got.Net().Dollars != c.saved {
+			t.Errorf("%s: %+v, %v", c.entry.ID, got, err)
+		}
+	}
+}
 
 func TestReplayNamesTheServersThatAreNotSlimAndStartsNone(t *testing.T) {
 	t.Setenv("XDG_CONFIG_HOME", t.TempDir())
