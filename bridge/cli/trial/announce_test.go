@@ -48,4 +48,8 @@ func TestTheForecastGoesByPastSessionsOfTheSameModel(t *testing.T) {
 			t.Errorf("%q gave %s", model, got)
 		}
 	}
+	unpriced := sampleOf([][]sessions.Session{{session("", "plan", 0)}}, "")
+	if got := plannedIn(handlers.Place{}).forecast(unpriced); !strings.HasSuffix(got, "give --budget 2M.") {
+		t.Errorf("sessions without a price gave %s", got)
+	}
 }

@@ -3,6 +3,7 @@ package trial
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"slices"
 	"time"
 
@@ -145,7 +146,11 @@ func (t *Trial) forecast(usual sample) string {
 	if t.budget().on(cost == 0).Tokens {
 		covered = (t.Budget.Amount - float64(t.record.Spent.Tokens())) / tokens
 	}
-	if covered < 1 {
+	switch {
+	case covered >= 1:
+	case cost == 0 && !t.Budget.Tokens:
+		text += fmt.Sprintf(" If the model has no price, the budget counts tokens and is too small: give --budget %.0fM.", math.Ceil(tokens/1e6))
+	default:
 		text += fmt.Sprintf(" The budget would then end after about %d of the %d runs.", int(covered*float64(len(pending))), len(pending))
 	}
 	return text
