@@ -226,9 +226,9 @@ func (s Scope) advise(plan *Plan, outside []hostconfig.Plugin, server *document,
 	for _, entry := range outside {
 		switch {
 		case entry.IsOld():
-			plan.note("%s lists %s, which does the same work twice. %s", entry.File, entry.Package, s.fixOutside(entry.File, "Remove it", " --replace"))
+			plan.note("%s lists %s, which does the same work twice. %s", entry.File, entry.Package, s.fixOutside(entry.File, "Remove it", "install", "--replace"))
 		case entry.IsTare() && entry.Spec != spec:
-			plan.note("%s lists another copy of Tare, %s. %s", entry.File, entry.Spec, s.fixOutside(entry.File, "Remove it", ""))
+			plan.note("%s lists another copy of Tare, %s. %s", entry.File, entry.Spec, s.fixOutside(entry.File, "Remove it", "install"))
 		case entry.IsTare() && entry.Options != "" && s.Project:
 			plan.note("In this project the options of its own entry apply. Changes to those in %s will not reach it.", entry.File)
 		}
@@ -244,13 +244,12 @@ func (s Scope) advise(plan *Plan, outside []hostconfig.Plugin, server *document,
 }
 
 // fixOutside says what to do about a file beyond the scope: by hand, or with the other scope's command.
-func (s Scope) fixOutside(path, byHand, flags string) string {
+func (s Scope) fixOutside(path, byHand, command string, flags ...string) string {
 	switch other := (Scope{Place: s.Place, Project: !s.Project}); {
 	case !other.holds(path):
 		return byHand + " there."
 	case other.Project:
-		return byHand + ", or run: tare install --project" + flags
-	default:
-		return byHand + ", or run: tare install" + flags
+		command += " --project"
 	}
+	return byHand + ", or run: tare " + strings.Join(append([]string{command}, flags...), " ")
 }

@@ -216,7 +216,7 @@ func TestTheCopyStaysWhileAnotherProjectListsIt(t *testing.T) {
 	elsewhere := u.scope(false)
 	elsewhere.Place.Directory, elsewhere.Place.Worktree = u.place.Home, u.place.Home
 	u.apply(elsewhere.Install(u.binary, Choices{}))
-	if plan := u.apply(elsewhere.Uninstall()); !u.hasCopy() || len(plan.Notes) == 0 {
+	if plan := u.apply(elsewhere.Uninstall()); !u.hasCopy() || !strings.Contains(strings.Join(plan.Notes, ""), "still lists Tare. Remove it") {
 		t.Errorf("the project lost its copy, or nothing says why it stays: %v", plan.Notes)
 	}
 	u.apply(u.scope(true).Uninstall())

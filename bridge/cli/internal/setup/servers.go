@@ -35,7 +35,7 @@ func (s Scope) repairServers(plan *Plan) {
 			if d := plan.documentAt(file.Path); d != nil {
 				plan.repairServer(d, name, entry, off[name])
 			} else {
-				plan.note("OpenCode 1 does not start with %s, where the MCP server %q %s. %s", file.Path, name, entry.Fault(), s.fixOutside(file.Path, "Correct it", ""))
+				plan.note("OpenCode 1 does not start with %s, where the MCP server %q %s. %s", file.Path, name, entry.Fault(), s.fixOutside(file.Path, "Correct it", "install"))
 			}
 		}
 	}

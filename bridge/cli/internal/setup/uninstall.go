@@ -47,7 +47,7 @@ func (s Scope) Uninstall() (*Plan, error) {
 	plan.Delete = missing == nil
 	for _, entry := range remaining {
 		if entry.IsTare() {
-			plan.note("%s still lists Tare.", entry.File)
+			plan.note("%s still lists Tare. %s", entry.File, s.fixOutside(entry.File, "Remove it", "uninstall"))
 			plan.Delete = plan.Delete && entry.Spec != specOf(s.Place)
 		}
 	}
