@@ -19,10 +19,8 @@ import (
 // This file keeps a model from taking Tare's words for a file's content or a path.
 
 var (
-	// placeholder matches a stub, a pointer or the start of a difference or an index,
-	// and placeholderLine a line that is nothing else.
-	placeholder       = regexp.MustCompile(`\[(?:Pruned: |Identical to the result above ).*? #(\d{9,})\]|\[(?:Read again: |Not part of this result: ).*? #(\d{9,})[.,] `)
-	placeholderLine   = regexp.MustCompile(`(?m)^[ \t]*\[(?:(?:Pruned: .*|Identical to the result above .*) #(\d+)\]\s*$|(?:Read again: |Not part of this result: ).* #(\d+)[.,] .*$)`)
+	// placeholder matches a stub, a pointer or the start of a difference or an index.
+	placeholder       = regexp.MustCompile(`\[(?:Pruned: |Identical to the result above ).*? #(\d{9,})\]|\[(?:Read again: |Not part of this result: ).*? #(\d{9,})[.,] .*`)
 	placeholderStarts = []string{"[Pruned: ", "[Identical to the result above ", "[Read again: ", "[Not part of this result: "}
 	// markedPath matches a word of a command line that starts as the paths of a shortened listing do.
 	markedPath = regexp.MustCompile(`(?:^|[\s"'=<>])(` + enter.FolderMark + `[/\\][^\s"'/\\]+)`)
@@ -66,7 +64,7 @@ func (p *pruner) guardWrite(ctx context.Context, call handlers.Invocation) error
 	for _, edit := range args.Edits {
 		written = append(written, edit.NewString)
 	}
-	return p.refusePlaceholders(ctx, call.Request, placeholderLine, written)
+	return p.refusePlaceholders(ctx, call.Request, written)
 }
 
 // guardQuotation covers the tools whose arguments have no known form: commands, and
@@ -80,7 +78,7 @@ func (p *pruner) guardQuotation(ctx context.Context, call handlers.Invocation) e
 	}
 	var args any
 	_ = json.Unmarshal(call.Args, &args) // the host refuses what is malformed
-	return p.refusePlaceholders(ctx, call.Request, placeholder, newTextsIn(args))
+	return p.refusePlaceholders(ctx, call.Request, newTextsIn(args))
 }
 
 // soughtField matches the name of an argument that says what to find or to take out.
@@ -106,9 +104,9 @@ func newTextsIn(value any) (found []string) {
 }
 
 // refusePlaceholders lets a text pass that only quotes one, with an id that is not this session's.
-func (p *pruner) refusePlaceholders(ctx context.Context, request handlers.Request, form *regexp.Regexp, written []string) error {
+func (p *pruner) refusePlaceholders(ctx context.Context, request handlers.Request, written []string) error {
 	for _, text := range written {
-		for _, match := range form.FindAllStringSubmatch(text, -1) {
+		for _, match := range placeholder.FindAllStringSubmatch(text, -1) {
 			id := cmp.Or(match[1], match[2])
 			if strings.TrimSpace(match[0]) == strings.TrimSpace(text) || p.canOpen(ctx, request, id) {
 				return errors.New(texts.Fill("placeholder refused", texts.Facts{"Recall": request.NameOf(recallTool), "ID": id}))

@@ -105,6 +105,7 @@ func TestAStubIsNeverWrittenIntoAFile(t *testing.T) {
 		{"write", "content", pointer, true},
 		{"write", "content", foreign, true},
 		{"edit", "newString", "a\n  " + stub + "\nb", true},
+		{"edit", "newString", "a\n// " + stub + "\nb", true},
 		{"patch", "patchText", "*** Begin Patch\n*** Add File: a\n+" + foreign + "\n*** End Patch", true},
 		{"apply_patch", "patchText", "*** Update File: a\n-" + stub + "\n+real", false},
 		{"write", "content", "A stub looks like this:\n" + foreign, false},
