@@ -147,7 +147,7 @@ func (shared sharedHost) oauth(t *testing.T) {
 		open.has, open.lacks = has("open for "), has("tare")
 	}
 	play(t, s, open,
-		exchange{call: h.Skill("mcp-vault"), has: has("open()"), lacks: has("burn")},
+		exchange{waits: true, call: h.Skill("mcp-vault"), has: has("open()"), lacks: has("burn")},
 		exchange{call: call("vault", "burn", nil), fails: true},
 	)
 	v.expire(false)

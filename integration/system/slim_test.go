@@ -71,9 +71,13 @@ func TestEveryStockTextIsSlimmed(t *testing.T) {
 					"AGENTS.md": "Use tabs.\n", "unused.txt": "x\n", "old.txt": "line above the change\nunchanged line\nremoved line\n",
 				},
 			})
+			models := families
+			if version == host.V1Old { // its prompts are among those of the newer host, and its tools come in two sets
+				models = []string{families[0], "gpt-5.4"}
+			}
 			server := h.Serve()
-			before, after := withoutTare(t, h, server, families), firstRequests(server, families)
-			for _, id := range families {
+			before, after := withoutTare(t, h, server, models), firstRequests(server, models)
+			for _, id := range models {
 				comparePrompts(t, version.Major, before[id], after[id])
 				compareTools(t, version.Major, before[id], after[id])
 			}
