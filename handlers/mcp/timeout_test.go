@@ -21,7 +21,10 @@ import (
 func withServerInMemory(t *testing.T, server http.HandlerFunc) *project {
 	usual := http.DefaultTransport
 	http.DefaultTransport = inMemory{server}
-	t.Cleanup(func() { http.DefaultTransport = usual })
+	t.Cleanup(func() {
+		synctest.Wait() // a connection that has closed may still be making its last request
+		http.DefaultTransport = usual
+	})
 	return newProject(t, object{"box": object{"type": "remote", "url": "http://box.test/mcp", "slim": true}})
 }
 
