@@ -15,7 +15,8 @@ import { Recent, within } from "./common.js";
  * @typedef {object} Call
  * @property {Effect} effect
  * @property {boolean} [arrived] It has reached Tare's `before` hook.
- * @property {boolean} [returned] Its tool is done, though other plugins may not be.
+ * @property {boolean} [isBusy] Its process or its subagent is known to run.
+ * @property {Call["end"]} [returned] How its tool has ended, though other plugins may not be done.
  * @property {"done" | "failed"} [end]
  */
 
@@ -87,10 +88,9 @@ export class Line {
     this.#wake();
   }
 
-  /** @param {string} id */
-  returned(id) {
-    const call = this.#calls.get(id);
-    if (call) call.returned = true;
+  /** @param {string} id @param {Pick<Call, "isBusy" | "returned">} news */
+  update(id, news) {
+    Object.assign(this.#calls.get(id) ?? {}, news);
     this.#wake();
   }
 
@@ -131,11 +131,11 @@ export class Line {
       if (this.#isRefused) throw new Error(NOT_RUN.refused);
       const placed = [...this.#placed];
       const before = this.#placed.has(call) ? placed.slice(0, placed.indexOf(call)) : placed;
-      const awaited = before.filter((other) => !other.end && !runTogether(other, call));
+      const unfinished = before.filter((other) => !other.end);
       if (!this.#placed.has(call) && this.#waitsForPlaces) {
         if (!(await this.#changes(PLACE_MS))) this.#waitsForPlaces = false;
-      } else if (awaited.length > 0) {
-        await this.#waitFor(awaited[0]);
+      } else if (unfinished.some((other) => !runTogether(other, call))) {
+        await this.#waitFor(unfinished[0]); // the others may only be waiting for that one too
       } else if (effect === "command" && before.some((other) => other.effect === "edit" && other.end === "failed")) {
         throw new Error(NOT_RUN.editFailed);
       } else return;
@@ -146,7 +146,7 @@ export class Line {
   async #waitFor(call) {
     if ((await this.#changes(this.#patience?.(call))) || this.#openQuestions > 0) return;
     if (!call.returned) return this.stop(NOT_RUN.silent);
-    call.end = "done";
+    call.end = call.returned;
     this.#wake();
   }
 

@@ -63,38 +63,83 @@ test("a call that is never announced goes without a place, and the next does not
   assert.deepEqual([first.outcome, second.outcome], ["runs", "runs"]);
 });
 
-/** Starts a reply of OpenCode 2 with a call of `tool` and a command, and returns the command's turn. */
-async function replyOf(order, tool) {
-  const data = { sessionID: "s", assistantMessageID: "m" };
-  const turns = [tool, "shell"].map((name, i) => {
-    order.note({ type: "session.tool.input.started", data: { ...data, id: `${i}`, name } });
-    order.note({ type: "session.tool.called", data: { ...data, id: `${i}` } });
+const REPLY = { sessionID: "s", assistantMessageID: "m" };
+const MINUTE = 60_000;
+
+/** Starts a reply of OpenCode 2 that calls the tools, and returns the last one's turn. */
+async function replyOf(order, ...tools) {
+  const turns = tools.map((name, i) => {
+    order.note({ type: "session.tool.input.started", data: { ...REPLY, id: `${i}`, name } });
+    order.note({ type: "session.tool.called", data: { ...REPLY, id: `${i}` } });
     return watch(order.turn({ sessionID: "s", messageID: "m", id: `${i}` }, name));
   });
   await settle();
-  return turns[1];
+  return turns.at(-1);
 }
 
-test("a call that OpenCode 2 loses is given up on, but not while the user is asked", async (t) => {
+/** Returns an Order on a fake clock, and a function that gives a turn's outcome some time later. */
+function timed(t, { isFirst = false } = {}) {
   t.mock.timers.enable({ apis: ["setTimeout"] });
-  const order = new Order(effectOf);
-  const command = await replyOf(order, "edit");
-  const after = async (ms) => {
+  const after = async (ms, turn) => {
     await settle();
     t.mock.timers.tick(ms);
     await settle();
-    return command.outcome;
+    return turn.outcome;
   };
-  order.note({ type: "permission.asked", data: { sessionID: "s" } });
-  assert.equal(await after(3_600_000), "waits");
-  order.note({ type: "permission.replied", data: { sessionID: "s", reply: "once" } });
-  assert.equal(await after(149_000), "waits");
-  assert.match(await after(1000), /did not end in time/);
+  return { order: new Order(effectOf, () => isFirst), after };
+}
+
+const progress = (metadata) => ({ type: "session.tool.progress", data: { ...REPLY, id: "0", metadata } });
+
+test("a call that OpenCode 2 loses is given up on, but not while the user is asked", async (t) => {
+  for (const tool of ["edit", "shell", "subagent", "shop_buy"]) {
+    await t.test(tool, async (t) => {
+      const { order, after } = timed(t);
+      const command = await replyOf(order, tool, "shell");
+      order.note({ type: "permission.asked", data: { sessionID: "s" } });
+      assert.equal(await after(60 * MINUTE, command), "waits");
+      order.note({ type: "permission.replied", data: { sessionID: "s", reply: "once" } });
+      assert.equal(await after(149_000, command), "waits");
+      assert.match(await after(1000, command), /did not end in time/);
+    });
+  }
+});
+
+test("an unknown tool may take long where no plugin is ahead to lose it", async (t) => {
+  const { order, after } = timed(t, { isFirst: true });
+  const command = await replyOf(order, "shop_buy", "shell");
+  assert.equal(await after(14 * MINUTE, command), "waits");
+  assert.match(await after(MINUTE, command), /did not end in time/);
+});
+
+test("a command that still runs is waited for longer", async (t) => {
+  const { order, after } = timed(t);
+  const next = await replyOf(order, "shell", "shell");
+  order.note(progress({ shellID: "process" }));
+  assert.equal(await after(14 * MINUTE, next), "waits");
+  order.note({ type: "shell.exited", data: { id: "process" } });
+  assert.equal(await after(10_000, next), "runs");
+});
+
+test("so is a subagent, even by one that waits only for a call between them", async (t) => {
+  const { order, after } = timed(t);
+  const last = await replyOf(order, "subagent", "read", "subagent");
+  order.note(progress({ sessionID: "child" }));
+  assert.equal(await after(14 * MINUTE, last), "waits");
+  order.note({ type: "session.execution.succeeded", data: { sessionID: "child" } });
+  assert.match(await after(150_000, last), /did not end in time/);
+});
+
+test("an edit that failed stops a command, though a later plugin crashes on its result", async (t) => {
+  const { order, after } = timed(t);
+  const command = await replyOf(order, "edit", "shell");
+  order.returned({ messageID: "m", id: "0", tool: "edit", status: "error" });
+  assert.match(await after(10_000, command), /an edit before it/);
 });
 
 test("nothing waits on once the plugin is unloaded", async () => {
-  const order = new Order(effectOf);
-  const command = await replyOf(order, "edit");
+  const order = new Order(effectOf, () => true);
+  const command = await replyOf(order, "edit", "shell");
   order.close();
   await settle();
   assert.match(command.outcome, /interrupted/);

@@ -10,6 +10,8 @@
  */
 
 const HOOKS = /** @type {const} */ (["context", "compaction", "generate"]);
+/** It tells Tare among the plugins even where a script passes it on. */
+export const OWN_ID = "opencode-tare";
 
 /**
  * Returns a function that adds hooks at the end of the line, and then removes those that it added before. Call it
@@ -34,11 +36,14 @@ export async function takeLastTurn(ctx, edit) {
   let others = "unsure";
   /** @type {Promise<boolean> | undefined} */
   let isAlone;
+  let isFirst = false;
+  const look = async () => {
+    const plugins = (await ctx.plugin.list()).data.filter(({ source }) => source.type !== "builtin");
+    isFirst = plugins[0]?.id === OWN_ID;
+    return plugins.length <= 1;
+  };
   const hookFor = (/** @type {Neighbours} */ neighbours) => async (/** @type {SessionContext} */ event) => {
-    isAlone ??= ctx.plugin.list().then(
-      ({ data }) => data.filter(({ source }) => source.type !== "builtin").length <= 1,
-      () => false,
-    );
+    isAlone ??= look().catch(() => false);
     await edit(event, (await isAlone) ? "" : neighbours);
   };
   const moveToEnd = mover(() => HOOKS.map((name) => ctx.session.hook(name, hookFor(others))));
@@ -50,6 +55,8 @@ export async function takeLastTurn(ctx, edit) {
     return moveToEnd();
   });
   return {
+    /** Whether Tare is listed first, so that the hooks which it does not move run before those of others. */
+    isFirst: () => isFirst,
     /** A compaction can come without a prompt, and a reload in mid-turn. @param {{type: string}} event */
     note({ type }) {
       if (type === "session.execution.started" || type.startsWith("plugin.")) moveToEnd();

@@ -2,6 +2,7 @@
 // The host shows its servers only after `setup`, and again after each edit, so the binary follows them from then on.
 import { setTimeout as sleep } from "node:timers/promises";
 import { within } from "../common.js";
+import { OWN_ID } from "./last.js";
 
 /**
  * @import { OwnTools } from "../tools.js"
@@ -16,8 +17,6 @@ import { within } from "../common.js";
 const SETTLE_MS = 5000;
 const MOVE_MS = 2000;
 const LOAD_PAUSE_MS = 20;
-/** It tells Tare among the plugins even where a script passes it on. */
-const OWN_ID = "opencode-tare";
 
 export class Servers {
   #ctx;

@@ -12,14 +12,13 @@ const MAX_REMEMBERED = 1024;
 /**
  * When a tool or a plugin's `after` hook crashes, the host says nothing of that call until all the others have ended.
  * They must therefore stop waiting for it at some point.
- * @param {Call} call
+ * @param {Call} call @param {boolean} isFirst No plugin's crash can then keep a result from Tare's hook.
  */
-function patience({ returned, effect }) {
+function patience({ returned, isBusy, effect }, isFirst) {
   if (returned) return 10_000;
-  return effect === "edit" || effect === "look" ? 150_000 : 900_000;
+  const mayTakeLong = effect !== "edit" && effect !== "look";
+  return isBusy || (mayTakeLong && isFirst) ? 900_000 : 150_000;
 }
-
-const newLine = () => new Line(patience);
 
 export class Order {
   #lines = newLines();
@@ -29,22 +28,26 @@ export class Order {
   #tools = new Recent(MAX_REMEMBERED);
   /** By a command's process, what to do at its exit, or true if that came first. @type {Recent<string, true | (() => void)>} */
   #shells = new Recent(MAX_REMEMBERED);
+  /** By a subagent's session, what to tell whether that runs. @type {Recent<string, (isBusy: boolean) => void>} */
+  #subagents = new Recent(MAX_REMEMBERED);
   #effectOf;
+  #newLine;
 
-  /** @param {EffectOf} effectOf */
-  constructor(effectOf) {
+  /** @param {EffectOf} effectOf @param {() => boolean} isFirst whether Tare is the first plugin */
+  constructor(effectOf, isFirst) {
     this.#effectOf = effectOf;
+    this.#newLine = () => new Line((call) => patience(call, isFirst()));
   }
 
   /** @param {{sessionID: string, messageID: string, id: string}} call @param {string} tool as the model named it */
   turn({ sessionID, messageID, id }, tool) {
-    return this.#lines.use(messageID, newLine).turn(id, this.#effectOf(sessionID, tool, id));
+    return this.#lines.use(messageID, this.#newLine).turn(id, this.#effectOf(sessionID, tool, id));
   }
 
-  /** @param {{messageID: string, id: string, tool: string}} call */
-  returned({ messageID, id, tool }) {
+  /** @param {{messageID: string, id: string, tool: string, status: string}} call */
+  returned({ messageID, id, tool, status }) {
     const isInner = this.#tools.get(`${messageID} ${id}`) === "execute" && tool !== "execute";
-    if (!isInner) this.#lines.get(messageID)?.returned(id);
+    if (!isInner) this.#lines.get(messageID)?.update(id, { returned: status === "error" ? "failed" : "done" });
   }
 
   /** The host may unload the plugin in mid-reply, and no event would then end a wait. */
@@ -62,12 +65,11 @@ export class Order {
       const tool = this.#tools.get(`${data.assistantMessageID} ${data.id}`) ?? "";
       const isDone = type === "session.tool.success" || data.executed;
       const end = type === "session.tool.failed" ? "failed" : isDone ? "done" : undefined;
-      this.#lines.use(data.assistantMessageID, newLine).place(data.id, this.#effectOf(data.sessionID, tool), end);
-    } else if (type === "session.tool.progress" && typeof data.metadata.shellID === "string") {
-      // A plugin ahead of Tare that crashes on a result keeps it from Tare's hook, but a command's exit still shows.
-      const returned = () => this.#lines.get(data.assistantMessageID)?.returned(data.id);
-      if (this.#shells.get(data.metadata.shellID) === true) returned();
-      else this.#shells.set(data.metadata.shellID, returned);
+      this.#lines.use(data.assistantMessageID, this.#newLine).place(data.id, this.#effectOf(data.sessionID, tool), end);
+    } else if (type === "session.tool.progress") {
+      this.#follow(data.metadata, (news) => this.#lines.get(data.assistantMessageID)?.update(data.id, news));
+    } else if (type.startsWith("session.execution.")) {
+      this.#subagents.get(Object(data).sessionID)?.(type === "session.execution.started");
     } else if (type === "shell.exited") {
       const returned = this.#shells.get(data.id);
       if (typeof returned === "function") returned();
@@ -81,6 +83,23 @@ export class Order {
       line?.answered();
       // A refused call, like a crashed one, ends only after all the others.
       if (type === "form.cancelled" || (type === "permission.replied" && data.reply === "reject")) line?.refuse();
+    }
+  }
+
+  /**
+   * A plugin ahead of Tare that crashes on a result keeps it from Tare's hook, but the work behind the call still shows.
+   * @param {Record<string, unknown>} progress @param {(news: Partial<Call>) => void} update
+   */
+  #follow({ shellID, sessionID }, update) {
+    if (typeof shellID === "string") {
+      update({ isBusy: true });
+      const returned = () => update({ returned: "done" });
+      if (this.#shells.get(shellID) === true) returned();
+      else this.#shells.set(shellID, returned);
+    } else if (typeof sessionID === "string") {
+      update({ isBusy: true });
+      // A subagent may go on after a pause, so that does not mean that its call has returned.
+      this.#subagents.set(sessionID, (isBusy) => update({ isBusy }));
     }
   }
 

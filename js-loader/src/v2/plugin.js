@@ -30,7 +30,7 @@ export async function setup(ctx) {
   const timeline = new Timeline(ctx);
   const innerView = new InnerView(tools);
   const restoreLast = mover(() => [ctx.tool.hook("execute.before", (event) => innerView.restore(event))]);
-  const order = link.isEnabled("steps") ? new Order(effectsIn(relay, tools)) : undefined;
+  const order = link.isEnabled("steps") ? new Order(effectsIn(relay, tools), () => lastTurn.isFirst()) : undefined;
   // OpenCode 2 gives plugins no log of its own.
   const log = (/** @type {string} */ message) => link.notify("log", message);
   /** @type {Context["session"]["hook"]} */
