@@ -36,6 +36,14 @@ const makeUp = `export default { id: "make-up", server: async () => ({
     void messages.unshift({ info: { id: "made-up", role: "user" }, parts: [{ type: "text", text: "Remember this." }] }),
 }) };`
 
+// status ends each history with a copy of the newest prompt that has other words, and is not stored.
+const status = `export default { id: "status", server: async () => ({
+  "experimental.chat.messages.transform": async (_, { messages }) => {
+    const { info } = messages.findLast(({ info }) => info.role === "user");
+    messages.push({ info: { ...info, id: "status" }, parts: [{ type: "text", text: "No jobs are running." }] });
+  },
+}) };`
+
 // strip takes the host's reminder off the newest message, and looks at no other.
 const strip = `export default { id: "strip", server: async () => ({
   "experimental.chat.messages.transform": async (_, { messages }) => {
@@ -116,6 +124,11 @@ func testPlanMode(t *testing.T, running *host.Server) {
 	if !strings.Contains(first, "Remember this.") || !strings.Contains(result, "alpha") {
 		t.Errorf("the history starts %.40q, and the first call gave %q", first, result)
 	}
+
+	server = server.Open("status", func(o *host.Options) { o.Plugins = []string{status} })
+	session = server.NewSession()
+	say("plan", "plan -")
+	say("plan", "plan plan -")
 
 	server = server.Open("stripped", func(o *host.Options) { o.Plugins, o.PluginsAfter = nil, []string{strip} })
 	session = server.NewSession()

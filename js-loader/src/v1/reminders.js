@@ -32,7 +32,9 @@ const known = new Recent(MAX_MESSAGES);
  */
 export function restoreReminders(messages) {
   // A message that another plugin has made up may have no time or agent, and gets no reminder from the host.
-  const older = messages.filter(({ info }) => info.role === "user" && info.time && info.agent);
+  const prompts = messages.filter(({ info }) => info.role === "user" && info.time && info.agent);
+  // It may also have them, and stand after the one with the reminder.
+  const older = prompts.slice(0, prompts.findLastIndex(reminderIn) + 1);
   const newest = older.pop();
   const reminder = newest && reminderIn(newest);
   if (!newest || !reminder) return;
