@@ -24,7 +24,10 @@ const (
 func TestASessionThatOutgrewItsWindowIsNotStranded(t *testing.T) {
 	host.Each(t, func(t *testing.T, version host.Version) {
 		h := host.New(t, host.Options{Version: version, Stock: true, Context: window, Config: map[string]any{
-			"agent": map[string]any{"reader": map[string]any{"mode": "primary", "permission": map[string]string{"*": "deny", "read": "allow"}}},
+			"agent": map[string]any{
+				"reader": map[string]any{"mode": "primary", "permission": map[string]string{"*": "deny", "read": "allow"}},
+				"strict": map[string]any{"mode": "primary", "permission": map[string]string{"recall": "deny"}},
+			},
 		}})
 		defer h.Slot()() // for the hosts that Tare's commands start
 		h.Model.Refuse(func(r *model.Request) string {
@@ -54,6 +57,15 @@ func TestASessionThatOutgrewItsWindowIsNotStranded(t *testing.T) {
 			if got := resumed.Last().NewestResults()[0].Text; !strings.Contains(got, "recall gave no result") {
 				t.Errorf("recall answers %q", got)
 			}
+		}
+		resultsOf := func(id, agent string) []model.Result {
+			return server.Start(host.Prompt{Session: id, Agent: agent, Text: "go on"}).Wait().First().Results()
+		}
+		if edited, whole := resultsOf(short, "reader")[0].Text, resultsOf(short, "strict")[0].Text; len(whole) <= len(edited) {
+			t.Errorf("an agent that is denied recall by name got an edited result: %.300q", whole)
+		}
+		if diff := cmp.Diff(sent, resultsOf(server.Fork(session), "strict")[:len(sent)]); diff != "" {
+			t.Errorf("that agent lost the edits that its session needs to fit:\n%.2000s", diff)
 		}
 		if fresh := server.Run("", "hello").First(); fresh.Tool("recall") != nil {
 			t.Errorf("a new session is not stock: it has %v", fresh.ToolNames())

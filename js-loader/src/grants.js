@@ -22,6 +22,17 @@ export function needsGrant(rules, tool) {
   return last?.name === "*" && last.denies && !matching.some(({ name, denies }) => denies && name !== "*");
 }
 
+/**
+ * Reports whether the tool would stay denied without the rules that deny everything.
+ * @param {import("./protocol.js").Known<import("./protocol.js").Rule>[]} rules @param {string} tool
+ */
+export function isDeniedByName(rules, tool) {
+  const last = rules.findLast(({ permission = "", action }) => {
+    return !(permission === "*" && action === "deny") && patternOf(permission).test(tool);
+  });
+  return last?.pattern === "*" && last.action === "deny";
+}
+
 /** @param {string} wildcard */
 function patternOf(wildcard) {
   const literal = wildcard.replace(/[^\w*?]/g, "\\$&");

@@ -9,7 +9,7 @@
 // A new mirror, as after a restart of the host, has no last edits and takes those that the binary wrote down.
 // Of the host's texts only those are kept that the next request needs to be compared with.
 import { spliced } from "./common.js";
-import { lastSent } from "./standby.js";
+import { goesWhole, lastSent } from "./standby.js";
 
 /**
  * @import { Link } from "./link.js"
@@ -73,6 +73,7 @@ export class Mirror {
     const unchanged = firstChanged < 0 ? messages.length : firstChanged;
     const { seen, newResults } = this.#carryOver(messages, unchanged);
     for (const [result, call] of [...newResults].reverse()) result.foreign = this.#additionsTo(call) ?? result.foreign;
+    let isWhole = false;
     try {
       await this.#ask(link, request, messages, seen, link.generation === this.#heldBy ? unchanged : 0);
     } catch {
@@ -80,11 +81,15 @@ export class Mirror {
       for (const result of newResults.keys()) result.missed = true;
       // Until the binary has answered here, what it wrote down is the latest.
       if (this.#revision === 0) restore(lastSent(request.session, messages), seen, unchanged);
+      if (seen.some(({ results }) => results.some(({ edit }) => edit))) {
+        const bytes = () => Buffer.byteLength(JSON.stringify(messages.map((message) => inFull(message))));
+        isWhole = await goesWhole(link.services, request, bytes).catch(() => false);
+      }
     }
     // A compaction may show only the older messages, and the others come back after it.
     if (request.kind === "main" || seen.length >= this.#seen.length) this.#seen = seen;
     else this.#heldBy = NOBODY;
-    apply(seen, messages);
+    if (!isWhole) apply(seen, messages);
   }
 
   /**

@@ -1,15 +1,22 @@
 // Reads the edits that the binary has written down for when it is missing at the host's next start. bridge/standby.go
 // describes the files.
 import { readdirSync, readFileSync, statSync } from "node:fs";
-import { spliced } from "./common.js";
+import { spliced, within } from "./common.js";
 import { keyOf, opened, readState, statePath } from "./files.js";
+import { isDeniedByName } from "./grants.js";
 
 /**
- * @import { ResultEdit, Tool } from "./protocol.js"
+ * @import { Request, ResultEdit, Services, Tool } from "./protocol.js"
  * @import { Message } from "./shown.js"
  * @typedef {Omit<ResultEdit, "message" | "insert"> & {insert: string | (string | number)[], sum: string}} StoredEdit
  * @typedef {{folded?: boolean, edits?: StoredEdit[], through?: string}} StoredStep
  */
+
+const HOST_MS = 5000;
+/** Few, to err on the side of a request that fits. */
+const BYTES_PER_TOKEN = 3;
+/** The share of a model's window that a history can take beside the prompt, the tools and the answer. */
+const ROOM = 0.5;
 
 /** The tools that bring hidden text back, as the binary last gave them. @returns {Tool[]} */
 export function standbyTools() {
@@ -33,6 +40,21 @@ export function standbyFiles(session, [first] = []) {
   } catch {
     return [];
   }
+}
+
+/**
+ * Reports whether a request that got no answer is to go without the last edits. A binary gives none to an agent that
+ * is denied `recall` by name. But its failure must not cost a turn, so they stay where the history might not fit.
+ * @param {Services} host @param {Request} request @param {() => number} bytes the size of the whole history
+ */
+export async function goesWhole(host, { session, agent, model, renamed = {} }, bytes) {
+  const asked = Promise.all([host.agents?.({}), host.session?.({ session }), host.models?.({})]);
+  const [agents, stored, models] = (await within(HOST_MS, asked)) ?? [];
+  const rules = [...(agents?.find(({ name }) => name === agent)?.rules ?? []), ...(stored?.rules ?? [])];
+  if (!standbyTools().some(({ name }) => isDeniedByName(rules, renamed[name] ?? name))) return false;
+  const { maxInput, context = 0 } =
+    models?.find(({ provider, id }) => provider === model.provider && id === model.id) ?? {};
+  return bytes() / BYTES_PER_TOKEN < (maxInput || context) * ROOM;
 }
 
 /**

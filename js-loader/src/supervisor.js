@@ -34,10 +34,10 @@ export class Supervisor {
   generation = 0;
   /** What the host was configured with, to tell each later binary. @type {Known<Setup> | undefined} */
   setup;
+  /** What the host can be asked. @type {Services} */
+  services = { toast() {} };
 
   #project;
-  /** @type {Services} */
-  #services = { toast() {} };
   /** What the user has been warned of: the binary, or a session by its id. @type {Set<string>} */
   #warnedOf = new Set();
   #path = "";
@@ -63,7 +63,7 @@ export class Supervisor {
   /** Resolves when the binary is up, has failed, or is still being downloaded. @param {Services} services */
   async start(services) {
     const { directory } = this.#project;
-    this.#services = { ...services, registry: async () => (await import("./registry.js")).findRegistry(directory) };
+    this.services = { ...services, registry: async () => (await import("./registry.js")).findRegistry(directory) };
     const found = findBinary(directory).then(
       (path) => {
         this.#path = path;
@@ -96,7 +96,7 @@ export class Supervisor {
     if (this.#warnedOf.has(subject)) return;
     this.#warnedOf.add(subject);
     const printable = message.replace(/\p{Cc}/gu, " ");
-    const { log, toast } = this.#services;
+    const { log, toast } = this.services;
     await Promise.allSettled([log?.(printable), toast({ title: "Tare", message: printable, variant: "warning" })]);
   }
 
@@ -106,7 +106,7 @@ export class Supervisor {
     if (this.#closed) return;
     const started = Date.now();
     try {
-      this.#latest = new Child(this.#path, this.#services, (cause) => this.#retryLater(cause, started));
+      this.#latest = new Child(this.#path, this.services, (cause) => this.#retryLater(cause, started));
       this.#launched = this.#shakeHands(this.#latest);
     } catch (error) {
       this.#retryLater(notStarted(error), started);
