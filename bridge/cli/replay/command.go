@@ -79,7 +79,7 @@ func (c Command) Run(place handlers.Place, features []handlers.Feature) error {
 	}
 
 	summary := Summarize(outcomes, setup.Price)
-	run.Advise(&summary, func(directory string, major int) []string { return c.fullServers(directory, major, features) })
+	run.Advise(&summary, func(directory string, major int) []string { return fullServers(directory, major, features) })
 	page := report.PageFor(os.Stdout)
 	at := Situation{Period: period, Installed: isInstalled(place), Warms: stats.Warms(place), PriceGiven: c.Price != nil, OptionsGiven: c.Options != ""}
 	switch {
@@ -150,12 +150,12 @@ func (c Command) nothingFound(period string, stored int) string {
 }
 
 // fullServers goes by a project's own config. That of a folder which is gone is not known.
-func (c Command) fullServers(directory string, major int, features []handlers.Feature) []string {
+func fullServers(directory string, major int, features []handlers.Feature) []string {
 	if _, err := os.Stat(directory); err != nil {
 		return nil
 	}
 	place := handlers.PlaceOf(directory)
-	return mcp.WorthMeasuring(place, major, config.Section[mcp.Options](config.Load(features, place, []byte(c.Options))))
+	return mcp.WorthMeasuring(place, major, config.Section[mcp.Options](config.Load(features, place, hostconfig.TareOptions(place, major))))
 }
 
 type playFunc func(sessions.Session) (Outcome, error)

@@ -47,11 +47,11 @@ func TestReplayNamesTheServersThatAreNotSlimAndStartsNone(t *testing.T) {
 	}
 	config, _ := json.Marshal(map[string]any{"mcp": map[string]any{
 		"full": entry("enabled", true), "off": entry("enabled", false), "marked": entry("slim", true), "chosen": entry("enabled", true),
-	}})
+	}, "plugin": json.RawMessage(`[["opencode-tare", {"mcp": {"servers": ["chosen"]}}]]`)})
 	if err := os.WriteFile(filepath.Join(project, "opencode.json"), config, 0o600); err != nil {
 		t.Fatal(err)
 	}
-	got := Command{Options: `{"mcp": {"servers": ["chosen"]}}`}.fullServers(project, 1, []handlers.Feature{mcp.Feature})
+	got := fullServers(project, 1, []handlers.Feature{mcp.Feature})
 	if !slices.Equal(got, []string{"full"}) || len(server.Journal("start")) > 0 {
 		t.Errorf("named %q, and started %d", got, len(server.Journal("start")))
 	}
