@@ -112,8 +112,14 @@ func (s screen) answer() {
 	}
 	compared := 0
 	for i, turns := range []Turns{all.BeforeTare, all.WithTare} {
-		if count := turns.Billed + turns.Unpriced; count > 0 {
-			label := fmt.Sprintf("  A turn %s Tare (mean of %s)", either(i == 0, either(len(s.Days) > 0 || all.WithTare != Turns{}, "before", "without"), "with"), report.Count(count))
+		var counts []string // each column has turns of its own
+		for _, u := range s.units {
+			if count, _ := u.turns(turns); count > 0 {
+				counts = append(counts, report.Count(count))
+			}
+		}
+		if len(counts) > 0 {
+			label := fmt.Sprintf("  A turn %s Tare (mean of %s)", either(i == 0, either(len(s.Days) > 0 || all.WithTare != Turns{}, "before", "without"), "with"), strings.Join(counts, " and "))
 			compared, rows = compared+1, append(rows, s.row(label, func(u unit) string {
 				count, spent := u.turns(turns)
 				return either(count > 0, u.write(spent/float64(max(count, 1))), "")
