@@ -123,6 +123,7 @@ func TestFindings(t *testing.T) {
 		{"an old plugin", files{project + "opencode.json": `{"plugin": ["@tarquinen/opencode-dcp@latest"]}`}, []string{"old-plugin problem: tare install --project --replace"}},
 		{"an old sidebar", files{global + "tui.json": `{"plugin": ["opencode-slim-mcp", "opencode-tare"]}`}, []string{"old-plugin problem: tare install --replace"}},
 		{"a bad option", files{global + "opencode.jsonc": `{"plugin": [["opencode-tare", {"debug": "yes"}]]}`}, []string{`options problem: "debug" must be true or false`}},
+		{"options without their brackets", files{global + "opencode.jsonc": `{"plugin": ["opencode-tare", {"debug": true}]}`}, []string{"config problem: belong to no plugin"}},
 		{"never fetched", files{cached + "opencode-tare/package.json": ""}, []string{"binary advice: not fetched"}},
 		{"a copy that is gone", files{global + "opencode.jsonc": `{"plugin": ["/gone/opencode-tare"]}`}, []string{"binary problem: no copy"}},
 		{"no binary", files{cached + setup.Platform.Package() + "/package.json": ""}, []string{"binary problem: has no binary"}},

@@ -79,10 +79,18 @@ func open(path string) (*document, error) {
 	return d, nil
 }
 
-// Check says why a config file, if there is one, cannot hold a list of plugins.
+// Check says why a config file, if there is one, cannot hold a list of plugins, or holds a wrong one.
 func Check(path string) error {
-	_, err := open(path)
-	return err
+	d, err := open(path)
+	if err != nil {
+		return err
+	}
+	for _, item := range containerAt(d.text, []string{hostconfig.SharedList}).items {
+		if spec, _ := hostconfig.PartsOf(item.Value); spec == nil {
+			return fmt.Errorf(`%s: options in "plugin" belong to no plugin; put brackets around both, as in [["name", {…}]]`, path)
+		}
+	}
+	return nil
 }
 
 // maxLinks ends a chain of links that leads back to itself.
