@@ -114,7 +114,9 @@ func (r *Result) describePrograms(programs []program) {
 		}
 		r.Literal = r.Literal || p.mayPrintFile()
 		r.Command.Bare = r.Command.Bare && p.name != "echo" && p.name != "printf"
-		if p.name != "" && !preludes[p.name] && !p.isFilter() {
+		// What is sourced last prepares nothing, so it is run for what it does.
+		prepares := preludes[p.name] && (p.name != "source" || i < len(programs)-1)
+		if p.name != "" && !prepares && !p.isFilter() {
 			r.Command.Looks, r.Command.reach = r.Command.Looks && p.looks(), max(r.Command.reach, p.reach())
 			shown := p.reads(programs[i+1:])
 			reads, onlyReads = append(reads, shown...), onlyReads && len(shown) > 0

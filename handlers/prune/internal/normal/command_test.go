@@ -124,11 +124,16 @@ func TestHowFarACommandReaches(t *testing.T) {
 		Local: {
 			"cd $(git rev-parse --show-toplevel) && go test ./...", "npm run test:unit", "npx -y tsc", "uv run pytest", "golangci-lint run",
 			"ls | xargs -I {} wc -l {}", "find . -exec grep x {} +", "gh issue view 7", "curl -s localhost/?a=b", "git stash push",
+			"make", "make -j4 -C api lint test-unit V=1", "mise run build", "source .venv/bin/activate && pytest",
 		},
-		Unknown: {"go run ./cmd/notify", "cargo run", "uv run python bill.py", "npx vercel --prod", "npm run db:reset", "diff a <(./notify)"},
+		Unknown: {
+			"go run ./cmd/notify", "cargo run", "uv run python bill.py", "npx vercel --prod", "npm run db:reset", "diff a <(./notify)",
+			"make test notify", "just invoice", "source ./ship.sh",
+		},
 		Outside: {
 			"ID=$(gh issue create -t x)", `bash -c 'echo "$(curl -X POST localhost)"'`, "cat ids | xargs -n 1 gh issue close", `find . -exec curl -d @{} localhost \;`,
 			"npx prisma db push", "pnpm --filter web run deploy", "git send-email a", "redis-cli set status ok", "http :80/refunds amount=5",
+			"git subtree push --prefix web origin pages", "mail -s status team", "make deploy",
 		},
 	} {
 		for _, line := range lines {

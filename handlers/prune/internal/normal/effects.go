@@ -142,13 +142,17 @@ const (
 
 var (
 	// localPrograms stay within the machine, unless an argument is one of outwardWords.
-	localPrograms = wordSet("git go gofmt goimports golangci-lint cargo rustc make just task mise npm npx pnpm yarn bun bunx deno tsc eslint prettier " +
+	localPrograms = wordSet("git go gofmt goimports golangci-lint cargo rustc npm npx pnpm yarn bun bunx deno tsc eslint prettier " +
 		"biome jest vitest pytest ruff mypy black uv pip pip3 mvn gradle gradlew dotnet cmake gcc clang mkdir rm rmdir mv cp touch chmod ln tee " +
 		"diff cmp tr date ps lsof read xargs basename dirname realpath mktemp unset exit wait get-childitem dir get-content gc type select-string " +
-		"uvx build lint check typecheck format fmt") // the last are a package's usual scripts
+		"uvx")
+	// taskRunners run the project's own recipes. Those may do anything, unless they have a usual name.
+	taskRunners  = wordSet("make just task mise")
+	usualRecipe  = regexp.MustCompile(`^(?:all|build|check|clean|cover|coverage|fmt|format|generate|lint|tests?|typecheck|vet)(?:$|[:_-]|\d)`)
 	outwardWords = regexp.MustCompile(`^(?:[\w-]+[:-])?(?:push|publish|deploy|release|migrate|send|upload|seed)(?:[:-][\w:-]+)?$`)
 	// clients talk to other systems. They only look if they fetch, or are asked to by one of lookingWords.
-	clients  = wordSet("gh glab psql mysql sqlite3 mongosh redis-cli kubectl helm terraform aws gcloud az docker ssh scp rsync mail sendmail")
+	clients  = wordSet("gh glab psql mysql sqlite3 mongosh redis-cli kubectl helm terraform aws gcloud az docker ssh scp rsync")
+	mailers  = wordSet("mail mailx sendmail")
 	fetchers = wordSet("curl wget http invoke-webrequest invoke-restmethod iwr irm")
 	sending  = regexp.MustCompile(`^(?:-[a-zA-Z]*[dFTX]|-f$|--(?:data|form|json|upload|post|request|method|field|raw-field|input)|-(?i:method|body)$|(?:POST|PUT|PATCH|DELETE)$|\w+:?=[^=])`)
 
@@ -164,7 +168,6 @@ func (p program) reach() Reach {
 	leadsWith := func(words map[string]bool) bool {
 		return slices.ContainsFunc(lead, func(word string) bool { return words[word] })
 	}
-	family, _, _ := strings.Cut(p.name, ":") // of a script such as test:unit
 	switch other, starts := p.started(); {
 	case starts:
 		return other.reach()
@@ -177,15 +180,27 @@ func (p program) reach() Reach {
 		return Local
 	case clients[p.name] && leadsWith(lookingWords) && !leadsWith(actingWords):
 		return Local
-	case p.name == "git" && !outwardWords.MatchString(p.gitCommand().name):
+	case p.name == "git" && !p.gitCommand().sendsCommits():
 		return Local
-	case clients[p.name] || p.name == "git" || outwardWords.MatchString(p.name) || slices.ContainsFunc(lead, outwardWords.MatchString):
+	case clients[p.name] || mailers[p.name] || p.name == "git" || outwardWords.MatchString(p.name) || slices.ContainsFunc(lead, outwardWords.MatchString):
 		return Outside
-	case localPrograms[family] || lookers[family]:
+	case localPrograms[p.name] || lookers[p.name] || usualRecipe.MatchString(p.name) || p.runsUsualRecipes():
 		return Local
 	default:
 		return Unknown
 	}
+}
+
+// sendsCommits is asked of git's subcommand.
+func (p program) sendsCommits() bool {
+	return outwardWords.MatchString(p.name) || p.name != "stash" && p.has("push", "dcommit")
+}
+
+func (p program) runsUsualRecipes() bool {
+	isOwnRecipe := func(word string) bool {
+		return word != "run" && !strings.Contains(word, "=") && !usualRecipe.MatchString(word)
+	}
+	return taskRunners[p.name] && !slices.ContainsFunc(p.withoutValues(p.operands(), "-C", "-f"), isOwnRecipe)
 }
 
 // Reach goes by a command's programs, or by the name of a tool that is not the host's.
