@@ -77,7 +77,7 @@ func execute(ctx context.Context, cmd *exec.Cmd, folder, logPath string) (string
 }
 
 func tailOf(path string) string {
-	data, _ := os.ReadFile(path) // a command that never started has no output
+	data, _ := os.ReadFile(path)                      // a command that never started has no output
 	return ansi.Strip(endOf(string(data), keptBytes)) // some test runners use colour even in a file
 }
 

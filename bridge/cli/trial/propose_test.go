@@ -192,6 +192,7 @@ func TestATestScriptKeepsItsSettingsAndRunsOnce(t *testing.T) {
 		"eslint jest.config.js && jest -c unit.js; tsc":                "npx --no -- jest -c unit.js " + jest,
 		"tsc && NODE_OPTIONS='--a --b' cross-env TZ=UTC jest src test": "NODE_OPTIONS='--a --b' npx --no -- cross-env TZ=UTC jest " + jest,
 		"vitest run --silent":                            "npm test -- " + vitest,
+		"vitest --run --coverage.enabled --mode dev":     "npx --no -- vitest --mode dev " + vitest,
 		"vitest watch --dir src":                         "npx --no -- vitest " + vitest,
 		"mocha -r ./test/setup.js 'test/**/*.js' --exit": "npx --no -- mocha -r ./test/setup.js --exit",
 		"mocha --recursive test/ test/b.spec.js":         "npx --no -- mocha",

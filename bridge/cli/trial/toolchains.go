@@ -235,8 +235,10 @@ var (
 	// that it sets, the program with any that starts it, the runner's name, and the arguments.
 	npmRunner = pattern(`(?:^|[&;|]) *((?:\w+=(?:"[^"]*"|'[^']*'|\S*) +)*)((?:[^&;|]*?[ /])??` +
 		`(vitest|jest|(?:react-scripts|craco|bun) test|mocha|ava|tap|(?:node|tsx)(?: -[\w=./:@-]+(?: tsx)?)* --test)(?:\.js)?)( [^&;|]*|$)`)
-	// ownChoice matches the tests that a script names, with the flag that they may belong to, and its wish to watch them.
-	ownChoice = pattern(` (?:--?[\w.-]+ )?(?:[^-\s]\S*\*\S*|\*\S*|['"]?(?:\./)?(?:tests?|specs?|src)(?:/[^\s.]*|/\S*\.(?:test|spec)\.\S*)?['"]?)\s| (?:--watch(?:All)?|watch|dev)\s`)
+	// ownChoice matches the tests that a script names, with the flag that they may belong to,
+	// its wish to watch them, and the flags of onlyThese that vitest refuses to be given twice.
+	ownChoice = pattern(` (?:--?[\w.-]+ )?(?:[^-\s]\S*\*\S*|\*\S*|['"]?(?:\./)?(?:tests?|specs?|src)(?:/[^\s.]*|/\S*\.(?:test|spec)\.\S*)?['"]?)\s` +
+		`|^ (?:watch|dev)\s| --(?:watch|watchAll|run|coverage\.enabled\S*)\s`)
 )
 
 // jestFlags also keep jest from reading a path such as app/[id]/a.test.js as a pattern.
