@@ -125,10 +125,18 @@ func testPlanMode(t *testing.T, running *host.Server) {
 		t.Errorf("the history starts %.40q, and the first call gave %q", first, result)
 	}
 
-	server = server.Open("status", func(o *host.Options) { o.Plugins = []string{status} })
+	server = server.Open("status", func(o *host.Options) {
+		o.Plugins, o.Config = []string{status}, object{"agent": object{"mute": object{"mode": "primary", "permission": object{"*": "deny"}}}}
+	})
 	session = server.NewSession()
 	say("plan", "plan -")
 	say("plan", "plan plan -")
+	// A request without tools does not count as a main one.
+	server.Start(host.Prompt{Agent: "mute", Text: "hello", MayFail: true}).Wait()
+	asked := h.Model.Requests(model.Main, model.Other)
+	if tools := asked[len(asked)-1].ToolNames(); len(tools) > 0 {
+		t.Errorf("behind that plugin, an agent that is denied every tool and has nothing to recall gets %v", tools)
+	}
 
 	server = server.Open("stripped", func(o *host.Options) { o.Plugins, o.PluginsAfter = nil, []string{strip} })
 	session = server.NewSession()

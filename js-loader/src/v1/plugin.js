@@ -88,9 +88,15 @@ export async function server({ client, directory, worktree }, options) {
       const kind = compactions.take(session) ? "compaction" : "main";
       const user = messages.findLast(({ info }) => info.role === "user" && info.agent && info.model)?.info;
       if (user?.role !== "user") return;
-      /** Takes tools out of this request alone, since the message is its own copy. @param {string[]} names */
+      /**
+       * Takes tools out of this request alone, since the messages are its own copies. The host goes by the last one that
+       * it has stored, which a plugin's may follow.
+       * @param {string[]} names
+       */
       const withhold = (names) => {
-        for (const name of names) user.tools = { ...user.tools, [name]: false };
+        for (const name of names) {
+          for (const { info } of messages) if (info.role === "user") info.tools = { ...info.tools, [name]: false };
+        }
       };
       const hasCalls = () => messages.some(({ parts }) => parts.some(({ type }) => type === "tool"));
       withhold(grants.mistakes(user, offers.owners.foreign, hasCalls));
