@@ -15,13 +15,10 @@ import (
 )
 
 const (
-	longTurns, stepsInTurn = 4, 8
+	longTurns, stepsInTurn = 5, 18
 	// otherSessions is more than the binary keeps in memory.
 	otherSessions = 19
 )
-
-// thoughtLines is the weight of each turn's steps. Early weight makes a fold pay soon.
-var thoughtLines = [longTurns]int{80, 20, 5, 5}
 
 // A life is one long session, and the host that it runs in.
 type life struct {
@@ -87,7 +84,7 @@ func (l *life) work(t *testing.T) {
 	for turn := range longTurns {
 		var steps []model.Step
 		for step := range stepsInTurn {
-			steps = append(steps, ponder(l.Host, turn*stepsInTurn+step, thoughtLines[turn]))
+			steps = append(steps, ponder(l.Host, turn*stepsInTurn+step, 20))
 		}
 		l.say(fmt.Sprint("check the cards of box ", turn), steps...)
 	}
@@ -96,7 +93,7 @@ func (l *life) work(t *testing.T) {
 	l.say("thanks")
 
 	requests := l.Model.Requests(model.Main)
-	if batches := expectOnlyBatchesChange(t, requests); batches < 3 || batches > len(requests)/10 {
+	if batches := expectOnlyBatchesChange(t, requests); len(requests) < 100 || batches < 3 || batches > len(requests)/10 {
 		t.Errorf("%d of %d requests are batches", batches, len(requests))
 	}
 	expectNoThinkingDropped(t, requests)
