@@ -1,6 +1,7 @@
 package bridge
 
 import (
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -28,10 +29,10 @@ func TestOnlyAnOwedAnswerMakesItBeat(t *testing.T) {
 
 func TestABeatSaysWhetherTheProcessWorks(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		var used time.Duration
+		var used atomic.Int64
 		beats := make(chan beat)
 		p := newPulse(func(sent beat) { beats <- sent })
-		p.cpuTime = func() time.Duration { return used }
+		p.cpuTime = func() time.Duration { return time.Duration(used.Load()) }
 		// checkWorks fails unless the beats say so for the given time, and then stop saying it.
 		checkWorks := func(why string, want time.Duration) {
 			start := time.Now()
@@ -47,7 +48,7 @@ func TestABeatSaysWhetherTheProcessWorks(t *testing.T) {
 		done := p.owe()
 		checkWorks("being called", grace)
 
-		used += minWork
+		used.Add(int64(minWork))
 		checkWorks("computing", pulseInterval+grace)
 
 		time.AfterFunc(time.Minute+pulseInterval/2, p.awaitHost())
