@@ -16,11 +16,11 @@ import (
 	"iter"
 	"maps"
 	"math"
-	"path/filepath"
 	"regexp"
 	"slices"
 
 	"github.com/opencode-tare/tare/handlers"
+	"github.com/opencode-tare/tare/handlers/lib/paths"
 )
 
 // An Entry describes a session without its messages.
@@ -36,10 +36,7 @@ type Entry struct {
 }
 
 // IsIn reports whether the session ran in a folder or below it.
-func (e Entry) IsIn(folder string) bool {
-	below, err := filepath.Rel(folder, e.Directory)
-	return err == nil && filepath.IsLocal(below)
-}
+func (e Entry) IsIn(folder string) bool { return paths.Within(folder, e.Directory) }
 
 // A Session is a recorded conversation.
 type Session struct {
