@@ -128,7 +128,7 @@ func TestHowFarACommandReaches(t *testing.T) {
 		},
 		Unknown: {
 			"go run ./cmd/notify", "cargo run", "uv run python bill.py", "npx vercel --prod", "npm run db:reset", "diff a <(./notify)",
-			"make test notify", "just invoice", "source ./ship.sh",
+			"make test notify", "just invoice", "source ./ship.sh", "./generate_invoices", "npm run clean-accounts",
 		},
 		Outside: {
 			"ID=$(gh issue create -t x)", `bash -c 'echo "$(curl -X POST localhost)"'`, "cat ids | xargs -n 1 gh issue close", `find . -exec curl -d @{} localhost \;`,

@@ -145,7 +145,7 @@ var (
 	localPrograms = wordSet("git go gofmt goimports golangci-lint cargo rustc npm npx pnpm yarn bun bunx deno tsc eslint prettier " +
 		"biome jest vitest pytest ruff mypy black uv pip pip3 mvn gradle gradlew dotnet cmake gcc clang mkdir rm rmdir mv cp touch chmod ln tee " +
 		"diff cmp tr date ps lsof read xargs basename dirname realpath mktemp unset exit wait get-childitem dir get-content gc type select-string " +
-		"uvx")
+		"uvx build lint check typecheck format fmt") // the last are a package's usual scripts
 	// taskRunners run the project's own recipes. Those may do anything, unless they have a usual name.
 	taskRunners  = wordSet("make just task mise")
 	usualRecipe  = regexp.MustCompile(`^(?:all|build|check|clean|cover|coverage|fmt|format|generate|lint|tests?|typecheck|vet)(?:$|[:_-]|\d)`)
@@ -168,6 +168,7 @@ func (p program) reach() Reach {
 	leadsWith := func(words map[string]bool) bool {
 		return slices.ContainsFunc(lead, func(word string) bool { return words[word] })
 	}
+	family, _, _ := strings.Cut(p.name, ":") // of a script such as test:unit
 	switch other, starts := p.started(); {
 	case starts:
 		return other.reach()
@@ -184,7 +185,7 @@ func (p program) reach() Reach {
 		return Local
 	case clients[p.name] || mailers[p.name] || p.name == "git" || outwardWords.MatchString(p.name) || slices.ContainsFunc(lead, outwardWords.MatchString):
 		return Outside
-	case localPrograms[p.name] || lookers[p.name] || usualRecipe.MatchString(p.name) || p.runsUsualRecipes():
+	case localPrograms[family] || lookers[family] || p.runsUsualRecipes():
 		return Local
 	default:
 		return Unknown
